@@ -1,0 +1,11 @@
+//! Fixed-size neural networks for microcontrollers, with no standard library and no allocator.
+
+#![no_std]
+#![warn(missing_docs)]
+#![deny(unsafe_code)]
+
+#[cfg(any(test, feature = "std"))]
+extern crate std;
+
+pub mod meaning;
+pub mod model;

@@ -1,0 +1,85 @@
+//! What a model's numbers mean: how raw readings become its input, and its output an answer.
+
+use serde::{Deserialize, Serialize};
+
+/// How integers stand for real values: `real = scale * (integer - zero_point)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantisation {
+    /// The real size of one step.
+    pub scale: f32,
+    /// The integer that stands for 0.
+    pub zero_point: i32,
+}
+
+impl Quantisation {
+    /// What f32 tensors carry.
+    pub const NONE: Self = Self { scale: 1.0, zero_point: 0 };
+
+    /// The nearest integer, ties away from zero. The caller clamps it to its type.
+    pub fn quantise(self, real: f32) -> i32 {
+        (libm::roundf(real / self.scale) as i32).saturating_add(self.zero_point)
+    }
+
+    /// The real value of an integer.
+    pub fn real(self, integer: i32) -> f32 {
+        self.scale * integer.wrapping_sub(self.zero_point) as f32
+    }
+}
+
+/// How one channel's raw values relate to the values that the network sees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scaling {
+    /// Raw values below this are raised to it.
+    pub low: f32,
+    /// Raw values above this are lowered to it.
+    pub high: f32,
+    /// The raw value that the network sees as 0.
+    pub offset: f32,
+    /// What a raw difference of 1 becomes.
+    pub gain: f32,
+}
+
+impl Scaling {
+    /// Leaves every finite value as it is.
+    pub const IDENTITY: Self = Self { low: f32::MIN, high: f32::MAX, offset: 0.0, gain: 1.0 };
+    /// Takes 8-bit pixels to `0..=1`.
+    pub const PIXELS: Self = Self { low: 0.0, high: 255.0, offset: 0.0, gain: 1.0 / 255.0 };
+
+    /// From raw to what the network sees.
+    #[inline]
+    pub fn apply(self, raw: f32) -> f32 {
+        let raw = if raw < self.low { self.low } else { raw };
+        let raw = if raw > self.high { self.high } else { raw };
+        (raw - self.offset) * self.gain
+    }
+
+    /// From what the network gives to raw units.
+    pub fn undo(self, scaled: f32) -> f32 {
+        scaled / self.gain + self.offset
+    }
+}
+
+/// What a model's outputs are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Task {
+    /// One score for each class. The highest wins, and the first of equals.
+    Classify,
+    /// Quantities.
+    Regress,
+}
+
+/// Where a model's inputs come from, and so how a user's file is prepared for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    /// Table rows or arrays, taken as they are.
+    Values,
+    /// Pictures, resized to the input.
+    Picture,
+    /// Handwriting, prepared as MNIST's was: light on dark, cropped and centred.
+    Handwriting,
+    /// Windows over a stream of readings. The input's width is the window's length.
+    Recording {
+        /// Readings from the start of one window to the start of the next.
+        stride: u32,
+    },
+}

@@ -1,0 +1,1 @@
+//! Boards, and the engines that run a model on them.

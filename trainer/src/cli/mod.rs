@@ -1,0 +1,44 @@
+//! The command line. Each command has a file with its `Args` and a `run` that gives an [`Outcome`].
+
+mod outcome;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Kind;
+use crate::{Error, Result};
+use outcome::Outcome;
+
+/// From labelled data to a verified neural network on a microcontroller.
+#[derive(Parser)]
+#[command(name = "motenet", version)]
+struct Cli {
+    /// Print one JSON object, on failure too
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> Result<Outcome> {
+        match self {}
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(Outcome::from).print(cli.json),
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let message = usage.to_string();
+            let message = message.trim_start_matches("error: ").trim_end();
+            Outcome::from(Error::new(message).kind(Kind::Usage)).print(true)
+        }
+        Err(usage) => usage.exit(),
+    }
+}

@@ -1,0 +1,28 @@
+//! Reads and writes whole files, with errors that name them.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Reads a file.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Error::in_file(path, error))
+}
+
+/// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    let replace = || -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        // Created as any other file is, since a temporary file's permissions would be private.
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().map_err(|error| Error::in_file(path, format!("cannot write it: {error}")))
+}

@@ -1,0 +1,12 @@
+//! From labelled data to a verified neural network on a microcontroller.
+
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod cli;
+pub mod data;
+pub mod error;
+pub mod files;
+pub mod network;
+
+pub use error::{Error, Result};

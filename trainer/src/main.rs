@@ -1,0 +1,5 @@
+//! The `motenet` command.
+
+fn main() -> std::process::ExitCode {
+    motenet::cli::main()
+}
