@@ -68,3 +68,9 @@ impl From<ModelError> for Error {
         Self::new(error).fix(error.fix())
     }
 }
+
+impl From<motenet_sim::Error> for Error {
+    fn from(motenet_sim::Error { message, fix }: motenet_sim::Error) -> Self {
+        Self { kind: Kind::Failure, message, fix }
+    }
+}

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file with its `Args` and a `run` that gives an [`Outcome`].
 
+mod boards;
 mod outcome;
 
 use std::process::ExitCode;
@@ -22,11 +23,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// List the built-in boards
+    Boards(boards::Args),
+}
 
 impl Command {
     fn run(self) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Boards(args) => boards::run(args),
+        }
     }
 }
 

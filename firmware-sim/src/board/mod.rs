@@ -1,0 +1,199 @@
+//! Boards, as data. The built-in ones are the TOML files in `boards/`, in the format that users write.
+
+mod cpu;
+mod flash;
+mod machine;
+mod size;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+pub use cpu::Core;
+pub use flash::Flash;
+pub use machine::Machine;
+pub use size::Size;
+
+const BUILT_IN: [&str; 9] = [
+    include_str!("../../boards/stm32l011.toml"),
+    include_str!("../../boards/stm32f103.toml"),
+    include_str!("../../boards/microbit.toml"),
+    include_str!("../../boards/stm32f405.toml"),
+    include_str!("../../boards/nrf52840.toml"),
+    include_str!("../../boards/pico.toml"),
+    include_str!("../../boards/hifive1.toml"),
+    include_str!("../../boards/esp32c3.toml"),
+    include_str!("../../boards/mps2-an386.toml"),
+];
+
+/// A microcontroller and its memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Board {
+    /// What `--board` and messages call it.
+    #[serde(default)]
+    pub name: String,
+    /// The part number, for people.
+    #[serde(default)]
+    pub chip: String,
+    /// Its processor.
+    pub core: Core,
+    /// Its clock.
+    pub mhz: f64,
+    /// Its program memory.
+    pub flash: Flash,
+    /// Its data memory.
+    pub ram: Ram,
+    /// What probe-rs calls the chip.
+    pub probe_chip: Option<String>,
+    /// What its UF2 bootloader accepts.
+    pub uf2: Option<Uf2>,
+    /// The QEMU machine that is this very chip.
+    pub machine: Option<Machine>,
+}
+
+/// A board's data memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ram {
+    /// The first address.
+    #[serde(default)]
+    pub start: u32,
+    /// The size.
+    #[serde(rename(deserialize = "size"), deserialize_with = "size::one")]
+    pub bytes: u32,
+}
+
+/// What a UF2 bootloader accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Uf2 {
+    /// The chip family's number.
+    pub family: u32,
+    /// The first address that it writes, if not the flash's.
+    pub start: Option<u32>,
+    /// The address after the last that it writes, if not the flash's end.
+    pub end: Option<u32>,
+}
+
+impl Board {
+    /// The built-in boards, from the least flash to the most.
+    pub fn all() -> Vec<Self> {
+        BUILT_IN.map(|text| Self::parse(text).expect("the built-in boards are valid")).into()
+    }
+
+    /// The built-in board of this name, or else the board in this TOML file.
+    pub fn find(name: &str) -> Result<Self> {
+        let boards = Self::all();
+        if let Some(board) = boards.iter().find(|board| board.name.eq_ignore_ascii_case(name)) {
+            return Ok(board.clone());
+        }
+        let path = Path::new(name);
+        if path.extension().is_none() && !path.is_file() {
+            let names: Vec<_> = boards.into_iter().map(|board| board.name).collect();
+            return Err(Error::new(format!("there is no board called `{name}`"))
+                .fix(format!("use one of {}, or a TOML file of your own", names.join(", "))));
+        }
+        let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
+        let mut board = Self::parse(&text).map_err(|cause| {
+            Error::new(format!("{name}: {}", cause.trim_end()))
+                .fix("`motenet boards NAME` prints a built-in board in this format")
+        })?;
+        if board.name.is_empty() {
+            board.name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        }
+        Ok(board)
+    }
+
+    /// The TOML text of the built-in board of this name.
+    pub fn source(name: &str) -> Option<&'static str> {
+        let index = Self::all().iter().position(|board| board.name.eq_ignore_ascii_case(name))?;
+        Some(BUILT_IN[index])
+    }
+
+    fn parse(text: &str) -> std::result::Result<Self, String> {
+        let board: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        board.flash.check()?;
+        if !(board.mhz.is_finite() && board.mhz > 0.0) {
+            return Err("mhz must be above 0".into());
+        }
+        if board.name.contains(char::is_control) {
+            return Err("the name must be one line of text".into());
+        }
+        match board.machine {
+            Some(machine) if machine.core() != board.core => {
+                Err(format!("machine {machine} has a {}, not a {}", machine.core(), board.core))
+            }
+            _ => Ok(board),
+        }
+    }
+
+    /// The flash that firmware and model may take.
+    pub fn flash_bytes(&self) -> usize {
+        self.flash.usable().len()
+    }
+
+    /// The RAM that they may take.
+    pub fn ram_bytes(&self) -> usize {
+        self.ram.bytes as usize
+    }
+
+    /// The same board with only this much left for the model. A limit cannot be raised.
+    pub fn tightened(mut self, flash: Option<Size>, ram: Option<Size>) -> Result<Self> {
+        let limits = [("flash", flash, self.flash_bytes()), ("ram", ram, self.ram_bytes())];
+        for (memory, asked, has) in limits {
+            if let Some(asked) = asked.filter(|asked| asked.0 as usize > has) {
+                let (name, has) = (&self.name, Size(has as u32));
+                return Err(Error::new(format!("--{memory} {asked} is more than {name}'s {has}"))
+                    .fix("choose a larger board, or describe yours in a TOML file"));
+            }
+        }
+        if let Some(Size(bytes)) = flash {
+            self.flash.bytes = self.flash.reserved_bytes + bytes;
+        }
+        if let Some(Size(bytes)) = ram {
+            self.ram.bytes = bytes;
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OWN: &str = "core = 'cortex-m3'\nmhz = 8\n[flash]\nsize = '32K'\n[ram]\nsize = 4096\n";
+
+    #[test]
+    fn built_in_boards_ascend_by_flash_and_their_sectors_fill_it() {
+        let boards = Board::all();
+        assert!(boards.is_sorted_by_key(|board| (board.flash.bytes, board.ram.bytes)));
+        for Board { flash, .. } in boards {
+            let last = flash.sectors().last().unwrap();
+            assert_eq!(last.end, flash.start + flash.bytes);
+            assert_eq!(Some(&(last.end - last.start)), flash.erase_bytes.last());
+        }
+    }
+
+    #[test]
+    fn a_users_board_needs_only_a_core_a_clock_and_two_sizes() {
+        let board = Board::parse(OWN).unwrap();
+        assert_eq!((board.flash_bytes(), board.ram_bytes()), (32768, 4096));
+    }
+
+    #[test]
+    fn a_faulty_board_is_refused_with_its_cause() {
+        for (from, to, cause) in [
+            ("mhz", "mzh", "unknown field `mzh`"),
+            ("= 8", "= 0", "mhz must be"),
+            ("'32K'", "'32Q'", "line 4"),
+            ("'32K'", "'32K'\nerase = 0", "flash.erase"),
+            ("'32K'", "'32K'\nstart = 0xFFFF_F000", "address space"),
+            ("= 8", "= 8\nmachine = 'virt'", "rv32imc"),
+        ] {
+            let message = Board::parse(&OWN.replace(from, to)).unwrap_err();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Compiles firmware from the source that this binary carries, with the user's own Rust.
+
+mod cache;
+mod sources;
+mod toolchain;
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::{Core, Error, Machine, Result};
+pub use sources::{Tree, core as core_sources};
+pub use toolchain::{Target, Toolchain};
+
+/// A `no_std` crate made of the files in `firmware/`. It depends on `motenet_core`.
+#[derive(Clone, Debug, Hash)]
+pub struct Crate {
+    root: String,
+    files: Tree,
+    dependencies: Vec<String>,
+    flags: Vec<String>,
+}
+
+impl Crate {
+    /// The crate whose root is this file of `firmware/`, or one that [`file`](Self::file) adds.
+    pub fn new(root: &str) -> Self {
+        let files = sources::firmware();
+        Self { root: root.into(), files, dependencies: Vec::new(), flags: Vec::new() }
+    }
+
+    /// Adds a file, beside those of `firmware/`.
+    pub fn file(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(name.into(), bytes.into().into());
+        self
+    }
+
+    /// Adds a line to the manifest's `[dependencies]`.
+    pub fn dependency(mut self, line: &str) -> Self {
+        self.dependencies.push(line.into());
+        self
+    }
+
+    /// Makes `#[cfg(name)]` true.
+    pub fn cfg(mut self, name: &str) -> Self {
+        self.flags.push(format!("--cfg={name}"));
+        self
+    }
+
+    /// Links a firmware that uses `runtime/` for a machine's whole memory, and gives its ELF file.
+    pub fn firmware(self, machine: Machine) -> Result<PathBuf> {
+        self.firmware_at(machine.core(), machine.flash(), machine.ram())
+    }
+
+    /// Links it at these addresses. The stack starts at the end of `ram`.
+    pub fn firmware_at(
+        mut self,
+        core: Core,
+        flash: Range<u32>,
+        ram: Range<u32>,
+    ) -> Result<PathBuf> {
+        let region =
+            |range: Range<u32>| format!("ORIGIN = {}, LENGTH = {}", range.start, range.len());
+        let memory = format!("MEMORY {{\nFLASH : {}\nRAM : {}\n}}\n", region(flash), region(ram));
+        let links = ["-Tmemory.x", "-Truntime/link.x", "--nmagic"];
+        self.flags.extend(links.map(|argument| format!("-Clink-arg={argument}")));
+        self.file("memory.x", memory).build(Target::Chip(core), "[[bin]]", |outputs, name| {
+            let path = outputs.join(name);
+            fs::read(&path).map_err(Error::in_file(&path))
+        })
+    }
+
+    /// Gives the cached result. If there is none, it runs cargo, and caches what `finish` makes
+    /// from cargo's output folder and the crate's name.
+    fn build(
+        mut self,
+        target: Target,
+        kind: &str,
+        finish: impl FnOnce(&Path, &str) -> Result<Vec<u8>>,
+    ) -> Result<PathBuf> {
+        let (cache, toolchain, triple) = (cache::folder()?, Toolchain::get()?, target.triple()?);
+        toolchain.require(triple)?;
+        let core = sources::core("motenet-core");
+        let core_name = format!("core-{}", cache::hash(&core));
+        // Firmware is not in the workspace, so this is how its source meets clippy.
+        let lint = std::env::var_os("MOTENET_LINT_FIRMWARE").is_some();
+        let manifest = self.manifest(kind, &core_name);
+        let key =
+            cache::hash((&self, &manifest, &toolchain.version, triple, target.rustflags(), lint));
+        let built = cache.join("built").join(&key);
+        if built.exists() {
+            return Ok(built);
+        }
+
+        let _turn = cache::take_turn(&cache)?;
+        if built.exists() {
+            return Ok(built);
+        }
+        let (folder, name) = (cache.join("crate"), format!("firmware_{key}"));
+        if !cache.join(&core_name).exists() {
+            cache::unpack(&core, &folder)?;
+            fs::rename(&folder, cache.join(&core_name)).map_err(Error::in_file(&folder))?;
+        }
+        // A name of its own keeps cargo, which goes by file times, from taking it for another.
+        self = self.file("Cargo.toml", manifest.replace("{name}", &name));
+        cache::unpack(&self.files, &folder)?;
+        let compiled = toolchain::cargo(|cargo| {
+            cargo.current_dir(&folder).env("CARGO_ENCODED_RUSTFLAGS", target.rustflags());
+            cargo.args(["rustc", "--quiet", "--profile=firmware", "--target-dir=../target"]);
+            cargo.args(["--target", triple, "--", "-Aunexpected_cfgs"]).args(&self.flags);
+            if lint {
+                cargo.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").arg("-Dwarnings");
+            }
+        });
+        let outputs = cache.join("target").join(triple).join("firmware");
+        let result = compiled.and_then(|()| finish(&outputs, &name));
+        cache::tidy(&cache, &outputs, &name);
+        let partial = folder.join("partial");
+        let stored = fs::write(&partial, result?).and_then(|()| fs::rename(&partial, &built));
+        stored.map_err(Error::in_file(&built))?;
+        Ok(built)
+    }
+
+    fn manifest(&self, kind: &str, core_name: &str) -> String {
+        let (root, dependencies) = (&self.root, self.dependencies.join("\n"));
+        format!(
+            r#"[package]
+name = "{{name}}"
+edition = "2024"
+autobins = false
+autoexamples = false
+
+[workspace]
+
+{kind}
+name = "{{name}}"
+path = "{root}"
+
+[dependencies]
+motenet-core = {{ path = "../{core_name}", default-features = false }}
+{dependencies}
+
+[profile.firmware]
+inherits = "release"
+opt-level = "s"
+lto = "fat"
+codegen-units = 1
+panic = "abort"
+debug = false
+strip = "debuginfo"
+"#
+        )
+    }
+}

@@ -1,0 +1,5 @@
+//! Runs real firmware under QEMU.
+
+mod emulator;
+
+pub use emulator::Emulator;

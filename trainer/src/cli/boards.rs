@@ -1,0 +1,66 @@
+//! `motenet boards`: lists the built-in boards, or prints one as a file to start from.
+
+use std::fmt;
+
+use motenet_sim::{Board, Machine, Size};
+use serde::Serialize;
+
+use super::Outcome;
+use crate::Result;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print this built-in board as TOML, to start your own from, or check your own file
+    board: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Boards {
+    boards: Vec<Row>,
+    #[serde(skip)]
+    source: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    board: Board,
+    target: &'static str,
+    flash_bytes: usize,
+    ram_bytes: usize,
+}
+
+impl From<Board> for Row {
+    fn from(board: Board) -> Self {
+        let (flash_bytes, ram_bytes) = (board.flash_bytes(), board.ram_bytes());
+        Self { target: board.core.triple(), flash_bytes, ram_bytes, board }
+    }
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let boards = match &args.board {
+        Some(name) => vec![Board::find(name)?],
+        None => Board::all(),
+    };
+    let source = args.board.as_deref().and_then(Board::source);
+    Ok(Outcome::new(&Boards { boards: boards.into_iter().map(Row::from).collect(), source }))
+}
+
+impl fmt::Display for Boards {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(source) = self.source {
+            return f.write_str(source);
+        }
+        writeln!(f, "board       chip           core       MHz  flash   RAM  QEMU machine")?;
+        for Row { board, .. } in &self.boards {
+            let Board { name, chip, core, mhz, .. } = board;
+            let (flash, ram) = (Size(board.flash.bytes), Size(board.ram.bytes));
+            let machine = match board.machine {
+                Some(machine) => machine.to_string(),
+                None => format!("{} stands in", Machine::stand_in(*core)),
+            };
+            writeln!(f, "{name:11} {chip:14} {core:9} {mhz:4} {flash:>6} {ram:>5}  {machine}")?;
+        }
+        Ok(())
+    }
+}
