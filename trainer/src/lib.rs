@@ -8,5 +8,6 @@ pub mod data;
 pub mod error;
 pub mod files;
 pub mod network;
+pub mod table;
 
 pub use error::{Error, Result};
