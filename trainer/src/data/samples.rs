@@ -1,9 +1,14 @@
 //! Labelled samples in memory, as raw values.
 
+use std::io;
+
 use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
+use super::split::Part;
+use super::stream;
 use crate::network::Interface;
+use crate::{Error, Result};
 
 /// Samples split three ways, with what a model trained on them must remember.
 #[derive(Clone, Debug)]
@@ -48,13 +53,39 @@ pub enum Targets {
 }
 
 impl Samples {
+    /// Joins inputs (a `Vec` of `u8` or `f32`) to their classes (`u32`) or quantities (`f32`).
+    pub fn new(
+        shape: Shape,
+        values: impl Into<Values>,
+        targets: impl Into<Targets>,
+    ) -> Result<Self> {
+        let samples = Self { shape, values: values.into(), targets: targets.into() };
+        let values = samples.values.len();
+        if values == 0 || !values.is_multiple_of(shape.values()) {
+            return Err(Error::new(format!("{values} values do not make whole inputs of {shape}")));
+        }
+        let (answers, each) = match &samples.targets {
+            Targets::Classes(classes) => (classes.len(), 1),
+            Targets::Quantities(all) => (all.len(), (all.len() / samples.len()).max(1)),
+        };
+        if answers != each * samples.len() {
+            return Err(Error::new(format!(
+                "{answers} answers do not fit {} inputs",
+                samples.len()
+            )));
+        }
+        let has_gap = |values: &[f32]| values.iter().any(|value| !value.is_finite());
+        if matches!(&samples.values, Values::Floats(values) if has_gap(values))
+            || matches!(&samples.targets, Targets::Quantities(values) if has_gap(values))
+        {
+            return Err(Error::new("the samples hold a value that is NaN or infinite"));
+        }
+        Ok(samples)
+    }
+
     /// How many samples there are.
     pub fn len(&self) -> usize {
-        let values = match &self.values {
-            Values::Bytes(values) => values.len(),
-            Values::Floats(values) => values.len(),
-        };
-        values / self.shape.values()
+        self.values.len() / self.shape.values()
     }
 
     /// Whether there are none.
@@ -64,13 +95,7 @@ impl Samples {
 
     /// Writes one sample's raw values to `raw`, which has room for exactly one.
     pub fn raw(&self, index: usize, raw: &mut [f32]) {
-        let range = index * raw.len()..(index + 1) * raw.len();
-        match &self.values {
-            Values::Bytes(values) => {
-                raw.iter_mut().zip(&values[range]).for_each(|(raw, &value)| *raw = value.into());
-            }
-            Values::Floats(values) => raw.copy_from_slice(&values[range]),
-        }
+        self.values.copy_input(index, raw);
     }
 
     /// Writes one sample as the network sees it. `scaling` has one entry, or one for each channel.
@@ -81,5 +106,155 @@ impl Samples {
             each => (input.iter_mut().zip(each.iter().cycle()))
                 .for_each(|(value, scaling)| *value = scaling.apply(*value)),
         }
+    }
+
+    /// How many samples each of the first `classes` classes has. Quantities count for none.
+    pub fn class_counts(&self, classes: usize) -> Vec<usize> {
+        let mut counts = vec![0; classes];
+        if let Targets::Classes(all) = &self.targets {
+            let known = all.iter().map(|&class| class as usize).filter(|&class| class < classes);
+            known.for_each(|class| counts[class] += 1);
+        }
+        counts
+    }
+
+    /// Copies these samples, in this order.
+    pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        fn rows<T: Copy>(all: &[T], count: usize, indices: &[usize]) -> Vec<T> {
+            let each = all.len() / count.max(1);
+            let mut rows = Vec::with_capacity(indices.len() * each);
+            indices.iter().for_each(|index| rows.extend_from_slice(&all[index * each..][..each]));
+            rows
+        }
+        let (count, indices) = (self.len(), Vec::from_iter(indices));
+        let values = match &self.values {
+            Values::Bytes(all) => rows(all, count, &indices).into(),
+            Values::Floats(all) => rows(all, count, &indices).into(),
+        };
+        let targets = match &self.targets {
+            Targets::Classes(all) => rows(all, count, &indices).into(),
+            Targets::Quantities(all) => rows(all, count, &indices).into(),
+        };
+        Self { shape: self.shape, values, targets }
+    }
+
+    /// The training, validation and test samples. The first, and largest, stay where they are.
+    pub(super) fn divide(mut self, parts: &[Part]) -> [Self; 3] {
+        fn keep_training<T: Copy>(all: &mut Vec<T>, parts: &[Part]) {
+            let (each, mut end) = (all.len() / parts.len(), 0);
+            for index in (0..parts.len()).filter(|&index| parts[index] == Part::Train) {
+                all.copy_within(index * each..(index + 1) * each, end);
+                end += each;
+            }
+            all.truncate(end);
+            all.shrink_to_fit();
+        }
+        let [validation, test] = [Part::Validation, Part::Test]
+            .map(|part| self.select((0..parts.len()).filter(|&index| parts[index] == part)));
+        match &mut self.values {
+            Values::Bytes(all) => keep_training(all, parts),
+            Values::Floats(all) => keep_training(all, parts),
+        }
+        match &mut self.targets {
+            Targets::Classes(all) => keep_training(all, parts),
+            Targets::Quantities(all) => keep_training(all, parts),
+        }
+        [self, validation, test]
+    }
+}
+
+impl Values {
+    /// How many values there are, in all samples together.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Bytes(values) => values.len(),
+            Self::Floats(values) => values.len(),
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The value at `index`, counted through all samples.
+    #[inline]
+    pub fn get(&self, index: usize) -> f32 {
+        match self {
+            Self::Bytes(values) => values[index].into(),
+            Self::Floats(values) => values[index],
+        }
+    }
+
+    /// Writes the input at `index` to `raw`, which has room for exactly one.
+    pub fn copy_input(&self, index: usize, raw: &mut [f32]) {
+        let range = index * raw.len()..(index + 1) * raw.len();
+        match self {
+            Self::Bytes(values) => {
+                raw.iter_mut().zip(&values[range]).for_each(|(raw, &value)| *raw = value.into());
+            }
+            Self::Floats(values) => raw.copy_from_slice(&values[range]),
+        }
+    }
+
+    /// The same numbers, as bytes if they all are.
+    pub(super) fn narrowest(floats: Vec<f32>) -> Self {
+        if floats.iter().all(|&value| f32::from(value as u8) == value) {
+            return Self::Bytes(floats.iter().map(|&value| value as u8).collect());
+        }
+        Self::Floats(floats)
+    }
+
+    /// Adds more values, and turns to floats if either has them.
+    pub(super) fn append(&mut self, more: Self) -> io::Result<()> {
+        match (&mut *self, more) {
+            (all, more) if all.is_empty() => *all = more,
+            (Self::Bytes(all), Self::Bytes(more)) => {
+                stream::reserve(all, more.len())?;
+                all.extend_from_slice(&more);
+            }
+            (Self::Floats(all), more) => {
+                stream::reserve(all, more.len())?;
+                all.extend((0..more.len()).map(|index| more.get(index)));
+            }
+            (Self::Bytes(bytes), more) => {
+                let mut all = Vec::new();
+                stream::reserve(&mut all, bytes.len() + more.len())?;
+                all.extend(bytes.iter().map(|&byte| f32::from(byte)));
+                *self = Self::Floats(all);
+                self.append(more)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self::Bytes(Vec::new())
+    }
+}
+
+impl From<Vec<u8>> for Values {
+    fn from(values: Vec<u8>) -> Self {
+        Self::Bytes(values)
+    }
+}
+
+impl From<Vec<f32>> for Values {
+    fn from(values: Vec<f32>) -> Self {
+        Self::Floats(values)
+    }
+}
+
+impl From<Vec<u32>> for Targets {
+    fn from(classes: Vec<u32>) -> Self {
+        Self::Classes(classes)
+    }
+}
+
+impl From<Vec<f32>> for Targets {
+    fn from(quantities: Vec<f32>) -> Self {
+        Self::Quantities(quantities)
     }
 }

@@ -1,0 +1,205 @@
+//! Turns labels, as files give them, into classes or quantities.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+
+use motenet_core::meaning::Task;
+
+use super::{Targets, names};
+use crate::network::Interface;
+use crate::{Error, Result};
+
+/// The most classes that a data set may have.
+pub const MAX_CLASSES: usize = 4096;
+
+/// One answer for each sample, before it is known what they mean.
+pub(super) enum Answers {
+    Names(Names),
+    /// One number for each title, sample after sample.
+    Numbers {
+        titles: Vec<String>,
+        values: Vec<f64>,
+    },
+}
+
+/// A list of texts in which few differ.
+#[derive(Default)]
+pub(super) struct Names {
+    /// Each text once, in order of first appearance.
+    pub distinct: Vec<String>,
+    /// The list, as indices into `distinct`.
+    pub codes: Vec<u32>,
+    index: HashMap<String, u32>,
+}
+
+impl Names {
+    pub fn push(&mut self, name: &str) {
+        let code = self.code(name);
+        self.codes.push(code);
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        let codes: Vec<u32> = other.distinct.iter().map(|name| self.code(name)).collect();
+        self.codes.extend(other.codes.iter().map(|&code| codes[code as usize]));
+    }
+
+    fn code(&mut self, name: &str) -> u32 {
+        self.index.get(name).copied().unwrap_or_else(|| {
+            let code = self.distinct.len() as u32;
+            self.index.insert(name.into(), code);
+            self.distinct.push(name.into());
+            code
+        })
+    }
+}
+
+/// Whether a column of this name holds classes.
+pub(super) fn names_a_class(title: &str) -> bool {
+    const WORDS: [&str; 7] = ["class", "category", "species", "digit", "type", "kind", "id"];
+    names::words(title).iter().any(|word| WORDS.contains(&word.as_str()))
+}
+
+impl Answers {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Names(names) => names.codes.len(),
+            Self::Numbers { titles, values } => values.len() / titles.len(),
+        }
+    }
+
+    pub fn append(&mut self, other: Self) -> io::Result<()> {
+        match (self, other) {
+            (Self::Names(names), Self::Names(more)) => names.append(&more),
+            (Self::Numbers { titles, values }, Self::Numbers { titles: same, values: more })
+                if *titles == same =>
+            {
+                values.extend(more)
+            }
+            _ => return Err(io::Error::other("its labels differ in kind from the other splits'")),
+        }
+        Ok(())
+    }
+
+    /// Whole numbers are classes if they are few, or count up from 0 or 1 and all recur.
+    pub fn likely_task(&self) -> Task {
+        let Self::Numbers { titles, values } = self else { return Task::Classify };
+        if titles.len() > 1 || values.iter().any(|value| value.fract() != 0.0) {
+            return Task::Regress;
+        }
+        let mut sorted = values.clone();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let mut counts: Vec<usize> = sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).collect();
+        counts.sort_unstable();
+        let (kinds, lowest, highest) = (counts.len(), sorted[0], sorted[sorted.len() - 1]);
+        let recur = values.len() >= 2 * kinds;
+        let count_up = (0.0..=1.0).contains(&lowest) && highest <= 1.05 * kinds as f64;
+        // A count of things is rare at one end of its range, and classes seldom are.
+        let evenly = counts[kinds / 10] >= 3 && counts[kinds / 10] * 10 >= counts[kinds * 9 / 10];
+        let is_class = names_a_class(&titles[0])
+            || recur && (kinds <= 20 || count_up && (evenly || titles[0] == "label"));
+        if is_class { Task::Classify } else { Task::Regress }
+    }
+
+    /// The labels of a new model, and the answers in their terms.
+    pub fn into_targets(self, task: Task, path: &Path) -> Result<(Vec<String>, Targets)> {
+        if task == Task::Regress {
+            return self.into_quantities(path);
+        }
+        let found = self.into_names(path)?;
+        let mut labels = found.distinct.clone();
+        labels.sort_by(|a, b| match (a.parse::<f64>(), b.parse::<f64>()) {
+            (Ok(x), Ok(y)) => x.total_cmp(&y).then(a.cmp(b)),
+            (x, y) => x.is_err().cmp(&y.is_err()).then_with(|| names::order(a, b)),
+        });
+        if labels.len() < 2 {
+            let only = names::listed(&labels);
+            return Err(Error::in_file(path, format!("every sample has the same label, `{only}`"))
+                .fix("add samples of another class, or name the right column with `label`"));
+        }
+        let classes = classes(&found, &labels, path)?;
+        Ok((labels, classes))
+    }
+
+    /// The answers in an existing model's terms.
+    pub fn matched(self, interface: &Interface, path: &Path) -> Result<Targets> {
+        if interface.task == Task::Regress {
+            let (titles, targets) = self.into_quantities(path)?;
+            let (found, wanted) = (titles.len(), interface.labels.len());
+            if wanted > 0 && found != wanted {
+                let cause = format!("it has {found} answers a sample; the model gives {wanted}");
+                return Err(Error::in_file(path, cause));
+            }
+            return Ok(targets);
+        }
+        let found = self.into_names(path)?;
+        let numbers = found.distinct.iter().map(|name| name.parse::<u32>().ok());
+        let numbers: Option<Vec<u32>> = numbers.collect();
+        let labels_are_words = interface.labels.iter().all(|label| label.parse::<f64>().is_err());
+        let limit = if interface.labels.is_empty() { MAX_CLASSES } else { interface.labels.len() };
+        match numbers {
+            // Numbers can only be indices for a model whose classes have no numbers for names.
+            Some(numbers)
+                if labels_are_words
+                    && numbers.iter().all(|&number| (number as usize) < limit)
+                    && (interface.labels.is_empty() || numbers.contains(&0)) =>
+            {
+                Ok(Targets::Classes(found.codes.iter().map(|&c| numbers[c as usize]).collect()))
+            }
+            _ if interface.labels.is_empty() => {
+                Err(Error::in_file(path, "its classes have names, and the model's have none")
+                    .fix("import the model again with its labels, or number the classes from 0"))
+            }
+            _ => classes(&found, &interface.labels, path),
+        }
+    }
+
+    fn into_quantities(self, path: &Path) -> Result<(Vec<String>, Targets)> {
+        match self {
+            Self::Numbers { titles, values } => {
+                Ok((titles, Targets::Quantities(values.iter().map(|&v| v as f32).collect())))
+            }
+            Self::Names(found) => {
+                let listed = names::listed(&found.distinct);
+                Err(Error::in_file(path, format!("regression needs numbers, not {listed}")))
+            }
+        }
+    }
+
+    /// The answers as the names of classes.
+    pub fn into_names(self, path: &Path) -> Result<Names> {
+        let found = match self {
+            Self::Names(found) => found,
+            Self::Numbers { titles, values } if titles.len() == 1 => {
+                let mut found = Names::default();
+                let mut codes = HashMap::new();
+                for value in values {
+                    // Adding zero turns -0 into 0.
+                    let name = || found.code(&(value + 0.0).to_string());
+                    let code = *codes.entry(value.to_bits()).or_insert_with(name);
+                    found.codes.push(code);
+                }
+                found
+            }
+            Self::Numbers { .. } => {
+                return Err(Error::in_file(path, "each sample has several answers, not one class"));
+            }
+        };
+        match found.distinct.len() {
+            ..=MAX_CLASSES => Ok(found),
+            count => Err(Error::in_file(path, format!("{count} classes is over {MAX_CLASSES}"))
+                .fix("name the right column with `label`, or set `task` to regression")),
+        }
+    }
+}
+
+fn classes(found: &Names, labels: &[String], path: &Path) -> Result<Targets> {
+    let class = |name: &String| {
+        names::find(labels, name).ok_or_else(|| {
+            Error::in_file(path, format!("the model has no class `{}`", names::shown(name)))
+                .fix(format!("use only its classes: {}", names::listed(labels)))
+        })
+    };
+    let classes: Vec<usize> = found.distinct.iter().map(class).collect::<Result<_>>()?;
+    Ok(Targets::Classes(found.codes.iter().map(|&code| classes[code as usize] as u32).collect()))
+}

@@ -1,0 +1,258 @@
+//! Arrays of any type and rank, from IDX and NumPy files.
+
+pub(super) mod idx;
+pub mod npy;
+pub(super) mod sets;
+
+use std::io::{self, Read};
+
+use motenet_core::model::{MAX_VALUES, Shape};
+
+use super::answers::{Answers, Names};
+use super::{Values, stream};
+
+/// An array, whatever the byte order and layout of its file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    /// The size along each axis.
+    pub dims: Vec<usize>,
+    /// The type of the values.
+    pub scalar: Scalar,
+    /// The values, little-endian, with the last axis varying fastest.
+    pub bytes: Vec<u8>,
+}
+
+/// The type of an array's values, with the bytes that each takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    /// Unsigned integers, or truth values.
+    Unsigned(usize),
+    /// Signed integers.
+    Signed(usize),
+    /// Floats.
+    Float(usize),
+    /// UTF-32 text, padded with zeros.
+    Text(usize),
+    /// UTF-8 text, padded with zeros.
+    ByteText(usize),
+}
+
+impl Scalar {
+    fn bytes(self) -> usize {
+        let (Self::Unsigned(bytes)
+        | Self::Signed(bytes)
+        | Self::Float(bytes)
+        | Self::Text(bytes)
+        | Self::ByteText(bytes)) = self;
+        bytes
+    }
+
+    fn is_text(self) -> bool {
+        matches!(self, Self::Text(_) | Self::ByteText(_))
+    }
+}
+
+impl Array {
+    /// Reads the values that follow a header, and expects the file to end there.
+    fn read(
+        mut file: impl Read,
+        dims: Vec<usize>,
+        scalar: Scalar,
+        big_endian: bool,
+    ) -> io::Result<Self> {
+        let size = dims.iter().fold(scalar.bytes(), |size, &dim| size.saturating_mul(dim));
+        if size == 0 {
+            return Err(io::Error::other(format!("its array, of shape {dims:?}, is empty")));
+        }
+        let mut bytes = Vec::new();
+        stream::reserve(&mut bytes, size)?;
+        let found = file.by_ref().take(size as u64).read_to_end(&mut bytes)?;
+        if found < size {
+            return Err(io::Error::other(format!(
+                "it is cut short: shape {dims:?} needs {size} bytes, and only {found} are there"
+            )));
+        }
+        // Reading to the end also checks the checksum of a packed file.
+        if file.read(&mut [0])? > 0 {
+            return Err(io::Error::other(format!("it holds more than its shape, {dims:?}, says")));
+        }
+        let word = match scalar {
+            Scalar::Text(_) => 4,
+            Scalar::ByteText(_) => 1,
+            number => number.bytes(),
+        };
+        if big_endian && word > 1 {
+            bytes.chunks_exact_mut(word).for_each(<[u8]>::reverse);
+        }
+        Ok(Self { dims, scalar, bytes })
+    }
+
+    /// How many values it holds.
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.scalar.bytes()
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The value at `index`, counted through all axes. Text gives NaN.
+    pub fn number(&self, index: usize) -> f64 {
+        let size = self.scalar.bytes();
+        let bytes = self.bytes[index * size..][..size].iter();
+        let bits = bytes.rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+        match self.scalar {
+            Scalar::Unsigned(_) => bits as f64,
+            Scalar::Signed(_) => ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as f64,
+            Scalar::Float(4) => f32::from_bits(bits as u32).into(),
+            Scalar::Float(_) => f64::from_bits(bits),
+            Scalar::Text(_) | Scalar::ByteText(_) => f64::NAN,
+        }
+    }
+
+    /// The same values with their axes reordered: new axis `i` is old axis `axes[i]`.
+    fn transposed(self, axes: &[usize]) -> Self {
+        let size = self.scalar.bytes();
+        let stride = |&axis: &usize| self.dims[axis + 1..].iter().product::<usize>() * size;
+        let strides: Vec<usize> = axes.iter().map(stride).collect();
+        let dims: Vec<usize> = axes.iter().map(|&axis| self.dims[axis]).collect();
+        let mut bytes = Vec::with_capacity(self.bytes.len());
+        let (mut position, mut offset) = (vec![0; dims.len()], 0);
+        for _ in 0..self.len() {
+            bytes.extend_from_slice(&self.bytes[offset..][..size]);
+            for axis in (0..dims.len()).rev() {
+                position[axis] += 1;
+                offset += strides[axis];
+                if position[axis] < dims[axis] {
+                    break;
+                }
+                offset -= std::mem::take(&mut position[axis]) * strides[axis];
+            }
+        }
+        Self { dims, bytes, ..self }
+    }
+
+    /// The same samples with their first axis moved last, for those that put channels first.
+    fn channels_last(self) -> Self {
+        let axes: Vec<usize> = [0].into_iter().chain(2..self.dims.len()).chain([1]).collect();
+        self.transposed(&axes)
+    }
+
+    /// Takes each row as one input, and finds their shape.
+    fn into_any_inputs(self) -> io::Result<(Shape, Values)> {
+        const CHANNELS: usize = 16;
+        let shape = match self.dims.get(1..).unwrap_or_default() {
+            [] => Shape::vector(1),
+            &[values] => Shape::vector(values),
+            &[first, second] if first < CHANNELS && second > 2 * first => {
+                Shape::signal(second, first)
+            }
+            &[first, second] if second < CHANNELS && first != second => {
+                Shape::signal(first, second)
+            }
+            &[height, width] => Shape::image(height, width, 1),
+            &[channels @ 1..=4, height, width @ (5..)] => Shape::image(height, width, channels),
+            &[height, width, channels] => Shape::image(height, width, channels),
+            dims => {
+                return Err(io::Error::other(format!("samples of {dims:?} have too many axes")));
+            }
+        };
+        if shape.values() > MAX_VALUES {
+            return Err(io::Error::other(format!("a sample may hold at most {MAX_VALUES} values")));
+        }
+        Ok((shape, self.into_inputs(shape)?))
+    }
+
+    /// Takes the array as one input of this shape, or as one to a row.
+    pub(super) fn into_inputs(mut self, shape: Shape) -> io::Result<Values> {
+        if self.arrange(shape)? == Layout::ChannelsFirst {
+            self = self.channels_last();
+        }
+        if self.scalar == Scalar::Unsigned(1) {
+            return Ok(Values::Bytes(self.bytes));
+        }
+        let mut floats = Vec::new();
+        stream::reserve(&mut floats, self.len())?;
+        for index in 0..self.len() {
+            floats.push(self.finite(index)?);
+        }
+        Ok(Values::narrowest(floats))
+    }
+
+    /// Makes the first axis count inputs of this shape, and says how each is laid out.
+    fn arrange(&mut self, shape: Shape) -> io::Result<Layout> {
+        let holds_one = |dims: &[usize]| dims.iter().product::<usize>() == shape.values();
+        if self.dims.is_empty() || !holds_one(&self.dims[1..]) {
+            if !holds_one(&self.dims) {
+                return Err(io::Error::other(format!(
+                    "its shape is {:?}, but the model takes inputs of {shape}, one to a row",
+                    self.dims
+                )));
+            }
+            self.dims.insert(0, 1);
+        }
+        let squeezed = |dims: &[usize]| dims.iter().copied().filter(|&dim| dim > 1).collect();
+        let given: Vec<usize> = squeezed(&self.dims[1..]);
+        let wanted: Vec<usize> = squeezed(&[shape.height, shape.width, shape.channels]);
+        if given == wanted || given.len() != wanted.len() {
+            return Ok(Layout::Same);
+        }
+        if shape.channels > 1 && given == squeezed(&[shape.channels, shape.height, shape.width]) {
+            self.dims.splice(1.., given);
+            return Ok(Layout::ChannelsFirst);
+        }
+        Err(io::Error::other(format!("its samples are {given:?}, but the model takes {shape}")))
+    }
+
+    fn finite(&self, index: usize) -> io::Result<f32> {
+        let value = self.number(index) as f32;
+        if value.is_finite() {
+            return Ok(value);
+        }
+        let each = self.len() / self.dims.first().unwrap_or(&1);
+        let found = if self.scalar.is_text() { "text".into() } else { value.to_string() };
+        Err(io::Error::other(format!(
+            "row {}, value {} (counted from 0) is {found}, where a number is needed",
+            index / each,
+            index % each
+        )))
+    }
+
+    /// Takes each row as one answer: a name, a number, a one-hot row or several quantities.
+    fn into_answers(self) -> io::Result<Answers> {
+        let each = self.len() / self.dims.first().unwrap_or(&1);
+        if self.scalar.is_text() && each == 1 {
+            let mut names = Names::default();
+            for bytes in self.bytes.chunks_exact(self.scalar.bytes()) {
+                let letters = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+                let name: String = match self.scalar {
+                    Scalar::Text(_) => letters.filter_map(char::from_u32).collect(),
+                    _ => String::from_utf8_lossy(bytes).into(),
+                };
+                names.push(name.trim_end_matches('\0'));
+            }
+            return Ok(Answers::Names(names));
+        }
+        let values = (0..self.len()).map(|index| self.finite(index).map(|_| self.number(index)));
+        let values: Vec<f64> = values.collect::<io::Result<_>>()?;
+        let hot = |row: &[f64]| {
+            let is_one_hot = row.iter().filter(|&&value| value != 0.0).count() == 1;
+            row.iter().position(|&value| value == 1.0 && is_one_hot).map(|class| class as f64)
+        };
+        Ok(match values.chunks(each).map(hot).collect() {
+            _ if each == 1 => Answers::Numbers { titles: vec!["y".into()], values },
+            Some(values) => Answers::Numbers { titles: vec!["class".into()], values },
+            None => {
+                Answers::Numbers { titles: (0..each).map(|n| format!("y{n}")).collect(), values }
+            }
+        })
+    }
+}
+
+/// How an array's samples are laid out, next to a model's input.
+#[derive(PartialEq)]
+enum Layout {
+    Same,
+    ChannelsFirst,
+}

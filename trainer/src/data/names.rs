@@ -1,0 +1,62 @@
+//! Compares the names of columns, classes and files as a person would.
+
+use std::cmp::Ordering;
+
+/// A name's words in lower case: `PassengerId` and `passenger_id` give the same two.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lower_case = false;
+    for letter in name.chars() {
+        if letter.is_uppercase() && after_lower_case {
+            spaced.push(' ');
+        }
+        after_lower_case = letter.is_lowercase();
+        spaced.extend(letter.to_lowercase());
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(String::from).collect()
+}
+
+/// Where `name` is among `names`: as it stands, or else the only one that differs from it in no
+/// more than case, spacing or the spelling of a number.
+pub fn find(names: &[impl AsRef<str>], name: &str) -> Option<usize> {
+    let loose = |name: &str| match name.parse::<f64>() {
+        Ok(number) => number.to_string(),
+        Err(_) => name.to_lowercase().replace([' ', '_'], ""),
+    };
+    names.iter().position(|other| other.as_ref() == name).or_else(|| {
+        let name = loose(name);
+        let mut alike = (0..names.len()).filter(|&index| loose(names[index].as_ref()) == name);
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
+
+/// Splits `pixel12` into `pixel` and 12.
+pub fn numbered(name: &str) -> (&str, Option<u64>) {
+    let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    (stem, name[stem.len()..].parse().ok())
+}
+
+/// Alphabetical order, but with `class2` before `class10`.
+pub fn order(a: &str, b: &str) -> Ordering {
+    numbered(a).cmp(&numbered(b)).then(a.cmp(b))
+}
+
+/// The first few names, for a message.
+pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const SHOWN: usize = 12;
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(SHOWN).map(|name| shown(name.as_ref())).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A user's text for a message: short, and with no control characters to upset a terminal.
+pub fn shown(text: &str) -> String {
+    const LETTERS: usize = 60;
+    let plain = |letter: char| if letter.is_control() { ' ' } else { letter };
+    let ellipsis = text.chars().nth(LETTERS).map(|_| '…');
+    text.chars().take(LETTERS).map(plain).chain(ellipsis).collect()
+}

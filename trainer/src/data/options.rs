@@ -1,0 +1,102 @@
+//! Where data is and how to read it: a recipe's `[data]` table.
+
+use std::path::{Path, PathBuf};
+
+use motenet_core::meaning::Task;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Where data is and how to read it. Whatever is not set is found from the data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// A file, a folder, or `mnist` for the bundled set.
+    pub path: PathBuf,
+    /// The table's column that holds the answers.
+    pub label: Option<String>,
+    /// Whether the answers are classes or quantities.
+    pub task: Option<Goal>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns to use although they look like ids or timestamps.
+    pub keep: Vec<String>,
+    /// Readings in each window of a recording. It makes a table one long recording.
+    pub window: Option<usize>,
+    /// Readings from the start of one window to the start of the next.
+    pub stride: Option<usize>,
+    /// The height and width that picture files are resized to.
+    pub size: Option<[usize; 2]>,
+    /// Whether picture files keep their colour.
+    pub colour: Option<bool>,
+    /// The fraction of the samples that choices are made on.
+    pub validation: Option<f32>,
+    /// The fraction of the samples that results are reported on.
+    pub test: Option<f32>,
+}
+
+/// A [`Task`], as recipes and the command line spell it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Goal {
+    /// Pick a class.
+    #[serde(alias = "classify")]
+    #[value(alias = "classify")]
+    Classification,
+    /// Predict a quantity.
+    #[serde(alias = "regress")]
+    #[value(alias = "regress")]
+    Regression,
+}
+
+impl From<Goal> for Task {
+    fn from(goal: Goal) -> Self {
+        match goal {
+            Goal::Classification => Self::Classify,
+            Goal::Regression => Self::Regress,
+        }
+    }
+}
+
+impl From<Task> for Goal {
+    fn from(task: Task) -> Self {
+        match task {
+            Task::Classify => Self::Classification,
+            Task::Regress => Self::Regression,
+        }
+    }
+}
+
+/// Whether `path` is the name of data that the binary holds.
+pub fn is_bundled(path: &Path) -> bool {
+    path.as_os_str() == "mnist"
+}
+
+impl Options {
+    /// Leaves everything but the place to be found.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    /// The same options, with a relative path taken to start in `folder`.
+    pub fn relative_to(self, folder: &Path) -> Self {
+        if is_bundled(&self.path) { self } else { Self { path: folder.join(&self.path), ..self } }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let sides = self.size.iter().flatten().map(|&side| ("size", Some(side), 1024));
+        let lengths = [("window", self.window, 65_536), ("stride", self.stride, 65_536)];
+        for (key, value, most) in sides.chain(lengths) {
+            if value.is_some_and(|value| !(1..=most).contains(&value)) {
+                return Err(Error::new(format!("`{key}` in [data] must be from 1 to {most}")));
+            }
+        }
+        for (key, fraction) in [("validation", self.validation), ("test", self.test)] {
+            if fraction.is_some_and(|fraction| !(fraction > 0.0 && fraction <= 0.45)) {
+                let message = format!("`{key}` in [data] must be above 0 and at most 0.45");
+                return Err(Error::new(message).fix(format!("for a fifth, write {key} = 0.2")));
+            }
+        }
+        Ok(())
+    }
+}

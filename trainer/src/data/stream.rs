@@ -1,0 +1,81 @@
+//! Opens data files, gzipped or not, and keeps what they unpack to within bounds.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Take};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::{Error, Result};
+
+/// The most memory that one data set's values may take.
+pub const MAX_DATA_BYTES: usize = 1 << 31;
+/// Real data packs to a tenth or so, and deflate's limit is a thousandth.
+const MAX_PACKING: u64 = 200;
+/// Less than this is unpacked however tightly it was packed.
+const HARMLESS_BYTES: u64 = 32 << 20;
+
+/// A file's bytes, unpacked.
+pub(super) type Stream = Box<dyn Read + Send>;
+
+/// Opens a file, and unpacks it if its first bytes are gzip's.
+pub(super) fn open(path: &Path) -> Result<Stream> {
+    File::open(path)
+        .and_then(|file| unpacked(BufReader::new(file)))
+        .map_err(|error| Error::in_file(path, error))
+}
+
+/// Unpacks `packed` if its first bytes are gzip's.
+pub(super) fn unpacked(mut packed: impl BufRead + Send + 'static) -> io::Result<Stream> {
+    if !packed.fill_buf()?.starts_with(&[0x1F, 0x8B]) {
+        return Ok(Box::new(packed));
+    }
+    Ok(Box::new(Gunzip { decoder: MultiGzDecoder::new(packed.take(u64::MAX)), unpacked_bytes: 0 }))
+}
+
+/// The first bytes of a file, unpacked, which say what it is.
+pub(super) fn magic(path: &Path) -> Result<Vec<u8>> {
+    let mut magic = Vec::new();
+    open(path)?.take(16).read_to_end(&mut magic).map_err(|error| Error::in_file(path, error))?;
+    Ok(magic)
+}
+
+/// Refuses a file that is packed as only a decompression bomb is.
+pub(super) fn check_packing(packed_bytes: u64, unpacked_bytes: u64) -> io::Result<()> {
+    if unpacked_bytes > HARMLESS_BYTES.max(packed_bytes.saturating_mul(MAX_PACKING)) {
+        return Err(io::Error::other(format!(
+            "it unpacks to over {MAX_PACKING} times its size; if it is real data, unpack it first"
+        )));
+    }
+    Ok(())
+}
+
+/// Makes room for `more` values, or says why there is none.
+pub(super) fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
+    let bytes = values.len().saturating_add(more).saturating_mul(size_of::<T>());
+    if bytes > MAX_DATA_BYTES {
+        let limit = MAX_DATA_BYTES >> 30;
+        return Err(io::Error::other(format!(
+            "its values need more than the limit of {limit} GiB"
+        )));
+    }
+    values.try_reserve(more).map_err(|_| {
+        io::Error::other(format!("there is not enough memory for its {} MiB", bytes >> 20))
+    })
+}
+
+struct Gunzip<R> {
+    /// The limit of the `Take` counts down the packed bytes.
+    decoder: MultiGzDecoder<Take<R>>,
+    unpacked_bytes: u64,
+}
+
+impl<R: BufRead> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = (self.decoder.read(buffer))
+            .map_err(|error| io::Error::other(format!("its gzip packing is damaged ({error})")))?;
+        self.unpacked_bytes += count as u64;
+        check_packing(u64::MAX - self.decoder.get_ref().limit(), self.unpacked_bytes)?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,227 @@
+//! Reads a table's rows, a block to a thread. No cell is ever taken for zero.
+
+use csv::ByteRecord;
+use rayon::prelude::*;
+
+use super::blocks::Rows;
+use super::head::is_remark;
+use super::number::{self, Mark};
+use super::{Kind, Table};
+use crate::data::answers::{Answers, Names};
+use crate::data::{Values, names};
+use crate::{Error, Result};
+
+/// The chosen columns of some rows.
+#[derive(Default)]
+pub struct Body {
+    /// The inputs, row after row.
+    pub values: Values,
+    /// The label of each row, if they are words.
+    words: Names,
+    /// The label of each row, if they are numbers.
+    numbers: Vec<f64>,
+    lines: u64,
+}
+
+/// The column of answers.
+#[derive(Clone, Copy)]
+pub struct Label {
+    pub column: usize,
+    /// Whether every answer must be a number.
+    pub is_number: bool,
+}
+
+/// What is wrong with a row.
+struct Fault {
+    lines_above: u64,
+    column: Option<usize>,
+    cause: String,
+    fix: &'static str,
+}
+
+impl Table {
+    /// Reads these columns of every row.
+    pub fn read(&mut self, inputs: &[usize], label: Option<Label>) -> Result<Body> {
+        let mut all = Body { lines: self.lines_above, ..Body::default() };
+        loop {
+            let blocks = std::iter::from_fn(|| self.blocks.next(self.delimiter).transpose());
+            let blocks: std::io::Result<Vec<Vec<u8>>> =
+                blocks.take(2 * rayon::current_num_threads().min(4)).collect();
+            let blocks = blocks.map_err(|error| Error::in_file(&self.path, error))?;
+            if blocks.is_empty() {
+                return Ok(all);
+            }
+            let reader = Reader {
+                delimiter: self.delimiter,
+                header: &self.header,
+                cells: self.least_cells..=self.columns.len(),
+                marks: self.columns.iter().map(|column| column.mark).collect(),
+                inputs,
+                label,
+            };
+            let bodies: Vec<_> = blocks.par_iter().map(|block| reader.block(block)).collect();
+            for body in bodies {
+                let body = body.map_err(|fault| self.error(all.lines, fault))?;
+                all.values
+                    .append(body.values)
+                    .map_err(|error| Error::in_file(&self.path, error))?;
+                all.words.append(&body.words);
+                all.numbers.extend(body.numbers);
+                all.lines += body.lines;
+            }
+        }
+    }
+
+    /// Reads the inputs and their answers. `must_be_number` is for answers that are quantities.
+    pub fn read_labelled(
+        &mut self,
+        inputs: &[usize],
+        column: usize,
+        must_be_number: bool,
+    ) -> Result<(Values, Answers)> {
+        let label = &self.columns[column];
+        let titles = vec![label.name.clone()];
+        // Among many different numbers, a word is a fault and not a class.
+        let is_number = must_be_number
+            || label.kind == Kind::Numbers
+                && label.seen.iter().filter(|cell| number::is_number(cell)).count() > 40;
+        let mark = label.mark;
+        let body = self.read(inputs, Some(Label { column, is_number }))?;
+        if is_number {
+            return Ok((body.values, Answers::Numbers { titles, values: body.numbers }));
+        }
+        // `true` is a number as an input, but a better name for a class than `1`.
+        let number =
+            |word: &String| number::parse(word, mark).filter(|_| word.contains(char::is_numeric));
+        let answers = match body.words.distinct.iter().map(number).collect::<Option<Vec<f64>>>() {
+            Some(numbers) => {
+                let values = body.words.codes.iter().map(|&code| numbers[code as usize]);
+                Answers::Numbers { titles, values: values.collect() }
+            }
+            None => Answers::Names(body.words),
+        };
+        Ok((body.values, answers))
+    }
+
+    fn error(&self, lines_above: u64, fault: Fault) -> Error {
+        let row = lines_above + fault.lines_above + 1;
+        let column = fault.column.map(|at| match self.has_header {
+            true => format!(", column {} (`{}`)", at + 1, names::shown(&self.columns[at].name)),
+            false => format!(", column {}", at + 1),
+        });
+        let message = format!("row {row}{}: {}", column.unwrap_or_default(), fault.cause);
+        Error::in_file(&self.path, message).fix(fault.fix)
+    }
+}
+
+/// What threads share to read blocks.
+struct Reader<'a> {
+    delimiter: u8,
+    header: &'a [String],
+    /// How many cells a row may have, not counting empty ones at its end.
+    cells: std::ops::RangeInclusive<usize>,
+    marks: Vec<Mark>,
+    inputs: &'a [usize],
+    label: Option<Label>,
+}
+
+impl Reader<'_> {
+    fn block(&self, text: &[u8]) -> std::result::Result<Body, Fault> {
+        let (mut rows, mut body) = (Rows::new(text, self.delimiter), Body::default());
+        let mut floats = Vec::with_capacity(text.len() / 2);
+        while let Some(place) = rows.advance() {
+            let start = floats.len();
+            if let Err(fault) = self.row(&rows.cells, &mut floats, &mut body) {
+                if !self.holds_no_data(&rows.cells) {
+                    return Err(Fault { lines_above: place.lines_above, ..fault });
+                }
+                floats.truncate(start);
+            }
+        }
+        Ok(Body { values: Values::narrowest(floats), lines: rows.lines(), ..body })
+    }
+
+    fn row(
+        &self,
+        cells: &ByteRecord,
+        floats: &mut Vec<f32>,
+        body: &mut Body,
+    ) -> std::result::Result<(), Fault> {
+        let (least, most) = (*self.cells.start(), *self.cells.end());
+        if cells.len() < least || (most..cells.len()).any(|at| !cells[at].trim_ascii().is_empty()) {
+            let cause = format!("it has {} cells, where the table has {most} columns", cells.len());
+            let fix = "mend the row or delete it; a cell that holds the separator needs quotes";
+            return Err(Fault { lines_above: 0, column: None, cause, fix });
+        }
+        for &column in self.inputs {
+            let digit = |byte: u8| u16::from(byte - b'0');
+            // Pixels are most of the cells in large tables.
+            floats.push(match cells.get(column).unwrap_or_default() {
+                &[a @ b'0'..=b'9'] => digit(a).into(),
+                &[a @ b'0'..=b'9', b @ b'0'..=b'9'] => (digit(a) * 10 + digit(b)).into(),
+                &[a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] => {
+                    (digit(a) * 100 + digit(b) * 10 + digit(c)).into()
+                }
+                cell => self.number(cell, column)? as f32,
+            });
+        }
+        let Some(Label { column, is_number }) = self.label else { return Ok(()) };
+        let cell = cells.get(column).unwrap_or_default();
+        if is_number {
+            body.numbers.push(self.number(cell, column)?);
+            return Ok(());
+        }
+        match text(cell, column)? {
+            word if number::is_missing(word) => return Err(not_a_number(word, column)),
+            word if word.is_ascii() => body.words.push(word),
+            word => body.words.push(&word.replace('\u{a0}', " ")),
+        }
+        Ok(())
+    }
+
+    fn number(&self, cell: &[u8], column: usize) -> std::result::Result<f64, Fault> {
+        let mark = self.marks[column];
+        let plain = fast_float2::parse::<f64, _>(cell).ok();
+        if let Some(number) = plain.filter(|&n| mark != Mark::Comma && (n as f32).is_finite()) {
+            return Ok(number);
+        }
+        let cell = text(cell, column)?;
+        number::parse(cell, mark).ok_or_else(|| not_a_number(cell, column))
+    }
+
+    /// Whether a row is blank, a remark, or the header again, as when a logger restarts.
+    fn holds_no_data(&self, cells: &ByteRecord) -> bool {
+        let cells: Vec<_> = cells.iter().map(String::from_utf8_lossy).collect();
+        let tidy = || cells.iter().map(|cell| number::tidy(cell));
+        tidy().all(str::is_empty)
+            || tidy().eq(self.header.iter().map(String::as_str))
+            || tidy().next().is_some_and(is_remark) && !tidy().any(number::is_number)
+    }
+}
+
+fn text(cell: &[u8], column: usize) -> std::result::Result<&str, Fault> {
+    str::from_utf8(cell).map(number::tidy).map_err(|_| Fault {
+        lines_above: 0,
+        column: Some(column),
+        cause: "its text is not UTF-8".into(),
+        fix: super::SAVE_AS_UTF8,
+    })
+}
+
+fn not_a_number(cell: &str, column: usize) -> Fault {
+    const FILL_IN: &str = "fill it in, delete the row, or leave the column out with `ignore`";
+    let shown = names::shown(cell);
+    let (cause, fix) = match () {
+        _ if cell.is_empty() => ("the value is missing".into(), FILL_IN),
+        _ if number::is_missing(cell) => (format!("the value is missing (`{shown}`)"), FILL_IN),
+        _ if number::is_number(cell) => (
+            format!("the comma in `{shown}` could mark decimals or thousands"),
+            "save the file with decimal points and no marks between thousands",
+        ),
+        _ => (
+            format!("`{shown}` is not a finite number"),
+            "write a plain number, delete the row, or leave the column out with `ignore`",
+        ),
+    };
+    Fault { lines_above: 0, column: Some(column), cause, fix }
+}

@@ -1,0 +1,229 @@
+//! Tells what each column holds, and chooses the label and the inputs among them.
+
+use std::collections::HashSet;
+
+use super::Table;
+use super::number::{self, Mark, is_missing};
+use crate::data::answers::names_a_class;
+use crate::data::{Options, names};
+use crate::{Error, Result};
+
+/// A table's column.
+pub struct Column {
+    /// From the header, or else `column 1` and so on.
+    pub name: String,
+    pub kind: Kind,
+    pub mark: Mark,
+    /// The values of its first rows, each once.
+    pub seen: HashSet<String>,
+    /// Whether any value recurs in its first rows.
+    pub repeats: bool,
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Numbers,
+    Words,
+    Time,
+    Id,
+    Empty,
+}
+
+impl Kind {
+    /// Why such a column is no input.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Numbers => "ignored",
+            Self::Words => "text",
+            Self::Time => "a timestamp",
+            Self::Id => "an id",
+            Self::Empty => "empty",
+        }
+    }
+}
+
+/// Whether a column of this name surely holds the answers.
+pub fn names_the_label(name: &str) -> bool {
+    ["label", "labels", "class", "target"].iter().any(|label| name.eq_ignore_ascii_case(label))
+}
+
+impl Column {
+    /// Looks at the tidy cells of a column's first rows.
+    pub fn new(name: String, mark: Mark, mut cells: Vec<&str>) -> Self {
+        cells.retain(|cell| !cell.is_empty());
+        let seen: HashSet<&str> = cells.iter().copied().collect();
+        let kind = if cells.is_empty() { Kind::Empty } else { kind(&name, mark, &cells) };
+        let repeats = seen.len() < cells.len();
+        Self { name, kind, mark, seen: seen.into_iter().map(String::from).collect(), repeats }
+    }
+}
+
+fn kind(name: &str, mark: Mark, cells: &[&str]) -> Kind {
+    let words = names::words(name);
+    let has_word = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
+    if has_word(&["timestamp", "date", "datetime"]) {
+        return Kind::Time;
+    }
+    if words.last().is_some_and(|last| ["id", "uuid", "guid"].contains(&last.as_str()))
+        || ["index", "idx", "unnamed0", "rownames"].contains(&words.concat().as_str())
+    {
+        return Kind::Id;
+    }
+    let numbers: Vec<f64> = cells.iter().filter_map(|cell| number::parse(cell, mark)).collect();
+    let most = |test: fn(&str) -> bool| 2 * cells.iter().filter(|c| test(c)).count() >= cells.len();
+    if 2 * numbers.len() < cells.len() {
+        // Numbers that cannot be read are to be refused by row, not quietly left out.
+        return match () {
+            _ if most(is_date) => Kind::Time,
+            _ if most(|cell| is_missing(cell) || is_measure(cell)) => Kind::Numbers,
+            _ => Kind::Words,
+        };
+    }
+    let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let count = |test: fn(f64) -> bool| steps.iter().filter(|&&step| test(step)).count();
+    let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
+    let is_clock =
+        has_word(&["time", "t", "ts", "ms", "millis", "micros", "seconds", "elapsed", "epoch"]);
+    let is_unix_time = numbers.iter().all(|&number| number > 1e9);
+    let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
+    let is_even = steps.iter().all(|&step| step > 0.0 && step <= 1.5 * steps[0]);
+    match () {
+        _ if is_clock && (is_unix_time || rises >= 2 && rises >= 10 * falls) => Kind::Time,
+        _ if is_whole && steps.len() >= 9 && is_even => Kind::Id,
+        _ => Kind::Numbers,
+    }
+}
+
+/// Such as `2024-01-31`, `31 Jan 2024` or `12:30`.
+fn is_date(cell: &str) -> bool {
+    let numbers = cell.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
+    cell.starts_with(|first: char| first.is_ascii_digit())
+        && numbers.count() >= 2
+        && (cell.contains(':') || cell.matches(['-', '/', '.', ' ']).count() >= 2)
+}
+
+/// A number, perhaps with a unit, such as `12%`, `5 kg` or `$3.50`.
+fn is_measure(cell: &str) -> bool {
+    let size = cell.trim_end_matches(|letter: char| !letter.is_ascii_digit());
+    !size.is_empty()
+        && cell.len() - size.len() <= 5
+        && number::is_number(size.trim_start_matches(['$', '€', '£']))
+}
+
+/// The columns that a new model is trained on.
+pub struct Choice {
+    pub inputs: Vec<usize>,
+    /// Each other column's name, and why it is no input.
+    pub left_out: Vec<(String, &'static str)>,
+}
+
+impl Table {
+    /// The column of this name.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        names::find(&self.names(), name)
+    }
+
+    /// The column of this name, which must be there.
+    pub fn require(&self, name: &str) -> Result<usize> {
+        self.find(name).ok_or_else(|| {
+            let names = self.names();
+            let likeness = |other: &&str| strsim::jaro_winkler(name, other);
+            let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            let listed = names::listed(&names);
+            let fix = match closest.filter(|closest| likeness(closest) > 0.9) {
+                Some(closest) => {
+                    format!("did you mean `{}`? It has {listed}", names::shown(closest))
+                }
+                None => format!("it has {listed}"),
+            };
+            Error::in_file(&self.path, format!("it has no column `{}`", names::shown(name)))
+                .fix(fix)
+        })
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The likeliest of `candidates` to hold the answers.
+    pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
+        let matching = |test: &dyn Fn(&Column) -> bool| -> Vec<usize> {
+            candidates.iter().copied().filter(|&at| test(&self.columns[at])).collect()
+        };
+        let usable = matching(&|column| match column.kind {
+            Kind::Numbers => true,
+            Kind::Words => column.repeats || self.sampled_rows < 10,
+            Kind::Id => {
+                column.repeats && names::words(&column.name).len() > 1 && {
+                    names_the_label(&names::words(&column.name)[0])
+                }
+            }
+            Kind::Time | Kind::Empty => false,
+        });
+        let named = matching(&|column| names_the_label(&column.name));
+        let mut worded = usable.iter().filter(|&&at| self.columns[at].kind == Kind::Words);
+        let only_words = worded.next().filter(|_| worded.next().is_none());
+        let (first, last) = (usable.first()?, usable.last()?);
+        let is_coded = |&at: &usize| {
+            let Column { seen, repeats, .. } = &self.columns[at];
+            *repeats && seen.len() <= 30 && seen.iter().all(|cell| cell.parse::<i16>().is_ok())
+        };
+        let first_is_label = match self.has_header {
+            true => {
+                let name = &self.columns[*first].name;
+                name.eq_ignore_ascii_case("y")
+                    || names_a_class(name)
+                        && !names_a_class(&self.columns[*last].name)
+                        && !self.is_text(*last)
+            }
+            // Tables of pixels put the label first, and their last pixel is a dark corner.
+            false => {
+                is_coded(first)
+                    && (!is_coded(last) || self.columns[*last].seen.len() == 1 && usable.len() > 64)
+            }
+        };
+        named.last().or(only_words).or(Some(if first_is_label { first } else { last })).copied()
+    }
+
+    fn is_text(&self, column: usize) -> bool {
+        self.columns[column].kind == Kind::Words
+    }
+
+    /// The columns of numbers that are neither the label, nor ids, nor timestamps.
+    pub fn choose_inputs(&self, label: Option<usize>, options: &Options) -> Result<Choice> {
+        let named = |names: &[String]| -> Result<HashSet<usize>> {
+            names.iter().map(|name| self.require(name)).collect()
+        };
+        let (ignored, kept) = (named(&options.ignore)?, named(&options.keep)?);
+        let others = || (0..self.columns.len()).filter(|&at| Some(at) != label);
+        let allowed = || others().filter(|at| !ignored.contains(at));
+        let is_input = |at: &usize| self.columns[*at].kind == Kind::Numbers || kept.contains(at);
+        let mut inputs: Vec<usize> = allowed().filter(is_input).collect();
+        if inputs.is_empty() {
+            // A count or a time is the input, if there is nothing else to learn from.
+            let holds_numbers = |&at: &usize| {
+                let seen = &self.columns[at].seen;
+                !seen.is_empty() && seen.iter().all(|cell| number::is_number(cell))
+            };
+            inputs.extend(allowed().filter(holds_numbers).next_back());
+        }
+        if inputs.is_empty() {
+            return Err(Error::in_file(&self.path, "it has no column of numbers to learn from")
+                .fix("give each sample a row, with its readings and its label"));
+        }
+        let left_out = others().filter(|at| inputs.binary_search(at).is_err());
+        let left_out = left_out.map(|at| &self.columns[at]);
+        let left_out = left_out.map(|column| (column.name.clone(), column.kind.reason())).collect();
+        Ok(Choice { inputs, left_out })
+    }
+
+    /// Puts `pixel2` before `pixel10`, if all these columns are named so.
+    pub fn sort_numbered(&self, columns: &mut [usize]) {
+        let numbered = |&at: &usize| names::numbered(&self.columns[at].name);
+        let stem = columns.first().map(|first| numbered(first).0);
+        if columns.iter().map(numbered).all(|(own, number)| Some(own) == stem && number.is_some()) {
+            columns.sort_by_key(numbered);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Takes a table's rows as samples: for a new model, or with columns matched to an existing one.
+
+use motenet_core::meaning::Task;
+use motenet_core::model::Shape;
+
+use super::{Kind, Table};
+use crate::data::{Found, Goal, Options, Values, names};
+use crate::network::Interface;
+use crate::{Error, Result};
+
+impl Table {
+    /// Every row, for a new model.
+    pub fn for_training(mut self, options: &Options) -> Result<Found> {
+        let ignored: Vec<usize> =
+            options.ignore.iter().filter_map(|name| self.find(name)).collect();
+        let label = match &options.label {
+            Some(name) => self.require(name)?,
+            None => self.likely_label(&self.all_but(&ignored)).ok_or_else(|| self.no_label())?,
+        };
+        let mut choice = self.choose_inputs(Some(label), options)?;
+        self.sort_numbered(&mut choice.inputs);
+        let is_quantity = options.task == Some(Goal::Regression);
+        let (values, answers) = self.read_labelled(&choice.inputs, label, is_quantity)?;
+        let names = choice.inputs.iter().map(|&at| self.columns[at].name.clone());
+        Ok(Found {
+            columns: names.filter(|_| self.has_header).collect(),
+            label: Some(self.columns[label].name.clone()),
+            left_out: choice.left_out,
+            ..Found::new(Shape::vector(choice.inputs.len()), values, answers)
+        })
+    }
+
+    /// Every row's inputs and answer, for a model that takes `width` values from a row.
+    pub fn for_model(mut self, interface: &Interface, width: usize) -> Result<Found> {
+        let inputs = self.match_inputs(interface, width)?;
+        let others = self.all_but(&inputs);
+        let label = self.match_label(interface, &others).ok_or_else(|| self.no_label())?;
+        let (values, answers) =
+            self.read_labelled(&inputs, label, interface.task == Task::Regress)?;
+        Ok(Found::new(Shape::vector(width), values, answers))
+    }
+
+    /// Every row's inputs, for a model that takes `width` values from a row.
+    pub fn inputs_for(mut self, interface: &Interface, width: usize) -> Result<Values> {
+        let inputs = self.match_inputs(interface, width)?;
+        Ok(self.read(&inputs, None)?.values)
+    }
+
+    /// The model's columns: by name where both have names, and otherwise in order.
+    fn match_inputs(&self, interface: &Interface, width: usize) -> Result<Vec<usize>> {
+        if self.has_header && interface.columns.len() == width {
+            return interface.columns.iter().map(|name| self.require(name)).collect();
+        }
+        let of_kind = |kinds: &[Kind]| -> Vec<usize> {
+            (0..self.columns.len()).filter(|&at| kinds.contains(&self.columns[at].kind)).collect()
+        };
+        let mut inputs = of_kind(&[Kind::Numbers]);
+        if inputs.len() < width {
+            inputs = of_kind(&[Kind::Numbers, Kind::Id]);
+        }
+        let found = inputs.len();
+        let has_words = !of_kind(&[Kind::Words]).is_empty();
+        let is_label = |at: &usize| super::names_the_label(&self.columns[*at].name);
+        if found == width + 1 && !has_words || inputs.iter().any(is_label) {
+            let label = self.match_label(interface, &inputs);
+            inputs.retain(|&at| Some(at) != label);
+        }
+        if inputs.len() != width {
+            let cause = format!("it has {found} columns of numbers, but the model takes {width}");
+            let fix = match &interface.columns[..] {
+                [] => "give each row one whole input, and at most a label beside it".into(),
+                columns => format!("add a header that names them: {}", names::listed(columns)),
+            };
+            return Err(Error::in_file(&self.path, cause).fix(fix));
+        }
+        self.sort_numbered(&mut inputs);
+        Ok(inputs)
+    }
+
+    /// Which of `candidates` holds the model's answers: the one with its quantity's name, or with
+    /// its classes.
+    fn match_label(&self, interface: &Interface, candidates: &[usize]) -> Option<usize> {
+        let labels = &interface.labels;
+        let fitting: Vec<usize> = match interface.task {
+            Task::Regress => labels.iter().filter_map(|name| self.find(name)).collect(),
+            Task::Classify => {
+                let is_known = |cell: &String| names::find(labels, cell).is_some();
+                let fits = |&at: &usize| {
+                    let seen = &self.columns[at].seen;
+                    !seen.is_empty() && seen.iter().all(is_known)
+                };
+                candidates.iter().copied().filter(fits).collect()
+            }
+        };
+        let named = candidates.iter().find(|&&at| super::names_the_label(&self.columns[at].name));
+        match (&fitting[..], named) {
+            (&[only], _) => Some(only),
+            (_, Some(&named)) => Some(named),
+            _ => self.likely_label(candidates),
+        }
+    }
+
+    fn all_but(&self, columns: &[usize]) -> Vec<usize> {
+        let mut wanted = vec![true; self.columns.len()];
+        columns.iter().for_each(|&at| wanted[at] = false);
+        (0..wanted.len()).filter(|&at| wanted[at]).collect()
+    }
+
+    fn no_label(&self) -> Error {
+        Error::in_file(&self.path, "no column holds the answers")
+            .fix("add a column named `label`, with each row's class or quantity")
+    }
+}

@@ -1,0 +1,150 @@
+//! Loads data for a new model: reads it, finds its task, splits it and fits its scaling.
+
+use motenet_core::meaning::{Source, Task};
+
+use super::form::Form;
+use super::pictures::recognise::recognise;
+use super::recordings::Recordings;
+use super::split::{self, Part, Shares};
+use super::table::Table;
+use super::{Dataset, Found, MAX_CLASSES, Options, Samples, Targets};
+use super::{is_bundled, mnist, names, pictures, scaling};
+use crate::network::Interface;
+use crate::{Error, Result};
+
+/// With fewer test samples than this, a class's recall says little.
+const ENOUGH_TO_TEST: usize = 5;
+
+/// Data that is ready to train on, and what was found out about it.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// The samples.
+    pub dataset: Dataset,
+    /// The table's column that held the answers.
+    pub label: Option<String>,
+    /// The columns that are not used.
+    pub left_out: Vec<String>,
+    /// Whether the samples are picture files, which can be read at any size.
+    pub resizable: bool,
+    /// What the user should be told.
+    pub notes: Vec<String>,
+}
+
+impl From<Dataset> for Loaded {
+    fn from(dataset: Dataset) -> Self {
+        Self { dataset, label: None, left_out: Vec::new(), resizable: false, notes: Vec::new() }
+    }
+}
+
+/// Loads the data that `options` name. The same `seed` gives the same splits, and none is empty.
+pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
+    options.check()?;
+    let path = &options.path;
+    if is_bundled(path) {
+        return Ok(mnist().into());
+    }
+    let found = match Form::of(path)? {
+        Form::Arrays(set) => set.read(None, None)?,
+        Form::Pictures(files) => pictures::for_training(&files, options)?,
+        Form::Recordings(files) => {
+            Recordings::for_training(&files, options)?.split(options, seed)?
+        }
+        Form::Table(file) => match Table::open(&file)?.for_training(options)? {
+            rows if options.window.is_some() => {
+                Recordings::in_log(rows, path)?.split(options, seed)?
+            }
+            rows => rows,
+        },
+    };
+    let Found { shape, values, answers, parts, label, resizable, mut notes, .. } = found;
+    let task = options.task.map_or_else(|| answers.likely_task(), Task::from);
+    let (labels, targets) = answers.into_targets(task, path)?;
+    let (shape, source) = found.source.map_or_else(|| recognise(&values, shape), |is| (shape, is));
+    let samples = Samples { shape, values, targets };
+    let parts = match found.is_dealt {
+        true => parts.into_iter().flatten().collect(),
+        false => deal(&samples, &parts, options, seed),
+    };
+    let columns = if shape.height > 1 { Vec::new() } else { found.columns };
+    let dataset = Dataset::divided(samples, &parts, source, labels, columns).map_err(|error| {
+        Error { message: Error::in_file(path, &error.message).message, ..error }
+    })?;
+
+    if !found.left_out.is_empty() {
+        let reasons = found.left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));
+        notes.push(format!("columns left out: {}", names::listed(reasons)));
+    }
+    notes.extend(too_small_to_test(&dataset));
+    let left_out = found.left_out.into_iter().map(|(name, _)| name).collect();
+    Ok(Loaded { dataset, label, left_out, resizable, notes })
+}
+
+fn deal(samples: &Samples, given: &[Option<Part>], options: &Options, seed: u64) -> Vec<Part> {
+    let strata = split::strata(&samples.targets, samples.len());
+    split::deal(&strata, given, Shares::new(options, given), seed)
+}
+
+fn too_small_to_test(Dataset { test, interface, .. }: &Dataset) -> Option<String> {
+    let counts = test.class_counts(interface.labels.len());
+    let small = interface.labels.iter().zip(counts).filter(|(_, count)| *count < ENOUGH_TO_TEST);
+    let listed = names::listed(small.map(|(label, count)| format!("`{label}` ({count})")));
+    (interface.task == Task::Classify && !listed.is_empty())
+        .then(|| format!("classes too small to test, with their test samples: {listed}"))
+}
+
+impl Dataset {
+    /// Splits samples that are in memory, and fits their scaling, as [`load`] does for files.
+    ///
+    /// Classes are named by their numbers; give them better names in `interface.labels`.
+    pub fn split(samples: Samples, seed: u64) -> Result<Self> {
+        let samples = Samples::new(samples.shape, samples.values, samples.targets)?;
+        let labels = match &samples.targets {
+            Targets::Classes(classes) => match classes.iter().max() {
+                Some(&last) if (last as usize) < MAX_CLASSES => {
+                    (0..=last).map(|n| n.to_string()).collect()
+                }
+                _ => return Err(Error::new(format!("classes must be below {MAX_CLASSES}"))),
+            },
+            Targets::Quantities(all) => {
+                (0..all.len() / samples.len()).map(|n| format!("y{n}")).collect()
+            }
+        };
+        let source = match recognise(&samples.values, samples.shape) {
+            (shape, source) if shape == samples.shape => source,
+            _ => Source::Values,
+        };
+        let parts = deal(&samples, &vec![None; samples.len()], &Options::default(), seed);
+        Self::divided(samples, &parts, source, labels, Vec::new())
+    }
+
+    fn divided(
+        samples: Samples,
+        parts: &[Part],
+        source: Source,
+        labels: Vec<String>,
+        columns: Vec<String>,
+    ) -> Result<Self> {
+        if !parts.contains(&Part::Train) || !parts.contains(&Part::Test) {
+            return Err(Error::new("there are too few samples both to train and to test").fix(
+                "give each class several samples, and check that `label` is the right column",
+            ));
+        }
+        let [train, mut validation, test] = samples.divide(parts);
+        if validation.is_empty() {
+            validation = train.clone();
+        }
+        let interface = Interface {
+            task: match train.targets {
+                Targets::Classes(_) => Task::Classify,
+                Targets::Quantities(_) => Task::Regress,
+            },
+            source,
+            labels,
+            columns,
+            input_scaling: scaling::for_inputs(&train, source),
+            output_scaling: scaling::for_outputs(&train),
+            output_rank: 1,
+        };
+        Ok(Self { train, validation, test, interface })
+    }
+}
