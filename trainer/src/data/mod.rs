@@ -20,6 +20,8 @@ mod scaling;
 mod split;
 mod stream;
 mod table;
+#[cfg(test)]
+mod tests;
 mod training;
 
 pub use answers::MAX_CLASSES;
