@@ -9,3 +9,4 @@ extern crate std;
 
 pub mod meaning;
 pub mod model;
+pub mod train;

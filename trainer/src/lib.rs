@@ -10,5 +10,6 @@ pub mod files;
 pub mod import;
 pub mod network;
 pub mod table;
+pub mod train;
 
 pub use error::{Error, Result};

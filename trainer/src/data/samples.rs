@@ -94,11 +94,13 @@ impl Samples {
     }
 
     /// Writes one sample's raw values to `raw`, which has room for exactly one.
+    #[inline(always)]
     pub fn raw(&self, index: usize, raw: &mut [f32]) {
         self.values.copy_input(index, raw);
     }
 
     /// Writes one sample as the network sees it. `scaling` has one entry, or one for each channel.
+    #[inline(always)]
     pub fn scaled(&self, index: usize, scaling: &[Scaling], input: &mut [f32]) {
         self.raw(index, input);
         match scaling {
@@ -187,6 +189,7 @@ impl Values {
     }
 
     /// Writes the input at `index` to `raw`, which has room for exactly one.
+    #[inline(always)]
     pub fn copy_input(&self, index: usize, raw: &mut [f32]) {
         let range = index * raw.len()..(index + 1) * raw.len();
         match self {

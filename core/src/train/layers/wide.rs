@@ -1,0 +1,169 @@
+//! Dense layers whose weights outgrow the cache.
+//!
+//! The backward pass visits each row of weights once. There it forms the row's gradient and the
+//! input's from the samples that give it a value other than zero, and updates the row.
+
+use super::add;
+use crate::train::layout::{Layout, Node};
+use crate::train::optimiser::{Parameters, Update};
+use crate::train::shard::Pass;
+use crate::train::simd::{
+    BLOCK, Backend, Lanes, Loop, Product, Start, Terms, column_masks, vectorised,
+};
+
+/// A wide layer's rows of weights are shared out in multiples of this.
+pub const ROW_BLOCK: usize = BLOCK;
+
+/// A sample that has a gradient at a wide layer's output.
+#[derive(Clone, Copy, Debug)]
+pub struct Live {
+    sample: usize,
+    /// Where its input lies among all the arenas.
+    input: usize,
+    /// Where its output's gradient does.
+    gradient: usize,
+}
+
+/// Some of a wide layer's rows of weights.
+pub struct Rows<'a> {
+    /// The number of the first: a multiple of [`ROW_BLOCK`].
+    pub first: usize,
+    /// Their weights, with the optimiser's state.
+    pub parameters: Parameters<'a>,
+    /// The gradient of the inputs that they multiply, as `[block][sample][row in the block]`.
+    pub input_gradient: &'a mut [f32],
+    /// Zeros for one block of them, which are left so.
+    pub scratch: &'a mut [f32],
+}
+
+impl Node {
+    pub(in crate::train) fn wide(&self, pass: &Pass, x: &[f32], y: &mut [f32]) {
+        const CACHED_FLOATS: usize = 1 << 16;
+        let (backend, inputs, pitch) = (pass.backend, self.rows, self.pitch());
+        for y in y.chunks_exact_mut(pitch) {
+            y.copy_from_slice(pass.biases(self));
+        }
+        // A sparse product loads a vector for each multiplication, and so has half the speed.
+        let sparse = 2 * count_nonzero(backend, x) < x.len();
+        let block = (CACHED_FLOATS / pitch).next_multiple_of(BLOCK).clamp(BLOCK, Terms::CAPACITY);
+        let mut terms = Terms::new();
+        for (index, weights) in pass.weights(self).chunks(block * pitch).enumerate() {
+            let (first, count) = (index * block, weights.len() / pitch);
+            if sparse {
+                for (x, y) in x.chunks_exact(inputs).zip(y.chunks_exact_mut(pitch)) {
+                    terms.set(backend, &x[first..][..count], pitch);
+                    terms.product(backend, weights, y);
+                }
+            } else {
+                let loops = [Loop::ONCE, Loop::ONCE, Loop { count, a: 1, b: pitch }];
+                let rows = y.len() / pitch;
+                Product { rows, a_row: inputs, c_row: pitch, columns: pitch, b_column: 1, loops }
+                    .run(backend, &x[first..], weights, Start::Kept, y);
+            }
+        }
+    }
+
+    /// The samples of a batch that have anything to teach a wide layer. `arenas` are the batch's,
+    /// one after another, each with `samples` but perhaps the last.
+    pub fn live<'a>(
+        &'a self,
+        layout: &'a Layout,
+        arenas: &'a [f32],
+        samples: usize,
+        batch: usize,
+    ) -> impl Iterator<Item = Live> + 'a {
+        let place = move |sample: usize| {
+            let (arena, within) = (sample / samples * layout.arena(), sample % samples);
+            let gradient = arena + layout.values + self.output.gradient + within * self.pitch();
+            Live { sample, input: arena + self.input.values + within * self.rows, gradient }
+        };
+        let teaches = |row: &[f32]| row.iter().fold(false, |any, &value| any | (value != 0.0));
+        (0..batch)
+            .map(place)
+            .filter(move |live| arenas[live.gradient..][..self.pitch()].chunks(64).any(teaches))
+    }
+
+    /// The backward pass and the update of some of a wide layer's rows, over a whole batch.
+    pub fn learn_rows(
+        &self,
+        backend: Backend,
+        update: &Update,
+        arenas: &[f32],
+        live: &[Live],
+        rows: Rows,
+    ) {
+        let Rows { first, mut parameters, input_gradient, scratch } = rows;
+        let (pitch, learns) = (self.pitch(), self.input.learns);
+        let count = parameters.values.len() / pitch;
+        let block_floats = input_gradient.len() / count.div_ceil(BLOCK);
+        let (mut terms, mut dots) = (Terms::new(), [0.0; Terms::CAPACITY]);
+        let mut samples = [0; Terms::CAPACITY];
+        for (block, dx) in input_gradient.chunks_exact_mut(block_floats).enumerate() {
+            let (start, end) = (block * BLOCK, count.min((block + 1) * BLOCK));
+            if learns {
+                dx.fill(0.0);
+            }
+            let parts = live.len().div_ceil(Terms::CAPACITY).max(1);
+            for part in 0..parts {
+                let live = &live[part * Terms::CAPACITY..];
+                let live = &live[..live.len().min(Terms::CAPACITY)];
+                let x = |at: usize| &arenas[live[at].input + first..][start..end];
+                let masks = match learns && !self.input.rectified {
+                    true => column_masks(backend, live.len(), |_| &[1.0; BLOCK]),
+                    false => column_masks(backend, live.len(), x),
+                };
+                for (row, dw) in scratch.chunks_exact_mut(pitch).take(end - start).enumerate() {
+                    let mut taken = 0;
+                    terms.set_column(&masks, row, |at| {
+                        (samples[taken], taken) = (live[at].sample, taken + 1);
+                        (x(at)[row], live[at].gradient)
+                    });
+                    if parts == 1 && taken == 0 && update.ignores_zeros() {
+                        continue;
+                    }
+                    let mut weights =
+                        parameters.part((start + row) * pitch..(start + row + 1) * pitch);
+                    if learns {
+                        terms.product_and_dots(backend, arenas, dw, weights.values, &mut dots);
+                        for (sample, dot) in samples[..taken].iter().zip(dots) {
+                            dx[sample * BLOCK + row] = dot;
+                        }
+                    } else {
+                        terms.product(backend, arenas, dw);
+                    }
+                    if part + 1 == parts {
+                        update.apply(backend, &mut weights, dw);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes some samples' share of the input's gradient from what all rows wrote.
+    pub(in crate::train) fn wide_backward(
+        &self,
+        backend: Backend,
+        blocks: &[f32],
+        first: usize,
+        dx: &mut [f32],
+    ) {
+        let block_floats = blocks.len() / self.rows.div_ceil(BLOCK);
+        for (block, from) in blocks.chunks_exact(block_floats).enumerate() {
+            let rows = block * BLOCK..self.rows.min((block + 1) * BLOCK);
+            let from = from[first * BLOCK..].chunks_exact(BLOCK);
+            for (from, dx) in from.zip(dx.chunks_exact_mut(self.rows)) {
+                add(backend, &from[..rows.len()], &mut dx[rows.clone()]);
+            }
+        }
+    }
+}
+
+fn count_nonzero(backend: Backend, values: &[f32]) -> usize {
+    vectorised!(backend, values.len(), |l| {
+        let mut count = 0;
+        for vector in values.chunks_exact(l.count()) {
+            count += l.nonzero(l.load(vector)).count_ones() as usize;
+        }
+        count
+    })
+}

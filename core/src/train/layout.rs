@@ -1,0 +1,403 @@
+//! Where training keeps things: an unfused plan, with a node for the input and one for each layer.
+//!
+//! Tensors lie as `[sample][position][channel]` and weights as `[tap][input channel][channel]`. Both
+//! pad their channels to whole vectors, and the padding stays zero in values, gradients and
+//! parameters alike. The scalar backend has none, so its parameters are in the model's plain order.
+
+use core::ops::Range;
+
+use crate::model::{Activation, Model, Op, Shape, Sweep, Walk};
+
+/// What a layout is made for.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// The floats in the backend's widest vector.
+    pub lanes: usize,
+    /// The samples in one arena.
+    pub samples: usize,
+    /// Whether batch norm measures its input. If not, it is only a learnt gain and bias.
+    pub statistics: bool,
+    /// Whether large dense layers may be [wide](Node::is_wide).
+    pub wide: bool,
+}
+
+impl Target {
+    /// One sample at a time, in the least memory.
+    pub const CHIP: Self = Self { lanes: 1, samples: 1, statistics: false, wide: false };
+
+    /// The floats from one position to the next.
+    const fn pitch(&self, channels: usize) -> usize {
+        match channels {
+            1 => 1,
+            ..=24 if self.lanes > 8 => channels.next_multiple_of(8),
+            _ => channels.next_multiple_of(self.lanes),
+        }
+    }
+
+    /// Takes room for `floats` from the end of a buffer, and gives its offset.
+    const fn take(&self, end: &mut usize, floats: usize) -> usize {
+        let offset = *end;
+        *end = offset.saturating_add(floats.div_ceil(self.lanes).saturating_mul(self.lanes));
+        offset
+    }
+}
+
+/// A tensor's place in an arena.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tensor {
+    pub shape: Shape,
+    /// The floats from one position to the next.
+    pub pitch: usize,
+    pub values: usize,
+    pub gradient: usize,
+    /// Whether any parameter depends on its gradient.
+    pub learns: bool,
+    /// Whether the gradient is of no use where the value is zero, as after a ReLU.
+    pub rectified: bool,
+}
+
+impl Tensor {
+    /// The floats of one sample.
+    pub const fn floats(&self) -> usize {
+        self.shape.positions() * self.pitch
+    }
+
+    /// The same floats as a single position.
+    const fn flattened(self) -> Self {
+        let channels = self.floats() - self.pitch + self.shape.channels;
+        Self { shape: Shape::vector(channels), pitch: self.floats(), ..self }
+    }
+}
+
+/// Which passes a node runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// The model's input, or a layer that cannot be trained.
+    None,
+    /// A convolution, or a dense layer as a convolution over one position.
+    Conv,
+    /// A convolution before a max pool, whose gradient is mostly zeros.
+    Pooled,
+    Wide,
+    Depthwise,
+    MaxPool,
+    AveragePool,
+    Add,
+    Reshape,
+    Norm,
+    Dropout(f32),
+    Activation(Activation),
+}
+
+/// One layer, with its tensors and parameters placed.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub(super) kind: Kind,
+    /// Its layer, counted from 1.
+    pub(super) number: usize,
+    pub(super) input: Tensor,
+    /// An addition's second operand.
+    pub(super) other: Tensor,
+    pub(super) output: Tensor,
+    pub(super) walk: Walk,
+    /// Whether the backward pass meets the input's gradient, and the other's, here first.
+    pub(super) clears: [bool; 2],
+    /// Rows of weights, padding included. Each is as long as the output's pitch, as are the biases.
+    pub(super) rows: usize,
+    /// The rows come in groups of `.1`, of which the first `.0` are not padding.
+    group: (usize, usize),
+    parameters: usize,
+    /// Where its parameters' gradients lie among an arena's sums, followed by batch norm's moments.
+    pub(super) sums: usize,
+    /// Its transposed weights or its statistics, in the derived values.
+    pub(super) derived: (usize, usize),
+    readers: usize,
+    last_reader: usize,
+}
+
+impl Node {
+    /// A placeholder, for [`Layout::new`] to fill.
+    pub const EMPTY: Self = {
+        let shape = Shape::vector(1);
+        let tensor =
+            Tensor { shape, pitch: 1, values: 0, gradient: 0, learns: false, rectified: false };
+        Self {
+            kind: Kind::None,
+            number: 0,
+            input: tensor,
+            other: tensor,
+            output: tensor,
+            walk: whole(shape),
+            clears: [false; 2],
+            rows: 0,
+            group: (1, 1),
+            parameters: 0,
+            sums: 0,
+            derived: (0, 0),
+            readers: 0,
+            last_reader: 0,
+        }
+    };
+
+    /// Whether this is a dense layer so large that its gradient is never stored. It is split by rows
+    /// of weights instead of by samples, and [`learn_rows`](Self::learn_rows) updates each at once.
+    pub const fn is_wide(&self) -> bool {
+        matches!(self.kind, Kind::Wide)
+    }
+
+    /// Whether this is a batch norm.
+    pub const fn is_norm(&self) -> bool {
+        matches!(self.kind, Kind::Norm)
+    }
+
+    /// Whether any earlier layer needs its [backward](super::Shard::backward) pass.
+    pub const fn passes_back(&self) -> bool {
+        self.input.learns || self.other.learns
+    }
+
+    /// The shape of its output.
+    pub const fn shape(&self) -> Shape {
+        self.output.shape
+    }
+
+    /// The floats in a row of its weights, padding included.
+    pub const fn pitch(&self) -> usize {
+        self.output.pitch
+    }
+
+    /// Where its weights lie among the parameters.
+    pub const fn weights(&self) -> Range<usize> {
+        self.parameters..self.parameters + self.rows * self.output.pitch
+    }
+
+    /// Where its biases lie among the parameters.
+    pub const fn biases(&self) -> Range<usize> {
+        let start = self.weights().end;
+        start..start + if self.rows == 0 { 0 } else { self.output.pitch }
+    }
+
+    /// Where each row of its weights lies among the parameters, without padding, in plain order.
+    pub fn weight_rows(&self) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
+        let (Self { parameters, rows, .. }, (real, group)) = (*self, self.group);
+        let (pitch, channels) = (self.output.pitch, self.output.shape.channels);
+        let rows = (0..rows).step_by(group).flat_map(move |first| first..first + real);
+        rows.map(move |row| parameters + row * pitch..parameters + row * pitch + channels)
+    }
+
+    /// Where its biases lie among the parameters, without padding.
+    pub const fn bias_row(&self) -> Range<usize> {
+        let start = self.weights().end;
+        start..start + if self.rows == 0 { 0 } else { self.output.shape.channels }
+    }
+
+    /// Where the gradients of its weights, and of its biases, lie among an arena's sums.
+    pub const fn gradients(&self) -> [Range<usize>; 2] {
+        let middle = self.sums + if self.is_wide() { 0 } else { self.rows * self.output.pitch };
+        [self.sums..middle, middle..middle + self.biases().end - self.biases().start]
+    }
+}
+
+/// The sizes of the buffers that a model needs for training, in floats.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Layout {
+    /// Weights and biases.
+    pub parameters: usize,
+    /// What all arenas share beside the parameters: transposed weights and batch statistics.
+    pub derived: usize,
+    pub(super) values: usize,
+    pub(super) gradients: usize,
+    pub(super) sums: usize,
+    pub(super) scratch: usize,
+    /// The first layer that has no backward pass, counted from 1.
+    pub untrainable: Option<usize>,
+}
+
+impl Layout {
+    /// Lays out a model with the [`shapes`](Model::shapes) that it was found to have. `nodes` has
+    /// one entry for each of them.
+    pub const fn new(model: &Model, shapes: &[Shape], target: Target, nodes: &mut [Node]) -> Self {
+        let mut layout = Self {
+            parameters: 0,
+            derived: 0,
+            values: 0,
+            gradients: 0,
+            sums: 0,
+            scratch: 0,
+            untrainable: None,
+        };
+        // Products broadcast their input's values, so an input that only they read needs no padding.
+        let (mut index, mut input_pitch) = (0, shapes[0].channels);
+        while index < model.layers.len() {
+            let (op, source) = (&model.layers[index].op, model.source(index));
+            let other = other_source(model, index);
+            if (source == 0 || other == 0) && !matches!(op, Op::Dense { .. } | Op::Conv { .. }) {
+                input_pitch = target.pitch(shapes[0].channels);
+            }
+            index += 1;
+            nodes[source].readers += 1;
+            nodes[other].readers += op.with().is_some() as usize;
+            (nodes[source].last_reader, nodes[other].last_reader) = (index, index);
+        }
+        let input = Tensor { shape: shapes[0], pitch: input_pitch, ..Node::EMPTY.output };
+        nodes[0].output = input;
+        target.take(&mut layout.values, input.floats().saturating_mul(target.samples));
+        index = 1;
+        while index <= model.layers.len() {
+            let mut node = connect(model, index, shapes[index], &target, nodes);
+            if matches!(node.kind, Kind::None) && layout.untrainable.is_none() {
+                layout.untrainable = Some(index);
+            }
+            layout.place_output(&mut node, &nodes[model.source(index - 1)], &target);
+            layout.place_parameters(&mut node, &target);
+            nodes[index] = node;
+            index += 1;
+        }
+        layout
+    }
+
+    /// The floats in one arena: its samples' tensors and their gradients, the sums of the
+    /// parameters' gradients, and scratch.
+    pub const fn arena(&self) -> usize {
+        let tensors = self.values.saturating_add(self.gradients);
+        tensors.saturating_add(self.sums).saturating_add(self.scratch)
+    }
+
+    /// The sums of the parameters' gradients in an arena.
+    pub fn sums<'a>(&self, arena: &'a [f32]) -> &'a [f32] {
+        &arena[self.values + self.gradients..][..self.sums]
+    }
+
+    /// A layer that maps value to value works in place, where nothing else needs its input.
+    const fn place_output(&mut self, node: &mut Node, source: &Node, target: &Target) {
+        let floats = node.output.floats().saturating_mul(target.samples);
+        let alone = source.readers == 1;
+        let maps = matches!(node.kind, Kind::Activation(_) | Kind::Dropout(_));
+        let needed = matches!(source.kind, Kind::Activation(_) | Kind::MaxPool | Kind::None);
+        node.output.values = match alone && maps && !needed {
+            true => node.input.values,
+            false => target.take(&mut self.values, floats),
+        };
+        node.output.gradient = match alone && node.input.learns && (maps || node.is_norm()) {
+            true => node.input.gradient,
+            false => target.take(&mut self.gradients, floats),
+        };
+    }
+
+    const fn place_parameters(&mut self, node: &mut Node, target: &Target) {
+        let (pitch, weights) = (node.output.pitch, node.rows * node.output.pitch);
+        if node.rows == 0 {
+            return;
+        }
+        let (sums, derived) = match node.kind {
+            Kind::Wide => (pitch, 0),
+            Kind::Norm if target.statistics => (4 * pitch, 4 * pitch),
+            Kind::Conv | Kind::Pooled if node.input.learns && target.lanes > 1 => {
+                (weights + pitch, weights)
+            }
+            _ => (weights + pitch, 0),
+        };
+        node.parameters = target.take(&mut self.parameters, weights + pitch);
+        node.sums = target.take(&mut self.sums, sums);
+        node.derived = (target.take(&mut self.derived, derived), derived);
+        if matches!(node.kind, Kind::Pooled) {
+            let mut scratch = 0;
+            target.take(&mut scratch, weights + node.padded_input().values());
+            self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
+        }
+    }
+}
+
+const fn other_source(model: &Model, index: usize) -> usize {
+    match model.layers[index].op.with() {
+        Some(tensor) => tensor,
+        None => model.source(index),
+    }
+}
+
+/// The node of layer `index`, counted from 1, with all but its offsets.
+const fn connect(
+    model: &Model,
+    index: usize,
+    shape: Shape,
+    target: &Target,
+    nodes: &[Node],
+) -> Node {
+    let op = model.layers[index - 1].op;
+    let (source, other) = (model.source(index - 1), other_source(model, index - 1));
+    let mut node = Node { input: nodes[source].output, other: nodes[other].output, ..nodes[index] };
+    node.number = index;
+    // The other operand's gradient is written first, and it may be the input's too.
+    let twice = op.with().is_some() && other == source;
+    node.clears = [nodes[source].last_reader == index && !twice, nodes[other].last_reader == index];
+    let (input, pitch) = (node.input, target.pitch(shape.channels));
+    node.walk = match op.window() {
+        Some(window) => window.over(input.shape).expect("the shapes were checked"),
+        None => whole(input.shape),
+    };
+    node.kind = match op {
+        Op::Dense { .. } if target.wide && pitch >= 64 && input.floats() * pitch >= 1 << 15 => {
+            Kind::Wide
+        }
+        Op::Conv { window, .. }
+            if target.lanes > 1
+                && window.dilation[1] == 1
+                && window.size[1] * input.pitch >= 64
+                && input.pitch.is_multiple_of(target.lanes)
+                && is_pooled(model, index, nodes) =>
+        {
+            Kind::Pooled
+        }
+        Op::Dense { .. } | Op::Conv { .. } => Kind::Conv,
+        Op::Depthwise { .. } => Kind::Depthwise,
+        Op::MaxPool { .. } => Kind::MaxPool,
+        Op::AveragePool { .. } | Op::Mean { axis: None } => Kind::AveragePool,
+        Op::Add { .. } if input.shape.equals(node.other.shape) => Kind::Add,
+        Op::Reshape { .. } => Kind::Reshape,
+        Op::BatchNorm => Kind::Norm,
+        Op::Dropout { rate } => Kind::Dropout(rate),
+        // The backward pass tells the two sides apart by the output's sign.
+        Op::Activation(Activation::LeakyRelu(slope)) if slope < 0.0 => Kind::None,
+        Op::Activation(activation) => Kind::Activation(activation),
+        _ => Kind::None,
+    };
+    match node.kind {
+        Kind::Conv | Kind::Pooled | Kind::Wide => {
+            node.rows = node.walk.taps() * input.pitch;
+            node.group = (input.shape.channels, input.pitch);
+        }
+        Kind::Depthwise => node.rows = node.walk.taps(),
+        Kind::Norm => node.rows = 1,
+        _ => {}
+    }
+    if matches!(op, Op::Dense { .. }) {
+        (node.input, node.walk) = (input.flattened(), Node::EMPTY.walk);
+    }
+    let rectified = match node.kind {
+        Kind::Activation(activation) => matches!(activation, Activation::Relu | Activation::Relu6),
+        Kind::MaxPool | Kind::Dropout(_) | Kind::Reshape => input.rectified,
+        _ => false,
+    };
+    let learns = node.rows > 0 || input.learns || node.other.learns;
+    node.output = Tensor { shape, pitch, values: 0, gradient: 0, learns, rectified };
+    node
+}
+
+/// Whether tensor `index` goes only to a max pool, perhaps through an activation.
+const fn is_pooled(model: &Model, index: usize, nodes: &[Node]) -> bool {
+    let Node { readers, last_reader, .. } = nodes[index];
+    readers == 1
+        && match model.layers[last_reader - 1].op {
+            Op::MaxPool { window } => window.stride[0] * window.stride[1] > 1,
+            Op::Activation(_) => is_pooled(model, last_reader, nodes),
+            _ => false,
+        }
+}
+
+/// One window over all of `shape`.
+const fn whole(shape: Shape) -> Walk {
+    let sweep = Sweep { size: 1, stride: 1, dilation: 1, before: 0, outputs: 1 };
+    Walk {
+        rows: Sweep { size: shape.height, ..sweep },
+        columns: Sweep { size: shape.width, ..sweep },
+    }
+}

@@ -1,0 +1,191 @@
+//! A matrix product that reads its operands where they lie, so that nothing is packed or unfolded.
+
+#![allow(unsafe_code)]
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
+
+use core::slice;
+
+use super::{Backend, Lanes, even_parts, on_lanes, unrolled};
+
+/// One of the nested loops that a product sums over.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::train) struct Loop {
+    pub count: usize,
+    /// How far each turn moves in `a`.
+    pub a: usize,
+    /// How far each turn moves in `b`.
+    pub b: usize,
+}
+
+impl Loop {
+    pub const ONCE: Self = Self { count: 1, a: 0, b: 0 };
+}
+
+/// What a product's sums start from.
+#[derive(Clone, Copy)]
+pub(in crate::train) enum Start<'a> {
+    /// What `c` holds.
+    Kept,
+    /// The same row each time: a bias.
+    Row(&'a [f32]),
+}
+
+/// `c[row][column] = start + Σ a[row, turn] * b[turn, column]` over every turn of three loops.
+///
+/// Columns lie in the lanes of a vector, and the values of `a` are broadcast.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::train) struct Product {
+    pub rows: usize,
+    /// The distance between rows in `a`.
+    pub a_row: usize,
+    /// The distance between rows in `c`.
+    pub c_row: usize,
+    pub columns: usize,
+    /// The distance between columns in `b`. Any but 1 rules out vectors.
+    pub b_column: usize,
+    /// Outermost first.
+    pub loops: [Loop; 3],
+}
+
+/// Where a tile's operands begin.
+#[derive(Clone, Copy)]
+struct Corner {
+    a: *const f32,
+    b: *const f32,
+    c: *mut f32,
+    start: *const f32,
+    start_row: usize,
+}
+
+impl Product {
+    /// # Panics
+    /// If the product reaches beyond an operand.
+    pub fn run(&self, backend: Backend, a: &[f32], b: &[f32], start: Start, c: &mut [f32]) {
+        if self.rows == 0 || self.columns == 0 {
+            return;
+        }
+        let reach =
+            |from: usize, count: usize, step| from.saturating_add((count - 1).saturating_mul(step));
+        if self.loops.iter().all(|each| each.count > 0) {
+            let mut last = (reach(0, self.rows, self.a_row), reach(0, self.columns, self.b_column));
+            for each in &self.loops {
+                last = (reach(last.0, each.count, each.a), reach(last.1, each.count, each.b));
+            }
+            assert!(last.0 < a.len() && last.1 < b.len());
+        }
+        assert!(reach(self.columns, self.rows, self.c_row) <= c.len());
+        let c = c.as_mut_ptr();
+        let (start, start_row) = match start {
+            Start::Kept => (c.cast_const(), self.c_row),
+            Start::Row(row) => (row[..self.columns].as_ptr(), 0),
+        };
+        let corner = Corner { a: a.as_ptr(), b: b.as_ptr(), c, start, start_row };
+        let floats = if self.b_column == 1 { self.columns } else { 1 };
+        // SAFETY: the assertions above hold the farthest element of each operand within its slice.
+        on_lanes!(backend, floats, |lanes| unsafe { self.tiles(lanes, corner) });
+    }
+
+    /// Covers the product with tiles that fill the registers.
+    ///
+    /// # Safety
+    /// The operands at `corner` must hold the whole product, whose columns fill whole vectors.
+    unsafe fn tiles<L: Lanes>(&self, lanes: L, mut corner: Corner) {
+        let widest = match L::REGISTERS {
+            32.. => 4,
+            16.. => 3,
+            _ => 1,
+        };
+        for (vectors, panels) in even_parts(self.columns / L::COUNT, widest) {
+            for _ in 0..panels {
+                unrolled!(V = vectors, [1 2 3 4], tallest(L::REGISTERS, V) > 0, {
+                    let mut corner = corner;
+                    let parts = even_parts(self.rows, const { tallest(L::REGISTERS, V) });
+                    for (rows, tiles) in parts.into_iter().filter(|part| part.1 > 0) {
+                        unrolled!(R = rows, [1 2 3 4 5 6 7 8], R <= tallest(L::REGISTERS, V), {
+                            lanes.run(
+                                #[inline(always)]
+                                || {
+                                    for _ in 0..tiles {
+                                        // SAFETY: the tiles cover the product and no more.
+                                        unsafe { self.tile::<L, R, V>(lanes, corner) };
+                                        corner = self.moved(corner, R, 0);
+                                    }
+                                },
+                            )
+                        });
+                    }
+                });
+                corner = self.moved(corner, 0, vectors * L::COUNT);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn moved(&self, corner: Corner, rows: usize, columns: usize) -> Corner {
+        Corner {
+            a: corner.a.wrapping_add(rows * self.a_row),
+            b: corner.b.wrapping_add(columns * self.b_column),
+            c: corner.c.wrapping_add(rows * self.c_row + columns),
+            start: corner.start.wrapping_add(rows * corner.start_row + columns),
+            ..corner
+        }
+    }
+
+    /// Computes `R` rows of `V` vectors.
+    ///
+    /// # Safety
+    /// The operands at `corner` must hold that much of the product.
+    #[inline(always)]
+    unsafe fn tile<L: Lanes, const R: usize, const V: usize>(&self, lanes: L, corner: Corner) {
+        let Self { a_row, c_row, loops: [outer, middle, inner], .. } = *self;
+        let at = |base: *const f32, index: usize, step: usize| {
+            base.wrapping_add(index.wrapping_mul(step))
+        };
+        // SAFETY: this is called only with the start of one of the tile's vectors.
+        let vector = |base, v| unsafe { slice::from_raw_parts(at(base, v, L::COUNT), L::COUNT) };
+        let mut sums = [[lanes.zero(); V]; R];
+        for r in 0..R {
+            for v in 0..V {
+                sums[r][v] = lanes.load(vector(at(corner.start, r, corner.start_row), v));
+            }
+        }
+        for i in 0..outer.count {
+            for j in 0..middle.count {
+                let mut a = at(at(corner.a, i, outer.a), j, middle.a);
+                let mut b = at(at(corner.b, i, outer.b), j, middle.b);
+                for _ in 0..inner.count {
+                    let mut row = [lanes.zero(); V];
+                    for v in 0..V {
+                        row[v] = lanes.load(vector(b, v));
+                    }
+                    for r in 0..R {
+                        // SAFETY: row `r` of this turn is part of the tile.
+                        let value = lanes.splat(unsafe { at(a, r, a_row).read() });
+                        for v in 0..V {
+                            sums[r][v] = lanes.mul_add(value, row[v], sums[r][v]);
+                        }
+                    }
+                    (a, b) = (a.wrapping_add(inner.a), b.wrapping_add(inner.b));
+                }
+            }
+        }
+        for r in 0..R {
+            for v in 0..V {
+                let to = at(at(corner.c, r, c_row), v, L::COUNT).cast_mut();
+                // SAFETY: the vector is part of the tile, and `c` is borrowed mutably.
+                lanes.store(unsafe { slice::from_raw_parts_mut(to, L::COUNT) }, sums[r][v]);
+            }
+        }
+    }
+}
+
+/// The most rows of so many vectors that fit the registers beside their operands.
+const fn tallest(registers: usize, vectors: usize) -> usize {
+    match (registers, vectors) {
+        (1, 1) => 1,
+        (16.., 1) | (32.., 2 | 3) => 8,
+        (16, 2) | (32.., 4) => 6,
+        (16, 3) => 4,
+        _ => 0,
+    }
+}

@@ -1,0 +1,152 @@
+//! Fits a model's weights to data, on every core.
+//!
+//! The passes are the core's. Here a batch is shared among threads, and a run is scheduled,
+//! validated and checkpointed. The same seed and thread count give the same bytes on one machine.
+
+mod augment;
+mod checkpoint;
+mod crew;
+mod engine;
+mod feed;
+mod floats;
+mod journal;
+mod rounding;
+mod run;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use augment::Augment;
+pub use journal::{Record, Validation};
+use motenet_core::model::Model;
+pub use settings::{BadSetting, Init, Optimizer, Schedule, Settings};
+
+use crate::data::{Dataset, Targets};
+use crate::network::{Architecture, FloatNetwork};
+use crate::{Error, Result};
+
+/// How a run uses the machine.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The most threads to use; 0 for one on each core.
+    pub threads: usize,
+    /// The most floats in a vector, if not the CPU's best. 1 is the scalar path.
+    pub lanes: Option<usize>,
+    /// The file that the run's state is saved to, as it goes and when it is interrupted.
+    pub checkpoint: Option<PathBuf>,
+    /// The time from one save to the next.
+    pub checkpoint_interval: Duration,
+    /// Whether to carry on from that file.
+    pub resume: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let checkpoint_interval = Duration::from_secs(3);
+        Self { threads: 0, lanes: None, checkpoint: None, checkpoint_interval, resume: false }
+    }
+}
+
+impl Options {
+    fn threads(&self) -> usize {
+        match self.threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        }
+    }
+}
+
+/// Where a run stands after a step.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// Steps done.
+    pub step: usize,
+    /// Steps in all, unless it stops early.
+    pub steps: usize,
+    /// The mean loss of this step's batch.
+    pub loss: f32,
+    /// The latest accuracy or R² on the validation split.
+    pub validation: Option<f32>,
+}
+
+/// The result of a run.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The model and its weights.
+    pub network: FloatNetwork,
+    /// Steps done, those before a resumption included.
+    pub steps: usize,
+    /// The time of those steps alone.
+    pub train_seconds: f64,
+    /// The loss and validation curves.
+    pub history: Vec<Record>,
+    /// Whether the observer stopped the run, so that the network is unfinished.
+    pub interrupted: bool,
+}
+
+/// Trains `model`, whose last layer gives a logit for each class or a value for each quantity.
+///
+/// `observer` is called after every step. If it breaks, the run saves its checkpoint and stops.
+pub fn train(
+    model: Model<'_>,
+    data: &Dataset,
+    settings: &Settings,
+    options: &Options,
+    observer: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+) -> Result<Trained> {
+    settings.check().map_err(|bad| Error::new(format!("{} {}", bad.key, bad.cause)))?;
+    let outputs = Architecture::from(model).shapes()?[model.layers.len()].values();
+    check_data(&model, outputs, data, settings)?;
+    let class_weights = feed::class_weights(data, outputs, settings);
+    let run = run::Run::new(model, data, settings, options, &class_weights)?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(run.engine.shards().min(options.threads()))
+        .build()
+        .map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
+    pool.install(|| run.finish(options, observer))
+}
+
+/// Checks that a model with so many outputs suits the data.
+fn check_data(model: &Model, outputs: usize, data: &Dataset, settings: &Settings) -> Result<()> {
+    if data.train.is_empty() {
+        return Err(Error::new("there are no samples to train on"));
+    }
+    if settings.patience.is_some() && data.validation.is_empty() {
+        return Err(Error::new("early stopping needs validation samples").fix("remove patience"));
+    }
+    if settings.augment.warps() && data.train.shape.positions() == 1 {
+        return Err(Error::new("augment cannot move or bend a table's columns")
+            .fix("keep only its noise, which suits any data"));
+    }
+    for samples in [&data.train, &data.validation].into_iter().filter(|split| !split.is_empty()) {
+        if samples.shape.values() != model.input.values() {
+            let (takes, has) = (model.input, samples.shape);
+            return Err(Error::new(format!(
+                "the model takes {takes} values, but the data has {has}"
+            )));
+        }
+        let (needed, kind) = match &samples.targets {
+            Targets::Classes(classes) => {
+                let seen = classes.iter().max().map_or(0, |&class| class as usize + 1);
+                match data.interface.labels.len() {
+                    0 => (seen.max(outputs), "classes"),
+                    labels => (seen.max(labels), "classes"),
+                }
+            }
+            Targets::Quantities(quantities) => (quantities.len() / samples.len(), "quantities"),
+        };
+        if outputs != needed {
+            let cause =
+                format!("the model has {outputs} outputs, but the data has {needed} {kind}");
+            return Err(
+                Error::new(cause).fix(format!("end it with a dense layer of {needed} units"))
+            );
+        }
+    }
+    Ok(())
+}
