@@ -10,6 +10,14 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| Error::in_file(path, error))
 }
 
+/// Reads a text file in UTF-8, or in the encoding that its byte-order mark names.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read(path)?;
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    std::io::read_to_string(decoder.strip_bom(true).build(bytes.as_slice()))
+        .map_err(|error| Error::in_file(path, error).fix("save it as UTF-8 text"))
+}
+
 /// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());

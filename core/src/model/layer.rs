@@ -134,7 +134,8 @@ impl Op {
         }
     }
 
-    const fn window_mut(&mut self) -> Option<&mut Window> {
+    /// The operation's window, to change, if it has one.
+    pub const fn window_mut(&mut self) -> Option<&mut Window> {
         match self {
             Self::Conv { window, .. }
             | Self::Depthwise { window, .. }

@@ -12,7 +12,7 @@ use super::form::{Content, Form};
 use super::recordings::{Recordings, Windowing};
 use super::split::Part;
 use super::table::Table;
-use super::{Found, Samples, Targets, Values, is_bundled, mnist, pictures};
+use super::{Found, Samples, Targets, Values, is_bundled, line, mnist, pictures};
 use crate::network::Interface;
 use crate::{Error, Result};
 
@@ -34,7 +34,9 @@ fn load_part(path: &Path, interface: &Interface, shape: Shape, part: Part) -> Re
         files
     };
     let windowing = windowing(interface, shape);
-    let found = if is_bundled(path) {
+    let found = if path.as_os_str() == line::NAME {
+        points(interface, shape)?
+    } else if is_bundled(path) {
         digits(interface, shape, part)?
     } else {
         match (Form::of(path)?, windowing) {
@@ -61,6 +63,19 @@ fn load_part(path: &Path, interface: &Interface, shape: Shape, part: Part) -> Re
 fn windowing(interface: &Interface, shape: Shape) -> Option<Windowing> {
     let Source::Recording { stride } = interface.source else { return None };
     Some(Windowing { window: shape.positions(), stride: (stride as usize).max(1) })
+}
+
+fn points(interface: &Interface, shape: Shape) -> Result<Found> {
+    let Samples { values, targets, .. } = line::line(0).test;
+    let (1, Task::Regress, Targets::Quantities(y)) = (shape.values(), interface.task, targets)
+    else {
+        return Err(Error::new(format!("{} is only for a model of y from x", line::NAME)));
+    };
+    let answers = Answers::Numbers {
+        titles: vec!["y".into()],
+        values: y.into_iter().map(f64::from).collect(),
+    };
+    Ok(Found::new(shape, values, answers))
 }
 
 fn digits(interface: &Interface, shape: Shape, part: Part) -> Result<Found> {

@@ -9,6 +9,7 @@ mod array;
 mod folders;
 mod form;
 mod found;
+pub(crate) mod line;
 mod matching;
 mod mnist;
 pub(crate) mod names;

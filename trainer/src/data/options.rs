@@ -69,7 +69,7 @@ impl From<Task> for Goal {
 
 /// Whether `path` is the name of data that the binary holds.
 pub fn is_bundled(path: &Path) -> bool {
-    path.as_os_str() == "mnist"
+    ["mnist", super::line::NAME].iter().any(|name| path.as_os_str() == *name)
 }
 
 impl Options {

@@ -8,7 +8,7 @@ use super::recordings::Recordings;
 use super::split::{self, Part, Shares};
 use super::table::Table;
 use super::{Dataset, Found, MAX_CLASSES, Options, Samples, Targets};
-use super::{is_bundled, mnist, names, pictures, scaling};
+use super::{is_bundled, line, mnist, names, pictures, scaling};
 use crate::network::Interface;
 use crate::{Error, Result};
 
@@ -40,6 +40,9 @@ impl From<Dataset> for Loaded {
 pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
     options.check()?;
     let path = &options.path;
+    if path.as_os_str() == line::NAME {
+        return Ok(line::line(seed).into());
+    }
     if is_bundled(path) {
         return Ok(mnist().into());
     }

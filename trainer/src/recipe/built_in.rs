@@ -1,0 +1,34 @@
+//! The recipes that need no file. The first five keep the settings of TensorFlow's classic tutorials.
+
+use motenet_core::model::zoo;
+
+use super::Recipe;
+use crate::data;
+use crate::train::{Init, Optimizer, Settings};
+
+/// The names of the built-in recipes.
+pub const BUILT_IN: [&str; 6] = ["linear", "softmax", "mlp", "deep", "cnn", "small"];
+
+impl Recipe {
+    /// One of [`BUILT_IN`].
+    pub fn built_in(name: &str) -> Option<Self> {
+        use Init::{Constant, He, Normal, Truncated, Uniform, Zeros};
+        use Optimizer::{Adam, Sgd};
+
+        let steps = |steps| Settings { steps: Some(steps), ..Settings::default() };
+        let epochs = |epochs| Settings { epochs: Some(epochs), ..Settings::default() };
+        #[rustfmt::skip]
+        let (model, init, bias_init, optimizer, learning_rate, batch, length) = match name {
+            "linear"  => (zoo::LINEAR,  Uniform([-10.0, 1.0]), Zeros,         Sgd,  0.5,    100, steps(201)),
+            "softmax" => (zoo::SOFTMAX, Zeros,                 Zeros,         Sgd,  0.5,    100, steps(1000)),
+            "mlp"     => (zoo::MLP,     Truncated(0.1),        Zeros,         Sgd,  0.5,    100, steps(1302)),
+            "deep"    => (zoo::DEEP,    Normal(1.0),           Normal(1.0),   Adam, 0.001,  100, epochs(10)),
+            "cnn"     => (zoo::CNN,     Truncated(0.1),        Constant(0.1), Adam, 0.0001, 50,  steps(1101)),
+            "small"   => (zoo::SMALL,   He,                    Zeros,         Adam, 0.005,  128, steps(860)),
+            _ => return None,
+        };
+        let path = if name == "linear" { data::line::NAME } else { "mnist" };
+        let train = Settings { init, bias_init, optimizer, learning_rate, batch, ..length };
+        Some(Self::new(name, data::Options::new(path), model, train))
+    }
+}

@@ -1,0 +1,94 @@
+//! Writes a recipe as short, commented TOML.
+
+use motenet_core::model::Shape;
+use serde::Serialize;
+use toml::{Table, Value};
+
+use super::{Recipe, layer};
+use crate::{Error, Result};
+
+/// The keys that come first in their section, in order, and what to say beside each.
+const NOTES: [(&str, &str); 14] = [
+    ("path", "relative to this file"),
+    ("label", "the column to predict"),
+    ("window", "readings in one input"),
+    ("stride", "readings from one window to the next"),
+    ("optimizer", "sgd, adam or adamw"),
+    ("learning_rate", "lower it if the loss jumps about"),
+    ("schedule", "constant, cosine or one_cycle"),
+    ("batch", "samples in one step"),
+    ("epochs", "passes over the data; or set steps"),
+    ("steps", "or set epochs"),
+    ("patience", "stop after this many epochs with no gain"),
+    ("weight_decay", "raise it if the model overfits"),
+    ("l2", "raise it if the model overfits"),
+    ("weights", "f32, int8, int4 or ternary; a layer may set its own"),
+];
+
+/// Written even at their defaults, since they are what a user tries first.
+const ALWAYS: [&str; 4] = ["path", "optimizer", "learning_rate", "batch"];
+
+impl Recipe {
+    /// The recipe as a file's text, for inputs of this shape. Each line of `heading` is a comment.
+    pub fn to_toml(&self, input: Shape, heading: &[String]) -> Result<String> {
+        let shapes = self.architecture(input)?.shapes()?;
+        let mut layers = vec![("layers = [".to_owned(), format!("the input is {input}"))];
+        for (index, signal) in self.reads_signal(input).enumerate() {
+            let resized = (shapes[index + 1] != shapes[index]).then_some(shapes[index + 1]);
+            let note = resized.map(|shape| format!("gives {shape}")).unwrap_or_default();
+            layers.push((format!("  {},", layer::emit(&self.layers[index], signal)?), note));
+        }
+        layers.push(("]".to_owned(), String::new()));
+
+        let heading = heading.iter().flat_map(|text| text.lines());
+        let comment = |line: &str| format!("# {}\n", line.replace(char::is_control, " "));
+        let export = Table::from_iter([("weights".to_owned(), self.weights.name().into())]);
+        let parts = [
+            heading.map(comment).collect(),
+            section("data", &lines(changed_keys(&self.data)?)),
+            section("model", &layers),
+            section("train", &lines(changed_keys(&self.train)?)),
+            section("export", &lines(export)),
+        ];
+        Ok(parts.join("\n").trim_start().to_owned())
+    }
+}
+
+fn changed_keys<T: Serialize + Default>(value: &T) -> Result<Table> {
+    // By way of text, so that an f32 keeps its short form.
+    let table = |value: &T| -> Result<Table> {
+        toml::to_string(value).map_err(Error::new)?.parse().map_err(Error::new)
+    };
+    let (mut keys, defaults) = (table(value)?, table(&T::default())?);
+    drop_defaults(&mut keys, &defaults);
+    Ok(keys)
+}
+
+fn drop_defaults(keys: &mut Table, defaults: &Table) {
+    keys.retain(|key, value| match (value, defaults.get(key)) {
+        (Value::Table(inner), Some(Value::Table(defaults))) => {
+            drop_defaults(inner, defaults);
+            !inner.is_empty()
+        }
+        (value, default) => ALWAYS.contains(&key) || default != Some(&*value),
+    });
+}
+
+/// Each key's line, and its note.
+fn lines(table: Table) -> Vec<(String, String)> {
+    let place = |key: &str| NOTES.iter().position(|(known, _)| *known == key);
+    let mut entries: Vec<_> = table.into_iter().collect();
+    entries.sort_by_key(|(key, _)| place(key).unwrap_or(NOTES.len()));
+    let note = |key: &str| place(key).map_or("", |place| NOTES[place].1).to_owned();
+    entries.iter().map(|(key, value)| (format!("{key} = {value}"), note(key))).collect()
+}
+
+fn section(name: &str, lines: &[(String, String)]) -> String {
+    let noted = lines.iter().filter(|(_, note)| !note.is_empty());
+    let width = noted.map(|(line, _)| line.chars().count()).max().unwrap_or(0).min(80);
+    let line = |(line, note): &(String, String)| match note.is_empty() {
+        true => format!("{line}\n"),
+        false => format!("{line:width$}  # {note}\n"),
+    };
+    format!("[{name}]\n{}", lines.iter().map(line).collect::<String>())
+}

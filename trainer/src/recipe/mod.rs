@@ -1,0 +1,114 @@
+//! Recipes: the data, the layers, how to train them and how to store the weights.
+//!
+//! A recipe is built in, or read from TOML. One from a file remembers its text, so that a fault
+//! found later, once the data's shape is known, still points at its line.
+
+mod built_in;
+mod emit;
+mod layer;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::path::Path;
+
+use motenet_core::model::{Format, Layer, Model, Op, Shape};
+
+use crate::network::Architecture;
+use crate::train::Settings;
+use crate::{Error, Result, data, files};
+pub use built_in::BUILT_IN;
+use parse::Origin;
+
+/// Everything that a run needs to know.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    /// The built-in name, or the file's stem.
+    pub name: String,
+    /// Where the samples are, and how to read them.
+    pub data: data::Options,
+    /// The layers. The input's shape comes from the data.
+    pub layers: Vec<Layer>,
+    /// How the model file stores weights, where a layer does not set its own.
+    pub weights: Format,
+    /// How to train.
+    pub train: Settings,
+    origin: Option<Origin>,
+}
+
+impl Recipe {
+    /// A recipe for a model's layers and weight format.
+    pub fn new(name: &str, data: data::Options, model: Model<'_>, train: Settings) -> Self {
+        let (layers, weights) = (model.layers.to_vec(), model.format);
+        Self { name: name.to_owned(), data, layers, weights, train, origin: None }
+    }
+
+    /// The built-in recipe of this name, or else the TOML file at this path.
+    pub fn load(name: &str) -> Result<Self> {
+        let path = Path::new(name);
+        match Self::built_in(name) {
+            Some(recipe) => Ok(recipe),
+            None if path.is_file() || path.extension().is_some() => {
+                parse::recipe(path, files::read_text(path)?)
+            }
+            None => Err(Error::new(format!("no built-in recipe or file is named `{name}`"))
+                .fix(text::suggestion(name, &BUILT_IN))),
+        }
+    }
+
+    /// The model for inputs of this shape. Windows become 1-D where its height is 1.
+    pub fn architecture(&self, input: Shape) -> Result<Architecture> {
+        let mut layers = self.layers.clone();
+        for (layer, signal) in layers.iter_mut().zip(self.reads_signal(input)) {
+            if let Some(window) = layer.op.window_mut()
+                && signal
+                && window.size[0] == window.size[1]
+            {
+                (window.size[0], window.stride[0], window.dilation[0]) = (1, 1, 1);
+            }
+        }
+        let architecture =
+            Architecture { input, input_element: None, format: self.weights, layers };
+        let mut shapes = vec![input; self.layers.len() + 1];
+        architecture.model().shapes(&mut shapes).map_err(|error| self.at(error.layer, error))?;
+        Ok(architecture)
+    }
+
+    /// The model for this data, checked to give one output for each class or quantity.
+    ///
+    /// A built-in recipe's last layer adapts to the data, since the user cannot edit it.
+    pub fn architecture_for(&self, data: &data::Dataset) -> Result<Architecture> {
+        let mut architecture = self.architecture(data.train.shape)?;
+        let (needed, last) = (data.interface.labels.len(), self.layers.len());
+        if let (None, Op::Dense { units }) = (&self.origin, &mut architecture.layers[last - 1].op) {
+            *units = needed;
+        }
+        let given = architecture.shapes()?[last].values();
+        if given == needed {
+            return Ok(architecture);
+        }
+        let cause = format!("the model ends in {given} outputs, but the data needs {needed}");
+        let fix = format!("end the layers with {{ type = \"dense\", units = {needed} }}");
+        Err(self.at(last, Error::new(cause).fix(fix)))
+    }
+
+    /// Whether each layer reads a signal: the height is 1 at the input, or at the latest reshape.
+    fn reads_signal(&self, input: Shape) -> impl Iterator<Item = bool> {
+        self.layers.iter().scan(input, |grid, layer| {
+            if let Op::Reshape { shape } = layer.op {
+                *grid = shape;
+            }
+            Some(grid.height == 1)
+        })
+    }
+
+    /// Places an error at a layer, counted from 1; 0 is the list as a whole.
+    fn at(&self, layer: usize, error: impl Into<Error>) -> Error {
+        let error = error.into();
+        match &self.origin {
+            Some(origin) => origin.at(layer, error),
+            None => Error { message: format!("recipe {}: {}", self.name, error.message), ..error },
+        }
+    }
+}

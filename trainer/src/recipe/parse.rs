@@ -1,0 +1,85 @@
+//! Reads a recipe from TOML.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use motenet_core::model::Format;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Recipe;
+use super::layer::{self, Table};
+use super::text::Text;
+use crate::train::Settings;
+use crate::{Error, Result, data};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(default)]
+    data: data::Options,
+    model: ModelSection,
+    #[serde(default)]
+    train: Settings,
+    #[serde(default)]
+    export: ExportSection,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelSection {
+    layers: Spanned<Vec<Spanned<Table>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExportSection {
+    weights: Option<Format>,
+}
+
+/// The text that a recipe came from.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    text: Text,
+    /// Where the list of layers stands, then each layer.
+    spans: Vec<Range<usize>>,
+}
+
+impl Origin {
+    /// Places an error at a layer, counted from 1; 0 is the list as a whole.
+    pub fn at(&self, layer: usize, error: Error) -> Error {
+        self.text.at(self.spans.get(layer).unwrap_or(&self.spans[0]).clone(), error)
+    }
+}
+
+/// Reads the contents of a recipe file. Its data's path is relative to the file's folder.
+pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
+    let text = Text { path: path.to_owned(), contents };
+    let Document { mut data, model, train, export } =
+        toml::from_str(&text.contents).map_err(|error| text.explain(&error))?;
+    check_settings(&text, &train)?;
+    // Without a path here, the command line must give one.
+    if !data.path.as_os_str().is_empty() {
+        data = data.relative_to(&path.with_file_name(""));
+    }
+    let weights = export.weights.unwrap_or(Format::Int8);
+    let tables = model.layers.get_ref();
+    let layers = layer::parse_all(&text, tables, weights)?;
+    let spans = [model.layers.span()].into_iter().chain(tables.iter().map(Spanned::span)).collect();
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Recipe { name, data, layers, weights, train, origin: Some(Origin { text, spans }) })
+}
+
+fn check_settings(text: &Text, settings: &Settings) -> Result<()> {
+    let (key, error) = match settings.check() {
+        Err(bad) => (bad.key, Error::new(format!("`{}` {}", bad.key, bad.cause))),
+        Ok(()) if settings.epochs.is_some() && settings.steps.is_some() => {
+            ("steps", Error::new("both `epochs` and `steps` are set").fix("keep one of them"))
+        }
+        Ok(()) => return Ok(()),
+    };
+    let sections: BTreeMap<String, Table> = toml::from_str(&text.contents).unwrap_or_default();
+    let value = sections.get("train").and_then(|train| train.get(key));
+    Err(text.at(value.map(Spanned::span).unwrap_or_default(), error))
+}
