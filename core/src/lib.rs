@@ -7,6 +7,13 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+mod backend;
+pub mod file;
+mod fixed;
+pub mod infer;
 pub mod meaning;
 pub mod model;
+pub mod plan;
 pub mod train;
+
+pub use fixed::Fixed;

@@ -1,9 +1,11 @@
 //! What a model's numbers mean: how raw readings become its input, and its output an answer.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 /// How integers stand for real values: `real = scale * (integer - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Quantisation {
     /// The real size of one step.
     pub scale: f32,
@@ -16,18 +18,23 @@ impl Quantisation {
     pub const NONE: Self = Self { scale: 1.0, zero_point: 0 };
 
     /// The nearest integer, ties away from zero. The caller clamps it to its type.
+    #[inline]
     pub fn quantise(self, real: f32) -> i32 {
-        (libm::roundf(real / self.scale) as i32).saturating_add(self.zero_point)
+        // Rounds in integers, which vectorises and needs no library call.
+        let halves = (real / self.scale * 2.0) as i32;
+        (halves - halves / 2).saturating_add(self.zero_point)
     }
 
     /// The real value of an integer.
+    #[inline]
     pub fn real(self, integer: i32) -> f32 {
         self.scale * integer.wrapping_sub(self.zero_point) as f32
     }
 }
 
 /// How one channel's raw values relate to the values that the network sees.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Scaling {
     /// Raw values below this are raised to it.
     pub low: f32,

@@ -120,6 +120,11 @@ impl Element {
         }
     }
 
+    /// `==`, for constant functions.
+    pub const fn equals(self, other: Self) -> bool {
+        self as u8 == other as u8
+    }
+
     /// NumPy's name for the type.
     pub const fn name(self) -> &'static str {
         match self {

@@ -1,7 +1,14 @@
 //! A model with its weights, in plain layouts: what training, quantising and importing hand on.
 
+mod encode;
+mod file;
+mod rescale;
+
+pub use file::{Answers, ModelFile};
+
 use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
 use motenet_core::model::{Element, Format, Layer, Model, Shape};
+use motenet_core::plan::{Plan, Step};
 
 use crate::Result;
 
@@ -30,6 +37,21 @@ impl Architecture {
         let mut shapes = vec![self.input; self.layers.len() + 1];
         self.model().shapes(&mut shapes)?;
         Ok(shapes)
+    }
+
+    /// Plans the model.
+    pub fn plan(&self) -> Result<(Plan, Vec<Step>)> {
+        let mut steps = vec![Step::EMPTY; self.layers.len()];
+        let plan = Plan::new(&self.model(), &mut steps)?;
+        steps.truncate(plan.steps);
+        Ok((plan, steps))
+    }
+
+    /// The indices of the layers fused into one of this model's steps, last first.
+    pub fn fused(&self, step: &Step) -> impl Iterator<Item = usize> {
+        let earlier = |&index: &usize| self.model().source(index).checked_sub(1);
+        std::iter::successors(Some(step.last_layer), earlier)
+            .take_while(|&index| index != step.layer)
     }
 }
 

@@ -1,0 +1,182 @@
+//! Models whose shape is known at compile time.
+
+use core::borrow::Borrow;
+
+use crate::file::parameters::Parameters;
+use crate::file::{Frame, LoadError, Mote, Program};
+use crate::infer::{InputError, Session};
+use crate::plan::{Kernels, Plan, Step};
+
+/// A model with its plan as a constant. [`model!`](crate::model!) declares one.
+///
+/// Firmware links only the kernels that the plan uses, and no parser for the file's header.
+pub trait Fixed: Copy + Default {
+    /// The plan.
+    const PLAN: &'static Plan;
+    /// Its steps.
+    const STEPS: &'static [Step];
+    /// The model's working memory: `[u32; N]`.
+    type Arena: AsMut<[u32]>;
+    /// An arena to start from, for a `static` or a local.
+    const ARENA: Self::Arena;
+    /// One sample, as an array of `T`.
+    type Input<T>: AsRef<[T]>;
+    /// The model's result, as an array of `T`.
+    type Output<T>: AsMut<[T]>;
+    /// A result of zeros.
+    const ZEROS: Self::Output<f32>;
+
+    /// Checks that `bytes` start with a whole file of this model. After this, running cannot fail.
+    fn load(bytes: &[u8]) -> Result<Mote<'_, Self>, LoadError> {
+        const { assert!(is_sound(Self::PLAN, Self::STEPS), "the plan is not one that the planner made") };
+        let frame = Frame::check(bytes)?;
+        if u64::from_le_bytes(frame.prefix().fingerprint)
+            != const { Self::PLAN.fingerprint(Self::STEPS) }
+        {
+            return Err(LoadError::OtherModel);
+        }
+        let in_range = |step| Parameters::of(step, frame.parameters()).in_range(step);
+        match frame.suits(Self::PLAN) && Self::STEPS.iter().all(in_range) {
+            true => Ok(Mote { frame, program: Self::default() }),
+            false => Err(LoadError::Invalid),
+        }
+    }
+}
+
+const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
+    while let [step, rest @ ..] = steps
+        && plan.admits(step)
+    {
+        steps = rest;
+    }
+    plan.is_sound() && steps.is_empty()
+}
+
+impl<M: Fixed> Program for M {
+    const KERNELS: Kernels = M::PLAN.kernels;
+
+    #[inline(always)]
+    fn plan(&self) -> &Plan {
+        M::PLAN
+    }
+
+    #[inline(always)]
+    fn steps(&self) -> impl Iterator<Item = impl Borrow<Step>> {
+        M::STEPS.iter()
+    }
+}
+
+impl<'a, M: Fixed> Mote<'a, M> {
+    /// Pairs the model with its arena, which is the right size by its type.
+    pub fn on<'s>(&'s self, arena: &'s mut M::Arena) -> Session<'s, M> {
+        Session::new(self, arena.as_mut())
+    }
+
+    /// The index of the class of one sample of raw values.
+    pub fn classify<T: Copy + Into<f32>>(
+        &self,
+        arena: &mut M::Arena,
+        raw: &M::Input<T>,
+    ) -> Result<usize, InputError> {
+        let mut session = self.on(arena);
+        session.fill(raw.as_ref())?;
+        session.run();
+        Ok(session.class())
+    }
+
+    /// The outputs for one sample of raw values: quantities in their raw units, or class scores.
+    pub fn predict<T: Copy + Into<f32>>(
+        &self,
+        arena: &mut M::Arena,
+        raw: &M::Input<T>,
+    ) -> Result<M::Output<f32>, InputError> {
+        let (mut session, mut outputs) = (self.on(arena), M::ZEROS);
+        session.fill(raw.as_ref())?;
+        session.run();
+        outputs
+            .as_mut()
+            .iter_mut()
+            .zip(session.values())
+            .for_each(|(output, value)| *output = value);
+        Ok(outputs)
+    }
+
+    /// Switches to retrained weights for the same architecture, inputs and labels. Any other file is
+    /// refused, and the model stays as it was.
+    pub fn replace(&mut self, bytes: &'a [u8]) -> Result<(), LoadError> {
+        let retrained = M::load(bytes)?;
+        if !retrained.is_twin_of(self) {
+            return Err(LoadError::OtherModel);
+        }
+        *self = retrained;
+        Ok(())
+    }
+}
+
+/// Declares a model as a type, with its plan worked out and its buffers sized at compile time.
+///
+/// ```
+/// use motenet_core::model::{Shape, zoo};
+///
+/// motenet_core::model! {
+///     /// Tells gestures apart, from two seconds of an accelerometer.
+///     pub Gestures: Shape::signal(100, 3) => [conv1d(8, 5).stride(2), relu(), global_average_pool(), dense(4)]
+/// }
+/// motenet_core::model!(Digits = zoo::SMALL);
+/// ```
+///
+/// The type has the constant `MODEL`, for the trainer, and implements [`Fixed`]. A wrong shape is a
+/// compile error: "layer 2 (conv) has a 5x5 window, but its input is only 4x4".
+///
+/// ```compile_fail
+/// use motenet_core::model::Shape;
+///
+/// motenet_core::model!(Wrong: Shape::image(8, 8, 1) => [max_pool(2), conv(4, 5)]);
+/// ```
+#[macro_export]
+macro_rules! model {
+    ($(#[$meta:meta])* $vis:vis $name:ident: $input:expr => [$($layer:expr),* $(,)?]) => {
+        $crate::model!($(#[$meta])* $vis $name = {
+            use $crate::model::*;
+            Model::new($input, &[$($layer),*])
+        });
+    };
+    ($(#[$meta:meta])* $vis:vis $name:ident = $model:expr) => {
+        $crate::planned_model! {
+            $(#[$meta])* $vis $name,
+            plan = $name::PLANNED.plan,
+            steps = $name::PLANNED.steps::<{ $name::PLANNED.plan.steps }>()
+        }
+
+        impl $name {
+            /// The architecture.
+            pub const MODEL: $crate::model::Model<'static> = $model;
+            const PLANNED: $crate::plan::Planned<{ $name::MODEL.layers.len() }> =
+                $crate::plan::Planned::new(&$name::MODEL);
+        }
+    };
+}
+
+/// Declares a [`Fixed`] type from a finished plan and an array of its steps, as exports do.
+#[macro_export]
+macro_rules! planned_model {
+    ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr $(,)?) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default)]
+        $vis struct $name;
+
+        const _: () = {
+            const PLAN: $crate::plan::Plan = $plan;
+
+            impl $crate::Fixed for $name {
+                const PLAN: &'static $crate::plan::Plan = &PLAN;
+                const STEPS: &'static [$crate::plan::Step] = &$steps;
+                type Arena = [u32; PLAN.arena_bytes / 4];
+                const ARENA: Self::Arena = [0; PLAN.arena_bytes / 4];
+                type Input<T> = [T; PLAN.input.shape.values()];
+                type Output<T> = [T; PLAN.output.shape.values()];
+                const ZEROS: Self::Output<f32> = [0.0; PLAN.output.shape.values()];
+            }
+        };
+    };
+}

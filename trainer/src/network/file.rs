@@ -1,0 +1,121 @@
+//! A model file in the host's memory.
+
+use std::path::Path;
+
+use motenet_core::file::{LoadError, Mote, Names, Stored};
+use motenet_core::infer::Session;
+use rayon::prelude::*;
+
+use super::Interface;
+use crate::{Error, Result, files};
+
+self_cell::self_cell! {
+    /// The file's words, and the checked view of them.
+    struct Loaded {
+        owner: Vec<u32>,
+        #[covariant]
+        dependent: Mote,
+    }
+}
+
+/// The bytes of a `.mote` file, checked and ready to run.
+pub struct ModelFile(Loaded);
+
+/// What a model gives for some inputs: the bytes of its tensors, one sample after another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answers {
+    /// The output tensors.
+    pub outputs: Vec<u8>,
+    /// The inputs of the final softmax, or the outputs again if there is none.
+    pub logits: Vec<u8>,
+}
+
+impl ModelFile {
+    /// Copies and checks a model file's bytes.
+    pub fn new(bytes: &[u8]) -> std::result::Result<Self, LoadError> {
+        let words = bytemuck::pod_collect_to_vec(bytes);
+        Loaded::try_new(words, |words| Mote::load(&bytemuck::cast_slice(words)[..bytes.len()]))
+            .map(Self)
+    }
+
+    /// Reads and checks a model file.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(&files::read(path)?).map_err(|error| {
+            Error::in_file(path, error).fix(match error {
+                LoadError::Foreign => {
+                    "give a .mote file from `motenet train`, or from `motenet import` for a .tflite"
+                }
+                LoadError::Newer { .. } | LoadError::MissingKernels { .. } => "update motenet",
+                _ => "copy the file again, or train or import the model again",
+            })
+        })
+    }
+
+    /// Writes the file, replacing any other in one step.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        files::write(path, self.bytes())
+    }
+
+    /// The file's bytes.
+    pub fn bytes(&self) -> &[u8] {
+        self.mote().bytes()
+    }
+
+    /// The core's view of it.
+    pub fn mote(&self) -> &Mote<'_> {
+        self.0.borrow_dependent()
+    }
+
+    /// What its inputs and outputs mean.
+    pub fn interface(&self) -> Interface {
+        let (mote, header) = (self.mote(), self.mote().header());
+        let owned = |names: Names| names.iter().map(String::from).collect();
+        Interface {
+            task: header.task,
+            source: header.source,
+            labels: owned(header.labels),
+            columns: owned(header.columns),
+            input_scaling: mote.input_scaling().to_vec(),
+            output_scaling: mote.output_scaling().to_vec(),
+            output_rank: header.output_rank,
+        }
+    }
+
+    /// Calls `job` with each index below `count` and a session to use, on every core.
+    pub fn map<T: Send>(
+        &self,
+        count: usize,
+        job: impl Fn(usize, &mut Session<Stored>) -> T + Sync,
+    ) -> Vec<T> {
+        let mote = self.mote();
+        let arena = || vec![0; mote.plan().arena_bytes / 4];
+        let run = |arena: &mut Vec<u32>, index| {
+            job(index, &mut mote.session(arena).expect("the plan sized it"))
+        };
+        (0..count).into_par_iter().map_init(arena, run).collect()
+    }
+
+    /// Runs the model on whole input tensors, given one after another.
+    pub fn run(&self, inputs: &[u8]) -> Answers {
+        let bytes = self.mote().plan().input.bytes();
+        let answers = self.map(inputs.len() / bytes, |index, session| {
+            session.input().copy_from_slice(&inputs[index * bytes..][..bytes]);
+            session.run();
+            (session.output().to_vec(), session.logits().to_vec())
+        });
+        let (outputs, logits): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
+        Answers { outputs: outputs.concat(), logits: logits.concat() }
+    }
+}
+
+impl Clone for ModelFile {
+    fn clone(&self) -> Self {
+        Self::new(self.bytes()).expect("these bytes loaded before")
+    }
+}
+
+impl std::fmt::Debug for ModelFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "ModelFile({} bytes, CRC {:08x})", self.bytes().len(), self.mote().checksum())
+    }
+}
