@@ -94,7 +94,7 @@ fn exp_of_negative(x: i32) -> i32 {
     let last = (x & (QUARTER - 1)) - QUARTER;
     // The series is taken around -1/8.
     let y = (last << 5) + (1 << 28);
-    let square = high_product(y, y);
+    let square = high_product(y.abs(), y.abs());
     let (cube, fourth) = (high_product(y, square), high_product(square, square));
     let higher = high_product(rounding_shift(fourth, 2) + cube, q31(1.0 / 3.0));
     let centre = q31(libm::exp(-0.125));
