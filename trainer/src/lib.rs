@@ -9,6 +9,7 @@ pub mod error;
 pub mod files;
 pub mod import;
 pub mod network;
+pub mod predict;
 pub mod recipe;
 pub mod table;
 pub mod train;

@@ -2,6 +2,7 @@
 
 mod boards;
 mod outcome;
+mod predict;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a model on pictures, table rows, recordings or arrays
+    Predict(predict::Args),
     /// List the built-in boards
     Boards(boards::Args),
 }
@@ -31,6 +34,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Predict(args) => predict::run(args),
             Self::Boards(args) => boards::run(args),
         }
     }

@@ -136,7 +136,7 @@ pub fn range_warning(samples: &Samples, interface: &Interface) -> Option<String>
 }
 
 /// [`range_warning`], for inputs that have no answers.
-pub(crate) fn values_warning(values: &Values, interface: &Interface) -> Option<String> {
+pub(super) fn values_warning(values: &Values, interface: &Interface) -> Option<String> {
     let channels = interface.input_scaling.len();
     let count = values.len().min(SURVEYED_VALUES);
     interface.input_scaling.iter().enumerate().find_map(|(channel, &Scaling { low, high, .. })| {

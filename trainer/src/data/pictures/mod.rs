@@ -41,19 +41,40 @@ pub(super) fn is_picture(magic: &[u8]) -> bool {
         && !magic.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'))
 }
 
+fn decoder(path: &Path) -> ImageResult<impl ImageDecoder> {
+    let decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MAX_PICTURE_BYTES);
+    limits.reserve(decoder.total_bytes())?;
+    Ok(decoder)
+}
+
 /// Reads a picture the right way up, and says whether it had to be turned.
 fn open(path: &Path) -> Result<(DynamicImage, bool)> {
-    let decode = || -> ImageResult<_> {
-        let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-        let mut limits = Limits::default();
-        limits.max_alloc = Some(MAX_PICTURE_BYTES);
-        limits.reserve(decoder.total_bytes())?;
+    let decode = || {
+        let mut decoder = decoder(path)?;
         let orientation = decoder.orientation()?;
         let mut picture = DynamicImage::from_decoder(decoder)?;
         picture.apply_orientation(orientation);
         Ok((picture, orientation != Orientation::NoTransforms))
     };
-    decode().map_err(|error| match error {
+    decode().map_err(|error| unreadable(path, error))
+}
+
+/// A picture's height and width when it is the right way up, from its header alone.
+fn upright_size(path: &Path) -> ImageResult<[usize; 2]> {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    let mut decoder = decoder(path)?;
+    let (width, height) = decoder.dimensions();
+    let size = match decoder.orientation()? {
+        Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH => [width, height],
+        _ => [height, width],
+    };
+    Ok(size.map(|side| side as usize))
+}
+
+fn unreadable(path: &Path, error: ImageError) -> Error {
+    match error {
         ImageError::Unsupported(_) => {
             Error::in_file(path, "it is not a PNG or JPEG picture").fix("save it as one of those")
         }
@@ -62,7 +83,7 @@ fn open(path: &Path) -> Result<(DynamicImage, bool)> {
             Error::in_file(path, format!("its pixels need over {most} MiB")).fix("make it smaller")
         }
         error => Error::in_file(path, format!("the picture cannot be read: {error}")),
-    })
+    }
 }
 
 /// Reads a picture and prepares it as the model asks.
@@ -180,11 +201,8 @@ fn labelled(files: &[ClassFile], shape: Shape, values: Values) -> Found {
 
 /// The middling height and width of some of the pictures, reduced if they are large.
 fn usual_size(files: &[ClassFile]) -> Result<[usize; 2]> {
-    let size = |file: &ClassFile| {
-        let (picture, _) = open(&file.path)?;
-        Ok([picture.height() as usize, picture.width() as usize])
-    };
-    let sizes = files.iter().step_by(files.len().div_ceil(9)).map(size);
+    let size = |file: &ClassFile| upright_size(&file.path).map_err(|e| unreadable(&file.path, e));
+    let sizes = files.iter().step_by(files.len().div_ceil(100)).map(size);
     let sizes: Vec<[usize; 2]> = sizes.collect::<Result<_>>()?;
     let size = [0, 1].map(|axis| {
         let mut sides: Vec<usize> = sizes.iter().map(|size| size[axis]).collect();

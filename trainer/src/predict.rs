@@ -1,0 +1,74 @@
+//! Runs a model on inputs that have no answers, and reads what it gives.
+
+use motenet_core::file::Mote;
+use motenet_core::meaning::Quantisation;
+
+use crate::data::Values;
+use crate::network::{Answers, ModelFile};
+use crate::{Error, Result};
+
+/// Scales and quantises raw values, as the chip does, into the model's own input tensors.
+pub fn tensors(model: &ModelFile, values: &Values) -> Result<Vec<u8>> {
+    let (mote, input) = (model.mote(), model.mote().plan().input);
+    let mut raw = vec![0.0; input.shape.values()];
+    let mut tensors = vec![0; values.len() / raw.len() * input.bytes()];
+    for (index, tensor) in tensors.chunks_exact_mut(input.bytes()).enumerate() {
+        values.copy_input(index, &mut raw);
+        mote.prepare(&raw, tensor).map_err(|error| {
+            Error::new(error).fix("import it again with its scaling, or give tensors with --raw")
+        })?;
+    }
+    Ok(tensors)
+}
+
+/// What a model gave for one input.
+#[derive(Clone, Copy)]
+pub struct Prediction<'a> {
+    mote: &'a Mote<'a>,
+    /// The bytes of the output tensor.
+    pub output: &'a [u8],
+    /// The bytes of the final softmax's input, or of the output if there is none.
+    pub logits: &'a [u8],
+}
+
+impl<'a> Prediction<'a> {
+    /// Takes apart what [`ModelFile::run`] gave.
+    pub fn each(model: &'a ModelFile, answers: &'a Answers) -> impl Iterator<Item = Self> {
+        let (mote, plan) = (model.mote(), model.mote().plan());
+        let outputs = answers.outputs.chunks_exact(plan.output.bytes());
+        let logits = answers.logits.chunks_exact(plan.logits.bytes());
+        outputs.zip(logits).map(move |(output, logits)| Self { mote, output, logits })
+    }
+
+    /// The class with the highest logit, and the first of equals.
+    pub fn class(&self) -> usize {
+        self.mote.class_of(self.logits)
+    }
+
+    /// The outputs as real values; quantities are in their raw units.
+    pub fn values(&self) -> Vec<f32> {
+        self.mote.values_of(self.output).collect()
+    }
+
+    /// The logits as real values.
+    pub fn real_logits(&self) -> Vec<f32> {
+        self.mote.plan().logits.element.read(self.logits, self.mote.edges().logits).collect()
+    }
+
+    /// The numbers that the output tensor holds, or the logits tensor, with no scale applied.
+    pub fn tensor(&self, logits: bool) -> Vec<f32> {
+        let plan = self.mote.plan();
+        let (tensor, bytes) =
+            if logits { (plan.logits, self.logits) } else { (plan.output, self.output) };
+        tensor.element.read(bytes, Quantisation::NONE).collect()
+    }
+
+    /// Each class's probability. It comes from the logits, since an integer softmax is coarse.
+    pub fn probabilities(&self) -> Vec<f32> {
+        let mut values = self.real_logits();
+        let highest = values.iter().copied().fold(f32::MIN, f32::max);
+        values.iter_mut().for_each(|value| *value = (*value - highest).exp());
+        let sum: f32 = values.iter().sum();
+        values.iter().map(|value| value / sum).collect()
+    }
+}
