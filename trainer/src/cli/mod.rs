@@ -1,6 +1,7 @@
 //! The command line. Each command has a file with its `Args` and a `run` that gives an [`Outcome`].
 
 mod boards;
+mod import;
 mod outcome;
 mod predict;
 
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Run a model on pictures, table rows, recordings or arrays
     Predict(predict::Args),
+    /// Turn a .tflite file into a model file that gives TensorFlow Lite Micro's bytes
+    Import(import::Args),
     /// List the built-in boards
     Boards(boards::Args),
 }
@@ -35,6 +38,7 @@ impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
             Self::Predict(args) => predict::run(args),
+            Self::Import(args) => import::run(args),
             Self::Boards(args) => boards::run(args),
         }
     }

@@ -1,15 +1,42 @@
-//! Turns a TensorFlow Lite file into a network that gives TensorFlow Lite Micro's bytes.
+//! Turns a TensorFlow Lite file into a model that gives TensorFlow Lite Micro's bytes.
+//!
+//! `tflite` reads the file and `lower` maps its operators to layers. `meaning` settles what the file
+//! does not say, and `prune` drops the channels that do nothing.
 
 mod builder;
 mod fault;
 mod lower;
+mod meaning;
+mod prune;
 mod tflite;
 
+use std::path::Path;
+
+use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::Shape;
 
-use crate::network::{Architecture, FloatNetwork, IntegerNetwork};
-use crate::{Error, Result};
+use crate::network::{Architecture, FloatNetwork, IntegerNetwork, Interface, ModelFile};
+use crate::{Error, Result, files};
 use fault::Fault;
+pub use meaning::{Preset, SCALING_QUESTION};
+pub use prune::remove_dead_channels;
+
+/// What a .tflite file does not say. Whatever is left empty is found from the file, if it can be.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How raw values become the network's: one for all input channels, or one for each.
+    pub scaling: Vec<Scaling>,
+    /// The name of each output.
+    pub labels: Vec<String>,
+    /// The name of each input channel.
+    pub columns: Vec<String>,
+    /// What the outputs are.
+    pub task: Option<Task>,
+    /// Where the inputs come from.
+    pub source: Option<Source>,
+    /// Keeps every filter and unit, so that the model's shape does not depend on its weights.
+    pub keep_dead_channels: bool,
+}
 
 /// A file's network, of the kind that the file computes in.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +56,40 @@ pub struct Imported {
     pub output_rank: u8,
 }
 
+/// The result of an import.
+#[derive(Debug)]
+pub struct Import {
+    /// The model.
+    pub model: ModelFile,
+    /// How many dead filters and units were left out.
+    pub removed_channels: usize,
+}
+
+/// Imports a .tflite file.
+pub fn import(path: &Path, options: &Options) -> Result<Import> {
+    let file = files::read(path)?;
+    let convert = || {
+        let mut imported = parse(&file, None)?;
+        let wants_picture = matches!(options.source, Some(Source::Picture | Source::Handwriting))
+            || options.source.is_none() && imported.evident_scaling().is_some();
+        if wants_picture {
+            imported = parse(&file, imported.picture())?;
+        }
+        let interface = imported.interface(options)?;
+        let removed_channels = match &mut imported.network {
+            Network::Integer(network) if !options.keep_dead_channels => {
+                remove_dead_channels(network)?
+            }
+            _ => 0,
+        };
+        Ok(Import { model: imported.network.encode(&interface)?, removed_channels })
+    };
+    convert().map_err(|error: Error| Error {
+        message: Error::in_file(path, &error.message).message,
+        ..error
+    })
+}
+
 /// Reads a .tflite file's bytes. `input` replaces the input's shape, if it has as many values.
 pub fn parse(file: &[u8], input: Option<Shape>) -> Result<Imported> {
     if file.get(4..8) != Some(b"TFL3") {
@@ -44,6 +105,14 @@ impl Network {
         match self {
             Self::Integer(network) => &network.architecture,
             Self::Float(network) => &network.architecture,
+        }
+    }
+
+    /// The model file, with weights of the network's own kind.
+    pub fn encode(&self, interface: &Interface) -> Result<ModelFile> {
+        match self {
+            Self::Integer(network) => network.encode(interface),
+            Self::Float(network) => network.encode(interface),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 mod encode;
 mod file;
-mod rescale;
+pub(crate) mod rescale;
 
 pub use file::{Answers, ModelFile};
 

@@ -1,0 +1,207 @@
+//! `motenet import`: turns a .tflite file into a model file.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use motenet_core::meaning::{Scaling, Source, Task};
+use serde::Serialize;
+
+use super::Outcome;
+use crate::data::{Goal, names};
+use crate::error::Kind;
+use crate::import::{Import, Options, Preset, SCALING_QUESTION, import};
+use crate::table::grouped;
+use crate::{Error, Result, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .tflite file
+    file: PathBuf,
+    /// The .mote file to write
+    #[arg(long, value_name = "MODEL")]
+    out: PathBuf,
+    /// What training did to raw values
+    #[arg(long, conflicts_with_all = ["mean", "std"])]
+    scaling: Option<Preset>,
+    /// Instead: what it subtracted, as one number or one for each input channel
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true, value_name = "NUMBERS")]
+    mean: Vec<f32>,
+    /// And what it then divided by
+    #[arg(long, value_delimiter = ',', value_name = "NUMBERS")]
+    std: Vec<f32>,
+    /// The outputs' names in order, with commas between them, or a file with one to a line
+    #[arg(long, value_name = "NAMES|FILE")]
+    labels: Option<String>,
+    /// The input channels' names, likewise. Tables are then matched by name
+    #[arg(long, value_name = "NAMES|FILE")]
+    columns: Option<String>,
+    /// What the outputs are
+    #[arg(long)]
+    task: Option<Goal>,
+    /// What the inputs are
+    #[arg(long)]
+    input: Option<Input>,
+    /// For windows over a recording: the readings from the start of one to the start of the next
+    #[arg(long, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..))]
+    stride: Option<u32>,
+    /// Keep filters and units that do nothing, so that retrained weights have the same shape
+    #[arg(long)]
+    keep_dead_channels: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Input {
+    /// Numbers, taken as they are
+    Values,
+    /// Pictures, resized to the input
+    Pictures,
+    /// Writing, prepared as MNIST's was: light on dark, cropped and centred
+    Handwriting,
+}
+
+#[derive(Serialize)]
+struct Results {
+    model: String,
+    model_bytes: usize,
+    arena_bytes: usize,
+    macs: u64,
+    removed_channels: usize,
+    input: String,
+    output: String,
+    task: Goal,
+    labels: Vec<String>,
+    /// In words; `None` if it is unknown.
+    scaling: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let options = Options {
+        scaling: args.scaling()?,
+        labels: args.labels.as_deref().map_or(Ok(Vec::new()), name_list)?,
+        columns: args.columns.as_deref().map_or(Ok(Vec::new()), name_list)?,
+        task: args.task.map(Task::from),
+        source: args.source(),
+        keep_dead_channels: args.keep_dead_channels,
+    };
+    if args
+        .out
+        .canonicalize()
+        .is_ok_and(|out| args.file.canonicalize().is_ok_and(|file| file == out))
+    {
+        return Err(Error::in_file(
+            &args.out,
+            "the model would replace the file that it comes from",
+        )
+        .fix("give `--out` another name, ending in .mote"));
+    }
+    let Import { model, removed_channels } = import(&args.file, &options)?;
+    model.save(&args.out)?;
+
+    let (plan, interface) = (model.mote().plan(), model.interface());
+    let [input, output] =
+        [plan.input, plan.output].map(|t| format!("{} {}", t.element.name(), t.shape));
+    Ok(Outcome::new(&Results {
+        model: args.out.display().to_string(),
+        model_bytes: model.bytes().len(),
+        arena_bytes: plan.arena_bytes,
+        macs: model.mote().steps().map(|step| step.macs()).sum(),
+        removed_channels,
+        input,
+        output,
+        task: interface.task.into(),
+        scaling: formula(&interface.input_scaling),
+        labels: interface.labels,
+    }))
+}
+
+impl Args {
+    fn scaling(&self) -> Result<Vec<Scaling>> {
+        let (mean, std) = (&self.mean, &self.std);
+        let channels = mean.len().max(std.len());
+        let sound = [mean, std].iter().all(|list| [0, 1, channels].contains(&list.len()))
+            && mean.iter().all(|mean| mean.is_finite())
+            && std.iter().all(|&std| std > 0.0 && std.recip().is_normal());
+        if !sound {
+            let rule = "`--mean` and `--std` need as many numbers as each other, and `--std` must be above 0";
+            return Err(Error::new(rule).kind(Kind::Usage));
+        }
+        let at = |list: &[f32], channel| list.get(channel).or(list.first()).copied();
+        let standardise = |channel| Scaling {
+            offset: at(mean, channel).unwrap_or(0.0),
+            gain: at(std, channel).unwrap_or(1.0).recip(),
+            ..Scaling::IDENTITY
+        };
+        Ok((0..channels).map(standardise).chain(self.scaling.map(Preset::scaling)).collect())
+    }
+
+    fn source(&self) -> Option<Source> {
+        let source = self.input.map(|input| match input {
+            Input::Values => Source::Values,
+            Input::Pictures => Source::Picture,
+            Input::Handwriting => Source::Handwriting,
+        });
+        source.or(self.stride.map(|stride| Source::Recording { stride }))
+    }
+}
+
+/// The lines of a file, or if there is no such file, the names between commas.
+fn name_list(argument: &str) -> Result<Vec<String>> {
+    let path = Path::new(argument);
+    let is_file = path.is_file() || !argument.contains(',') && path.extension().is_some();
+    let text = if is_file { files::read_text(path)? } else { argument.replace(',', "\n") };
+    let names = text.split(['\n', '\r']).map(str::trim).filter(|name| !name.is_empty());
+    Ok(names.map(String::from).collect())
+}
+
+fn formula(scaling: &[Scaling]) -> Option<String> {
+    // Rounded, since the reciprocal of an f32 1/255 is not quite 255.
+    let divisor = |gain: f32| format!("{:.5e}", gain.recip()).parse().unwrap_or(f32::NAN);
+    Some(match *scaling {
+        [] => return None,
+        [Scaling { offset: 0.0, gain: 1.0, .. }] => "raw values, as they are".into(),
+        [Scaling { offset: 0.0, gain, .. }] => format!("raw / {}", divisor(gain)),
+        [Scaling { offset, gain, .. }] => format!("(raw - {offset}) / {}", divisor(gain)),
+        _ => "(raw - mean) / std, by channel".into(),
+    })
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bytes, arena, macs) =
+            (grouped(self.model_bytes), grouped(self.arena_bytes), grouped(self.macs as usize));
+        writeln!(
+            f,
+            "Wrote {}: {bytes} bytes, an arena of {arena} bytes, {macs} MACs.",
+            self.model
+        )?;
+        if self.removed_channels > 0 {
+            let removed = grouped(self.removed_channels);
+            writeln!(f, "Left out {removed} dead channels; `--keep-dead-channels` keeps them.")?;
+        }
+        writeln!(
+            f,
+            "Input   {}: {}",
+            self.input,
+            self.scaling.as_deref().unwrap_or("scaling unknown")
+        )?;
+        let (kind, other) = match self.task {
+            Goal::Classification => ("classes", "`--task regression` makes them quantities"),
+            Goal::Regression => ("quantities", "`--task classification` makes them classes"),
+        };
+        match self.labels[..] {
+            [] => writeln!(f, "Output  {}: {kind} (`--labels` names them, {other})", self.output)?,
+            _ => writeln!(f, "Output  {}: {kind} {}", self.output, names::listed(&self.labels))?,
+        }
+        if self.scaling.is_none() {
+            writeln!(
+                f,
+                "How were the inputs scaled? Until it is told, the model takes only its own input"
+            )?;
+            writeln!(
+                f,
+                "tensors (`predict --raw`, `sim --inputs`). To use it on data, {SCALING_QUESTION}."
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! What an imported model's inputs and outputs mean, as far as its file shows or its user says.
+
+use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
+use motenet_core::model::{Element, Layer, Op, Shape};
+
+use super::{Imported, Network, Options};
+use crate::data::names;
+use crate::network::Interface;
+use crate::{Error, Result};
+
+/// The remedy for a model that does not know how its inputs are scaled.
+pub const SCALING_QUESTION: &str = "import it with what training did to raw values: `--scaling none`, \
+    `--scaling unit` (pixels / 255), `--scaling signed` (pixels / 127.5 - 1), or `--mean` and `--std`";
+
+/// The usual ways to scale inputs for training.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Preset {
+    /// The network takes raw values
+    None,
+    /// Pixels divided by 255, for 0 to 1
+    Unit,
+    /// Pixels divided by 127.5, less 1, for -1 to 1
+    Signed,
+}
+
+impl Preset {
+    pub(super) const ALL: [Self; 3] = [Self::None, Self::Unit, Self::Signed];
+
+    /// The scaling itself.
+    pub fn scaling(self) -> Scaling {
+        match self {
+            Self::None => Scaling::IDENTITY,
+            Self::Unit => Scaling::PIXELS,
+            Self::Signed => Scaling { offset: 127.5, gain: 1.0 / 127.5, ..Scaling::PIXELS },
+        }
+    }
+
+    /// The one that takes the 256 pixel values to the 256 integers of this quantisation.
+    fn filling(quantisation: Quantisation) -> Option<Self> {
+        Self::ALL.into_iter().find(|preset| {
+            [(0.0, -128), (255.0, 127)].iter().all(|&(pixel, integer)| {
+                let gap = preset.scaling().apply(pixel) - quantisation.real(integer);
+                gap.abs() <= 0.75 * quantisation.scale
+            })
+        })
+    }
+}
+
+impl Imported {
+    /// The picture that the input could be. Grey pictures often come without their last axis.
+    pub(super) fn picture(&self) -> Option<Shape> {
+        let architecture = self.network.architecture();
+        let first =
+            architecture.layers.iter().find(|layer| !matches!(layer.op, Op::Convert { .. }));
+        let as_signal = first.is_some_and(|layer| layer.op.window().is_some());
+        match architecture.input {
+            shape @ Shape { height: 8.., width: 8.., channels: 1 | 3 } => Some(shape),
+            Shape { height: 1, width: 1, channels: 784 } => Some(Shape::image(28, 28, 1)),
+            Shape { height: 1, width: side @ 8.., channels } if channels == side && !as_signal => {
+                Some(Shape::image(side, side, 1))
+            }
+            _ => None,
+        }
+    }
+
+    /// The scaling of pixels that the input's quantisation shows beyond doubt.
+    pub(super) fn evident_scaling(&self) -> Option<Preset> {
+        let (Network::Integer(network), _) = (&self.network, self.picture()?) else { return None };
+        let converts = |layer: &Layer| matches!(layer.op, Op::Convert { .. });
+        let tensor = match network.architecture.input_element {
+            None | Some(Element::I8) => 0,
+            Some(_) => network.architecture.layers.iter().position(converts)? + 1,
+        };
+        Preset::filling(network.tensors[tensor])
+    }
+
+    /// What the outputs seem to be: classes if they are a softmax's, or a picture's few scores.
+    fn evident_task(&self, output: Shape) -> Task {
+        let ops = self.network.architecture().layers.iter().map(|layer| layer.op);
+        let last = ops.rev().find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. }));
+        let scores = matches!(last, Some(Op::Softmax { .. }))
+            || self.picture().is_some()
+                && output.channels < self.network.architecture().input.values();
+        if scores && output.positions() == 1 && output.channels > 1 {
+            Task::Classify
+        } else {
+            Task::Regress
+        }
+    }
+
+    /// The interface that `options` describe. What they leave open is taken from the file if it is
+    /// evident there, and otherwise stays empty.
+    pub(super) fn interface(&self, options: &Options) -> Result<Interface> {
+        let shapes = self.network.architecture().shapes()?;
+        let (input, output) = (shapes[0], shapes[shapes.len() - 1]);
+        let named = !options.labels.is_empty() && output.values() > 1;
+        let task =
+            options.task.unwrap_or(if named { Task::Classify } else { self.evident_task(output) });
+        let mut input_scaling = options.scaling.clone();
+        if input_scaling.is_empty() {
+            input_scaling.extend(self.evident_scaling().map(Preset::scaling));
+        }
+        let pixels = self.picture() == Some(input)
+            && (self.evident_scaling().is_some() || input_scaling.iter().any(|s| s.high == 255.0));
+        let source =
+            options.source.unwrap_or(if pixels { Source::Picture } else { Source::Values });
+        let interface = Interface {
+            task,
+            source,
+            labels: options.labels.clone(),
+            columns: options.columns.clone(),
+            input_scaling,
+            output_scaling: Vec::new(),
+            output_rank: self.output_rank,
+        };
+        check(&interface, input, output)?;
+        Ok(interface)
+    }
+}
+
+fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
+    let Interface { labels, columns, input_scaling, .. } = interface;
+    let (outputs, channels) = (output.values(), input.channels);
+    let is_picture = matches!(interface.source, Source::Picture | Source::Handwriting);
+    let mut sorted: Vec<_> = labels.iter().collect();
+    sorted.sort();
+    let cause = if ![0, outputs].contains(&labels.len()) {
+        format!("the model has {outputs} outputs, but {} labels were given", labels.len())
+    } else if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+        format!("the label `{}` is given twice", names::shown(pair[0]))
+    } else if ![0, channels].contains(&columns.len()) {
+        format!("the input has {channels} channels, but {} columns were named", columns.len())
+    } else if ![0, 1, channels].contains(&input_scaling.len()) {
+        format!(
+            "the input has {channels} channels, but {} scalings were given",
+            input_scaling.len()
+        )
+    } else if interface.task == Task::Classify && outputs < 2 {
+        "the model has one output, and a classifier needs one for each class".into()
+    } else if is_picture && ![1, 3].contains(&channels) {
+        format!("the input is {input}, which is not a grey or colour picture")
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(cause))
+}
