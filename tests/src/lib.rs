@@ -1,1 +1,9 @@
 //! What the end-to-end tests and the benchmarks share.
+
+pub mod random;
+pub mod reference;
+pub mod vectors;
+
+mod tolerance;
+
+pub use tolerance::Tolerance;

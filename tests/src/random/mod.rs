@@ -1,0 +1,116 @@
+//! Seeded random models: every operation, on odd shapes and awkward numbers.
+
+mod architecture;
+mod numbers;
+
+use fastrand::Rng;
+use motenet::import::Network;
+use motenet::network::{Interface, ModelFile};
+use motenet_core::meaning::{Source, Task};
+use motenet_core::model::{Element, Format};
+
+use crate::reference::{floats, run_float, run_integer};
+
+/// A random network, and inputs for it.
+#[derive(Clone)]
+pub struct Case {
+    /// What makes it again.
+    pub seed: u64,
+    /// One seed in eight gives a float network.
+    pub network: Network,
+    /// The model's own input tensors: noise, sparse values and the extremes.
+    pub inputs: Vec<Vec<u8>>,
+}
+
+/// The cases that a test should try: seeds `0..count`, unless `MOTENET_RANDOM_MODELS` gives another
+/// count, or a range such as `17..18`.
+pub fn cases(count: u64) -> impl Iterator<Item = Case> {
+    let setting = std::env::var("MOTENET_RANDOM_MODELS").unwrap_or(count.to_string());
+    let (start, end) = setting.split_once("..").unwrap_or(("0", &setting));
+    let [start, end] = [start, end].map(|seed| seed.parse().expect("a count or a range of seeds"));
+    (start..end).map(Case::new)
+}
+
+impl Case {
+    /// The case for a seed.
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let format = match seed % 8 {
+            7 => Format::F32,
+            6 => Format::Ternary,
+            5 => Format::Int4,
+            _ => Format::Int8,
+        };
+        let architecture = architecture::random(&mut rng, format);
+        let element = architecture.input_element.unwrap_or(format.element());
+        let values = architecture.input.values();
+        let (network, background) = match format {
+            Format::F32 => (Network::Float(numbers::floats(&mut rng, architecture)), 0),
+            _ => {
+                let network = numbers::integers(&mut rng, architecture);
+                let zero_point = network.tensors[0].zero_point;
+                (Network::Integer(network), zero_point as i8)
+            }
+        };
+        let mut input = |value: &dyn Fn(&mut Rng) -> i8| -> Vec<u8> {
+            let values = (0..values).map(|_| value(&mut rng));
+            match element {
+                Element::F32 => values.flat_map(|x| (f32::from(x) / 48.0).to_le_bytes()).collect(),
+                _ => values.map(|x| x as u8).collect(),
+            }
+        };
+        let inputs = vec![
+            input(&|rng| rng.i8(..)),
+            input(&|rng| if rng.u8(..8) == 0 { rng.i8(..) } else { background }),
+            input(&|rng| if rng.bool() { i8::MIN } else { i8::MAX }),
+            input(&|_| i8::MIN),
+            input(&|_| i8::MAX),
+        ];
+        Self { seed, network, inputs }
+    }
+
+    /// The network as a model file.
+    pub fn encode(&self) -> ModelFile {
+        let interface = Interface {
+            task: Task::Regress,
+            source: Source::Values,
+            labels: Vec::new(),
+            columns: Vec::new(),
+            input_scaling: Vec::new(),
+            output_scaling: Vec::new(),
+            output_rank: 3,
+        };
+        self.network.encode(&interface).unwrap_or_else(|error| panic!("{self}: {error}"))
+    }
+
+    /// Checks the outputs of all the inputs, back to back, against the reference interpreter's.
+    /// Integers must be equal, and floats close.
+    pub fn check(&self, engine: &str, outputs: &[u8]) {
+        let reference = |input: &Vec<u8>| match &self.network {
+            Network::Integer(network) => run_integer(network, input).pop().unwrap(),
+            Network::Float(network) => run_float(network, input),
+        };
+        let expected: Vec<u8> = self.inputs.iter().flat_map(reference).collect();
+        let tolerance = match self.network {
+            Network::Integer(_) => crate::Tolerance::Exact,
+            Network::Float(_) => {
+                let largest = floats(&expected).iter().fold(1f32, |most, x| most.max(x.abs()));
+                crate::Tolerance::Floats(1e-4 * largest)
+            }
+        };
+        tolerance.check(format_args!("{engine}, {self}"), outputs, &expected);
+    }
+}
+
+impl std::fmt::Display for Case {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let architecture = self.network.architecture();
+        let (seed, model) = (self.seed, architecture.model());
+        writeln!(f, "MOTENET_RANDOM_MODELS={seed}..{}, input {:?}", seed + 1, model.input)?;
+        for (index, layer) in model.layers.iter().enumerate() {
+            let (source, format) = (model.source(index), model.format_of(index).name());
+            writeln!(f, "  {}: {:?} of {source}, {format}", index + 1, layer.op)?;
+        }
+        Ok(())
+    }
+}

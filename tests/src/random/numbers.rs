@@ -1,0 +1,131 @@
+//! Random weights and scales. Most keep a layer's outputs spread over their range, where a fault
+//! shows, and some are as extreme as the formats allow.
+
+use fastrand::Rng;
+use motenet::network::{Architecture, FloatLayer, FloatNetwork, IntegerLayer, IntegerNetwork};
+use motenet_core::meaning::Quantisation;
+use motenet_core::model::{Element, Format, Op, ParameterCounts};
+
+use super::architecture::pick;
+
+fn parameter_counts(architecture: &Architecture) -> Vec<ParameterCounts> {
+    let (model, shapes) = (architecture.model(), architecture.shapes().unwrap());
+    let counts =
+        |index: usize| model.layers[index].op.parameter_counts(shapes[model.source(index)]);
+    (0..model.layers.len()).map(counts).collect()
+}
+
+pub fn floats(rng: &mut Rng, architecture: Architecture) -> FloatNetwork {
+    let mut values =
+        |count, size: f32| (0..count).map(|_| (rng.f32() * 2.0 - 1.0) * size).collect();
+    let layer = |ParameterCounts { weights, biases }| {
+        let fan_in = weights.checked_div(biases).unwrap_or(1) as f32;
+        FloatLayer { weights: values(weights, 1.5 / fan_in.sqrt()), biases: values(biases, 0.5) }
+    };
+    let layers = parameter_counts(&architecture).into_iter().map(layer).collect();
+    FloatNetwork { architecture, layers }
+}
+
+pub fn integers(rng: &mut Rng, architecture: Architecture) -> IntegerNetwork {
+    let (model, counts) = (architecture.model(), parameter_counts(&architecture));
+    let tensors = quantisations(rng, &architecture);
+    let layer = |(index, counts): (usize, ParameterCounts)| {
+        if counts.biases == 0 {
+            let weights = (0..counts.weights).map(|_| rng.i8(..)).collect();
+            return IntegerLayer { weights, ..IntegerLayer::default() };
+        }
+        weighted(
+            rng,
+            counts,
+            model.format_of(index),
+            tensors[model.source(index)],
+            tensors[index + 1],
+        )
+    };
+    let layers = counts.into_iter().enumerate().map(layer).collect();
+    IntegerNetwork { architecture, tensors, layers }
+}
+
+fn quantisations(rng: &mut Rng, architecture: &Architecture) -> Vec<Quantisation> {
+    let model = architecture.model();
+    let mut tensors = vec![quantisation(rng, model.input_element.unwrap_or(Element::I8))];
+    for (index, layer) in model.layers.iter().enumerate() {
+        let (input, fresh) = (tensors[model.source(index)], quantisation(rng, Element::I8));
+        let next = model.layers.get(index + 1).map(|next| next.op);
+        tensors.push(match (layer.op, next) {
+            (_, Some(Op::Concat { with, .. })) => tensors[with],
+            (Op::Convert { to }, _) => quantisation(rng, to),
+            (Op::Softmax { .. }, _) => Quantisation { scale: 1.0 / 256.0, zero_point: -128 },
+            (Op::Multiply { with }, _) => {
+                let scale =
+                    input.scale * tensors[with].scale * pick(rng, &[0.7, 64.0, 90.0, 200.0]);
+                Quantisation { scale: scale.clamp(1e-3, 10.0), ..fresh }
+            }
+            (Op::Activation(_), _) if layer.fusable => input,
+            (Op::MaxPool { .. } | Op::AveragePool { .. } | Op::Concat { .. }, _) => input,
+            (Op::Pad { .. } | Op::Reshape { .. } | Op::Dropout { .. }, _) => input,
+            _ => fresh,
+        });
+    }
+    tensors
+}
+
+fn quantisation(rng: &mut Rng, element: Element) -> Quantisation {
+    // Round scales make ties, where the rules for rounding show.
+    let scale = if rng.u8(..4) == 0 {
+        pick(rng, &[0.015625, 0.03125, 0.0625])
+    } else {
+        0.01 + rng.f32() * 0.08
+    };
+    let zero_points =
+        [-128, -128, -128, 0, 127, rng.i32(-128..128), rng.i32(-40..40), rng.i32(-40..40)];
+    match (element, pick(rng, &zero_points)) {
+        (Element::I8, zero_point) => Quantisation { scale, zero_point },
+        (Element::U8, zero_point) => Quantisation { scale, zero_point: zero_point + 128 },
+        (Element::F32, _) => Quantisation::NONE,
+    }
+}
+
+fn weighted(
+    rng: &mut Rng,
+    ParameterCounts { weights, biases: channels }: ParameterCounts,
+    format: Format,
+    input: Quantisation,
+    output: Quantisation,
+) -> IntegerLayer {
+    let high = format.limit().unwrap();
+    let low = if format == Format::Int8 && rng.u8(..4) == 0 { i8::MIN } else { -high };
+    let mut layer = IntegerLayer { weights: vec![0; weights], ..IntegerLayer::default() };
+    // Half the layers are like trained ones throughout, so that they earn a kernel's shortcuts.
+    let [wild_weights, wild_factors] = [(); 2].map(|()| rng.u8(..3) == 0);
+    for channel in 0..channels {
+        let style = if wild_weights { rng.u8(..6) } else { u8::MAX };
+        let (mut sum, mut squares) = (0.0, 1.0);
+        for weight in layer.weights[channel..].iter_mut().step_by(channels) {
+            *weight = match style {
+                0 => high,
+                1 => low,
+                2 => pick(rng, &[low, high]),
+                3 => 0,
+                4 if rng.u8(..4) > 0 => 0,
+                _ => rng.i8(low..=high),
+            };
+            sum += f32::from(*weight);
+            squares += f32::from(*weight).powi(2);
+        }
+        // The factor and bias that would centre the outputs for noise, and then some that do not.
+        let spread = (squares.sqrt() * 74.0).max(sum.abs() * 64.0);
+        let factor = 60.0 / spread * (0.5 + rng.f32());
+        let factor = match if wild_factors { rng.u8(..8) } else { u8::MAX } {
+            0 => factor.log2().round().exp2(),
+            1 => pick(rng, &[0.5, 0.75, 1.0, 3.0]),
+            2 => pick(rng, &[1e-7, 3e-10, 1e-12]),
+            _ => factor,
+        };
+        let centre = rng.f32() * 100.0 - 50.0 - output.zero_point as f32;
+        let bias = sum * input.zero_point as f32 + centre / factor;
+        layer.scales.push(factor * output.scale / input.scale);
+        layer.biases.push((bias as i32).clamp(-1 << 30, 1 << 30));
+    }
+    layer
+}

@@ -1,0 +1,39 @@
+//! Compares tensors, and names the first value that differs.
+
+use std::fmt::Display;
+
+use crate::reference::floats;
+
+/// How far a value may be from the expected one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    /// Every byte is the same.
+    Exact,
+    /// So many steps, for int8 tensors.
+    Steps(u8),
+    /// So much, for f32 tensors.
+    Floats(f32),
+}
+
+impl Tolerance {
+    /// Panics unless every value is close enough.
+    pub fn check(self, what: impl Display, actual: &[u8], expected: &[u8]) {
+        let integers = |bytes: &[u8]| bytes.iter().map(|&byte| f32::from(byte as i8)).collect();
+        let (values, limit): (fn(&[u8]) -> Vec<f32>, _) = match self {
+            Self::Exact => (integers, 0.0),
+            Self::Steps(steps) => (integers, steps.into()),
+            Self::Floats(limit) => (floats, limit),
+        };
+        let (actual, expected) = (values(actual), values(expected));
+        assert_eq!(actual.len(), expected.len(), "{what}: the number of values");
+        let close = |at: usize| (actual[at] - expected[at]).abs() <= limit;
+        let wrong: Vec<_> = (0..actual.len()).filter(|&at| !close(at)).collect();
+        if let Some(&at) = wrong.first() {
+            let (count, total, actual, expected) =
+                (wrong.len(), actual.len(), actual[at], expected[at]);
+            panic!(
+                "{what}: {count} of {total} values differ; value {at} is {actual}, not {expected}"
+            );
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! .tflite files, with inputs and the outputs that TensorFlow Lite Micro gives for them.
+
+use std::path::{Path, PathBuf};
+
+use motenet::data::npy;
+
+use crate::Tolerance;
+
+/// A file `NAME.tflite` that has `NAME.inputs.npy` and `NAME.outputs.npy` beside it.
+pub struct Vectors {
+    /// The file's name, without its ending.
+    pub name: String,
+    /// Where the file is.
+    pub path: PathBuf,
+    /// Input tensors, back to back.
+    pub inputs: Vec<u8>,
+    /// Their outputs.
+    pub outputs: Vec<u8>,
+    /// The inputs of the final softmax, if there is one.
+    pub logits: Option<Vec<u8>>,
+    /// How many inputs there are.
+    pub samples: usize,
+}
+
+/// The folder of the Keras fixtures that `keras/generate.py` writes.
+pub fn fixture_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("keras/fixtures")
+}
+
+/// The Keras fixtures, or the files in the folder `MOTENET_TFLITE`.
+pub fn fixtures() -> Vec<Vectors> {
+    in_folder(&std::env::var_os("MOTENET_TFLITE").map_or(fixture_folder(), PathBuf::from))
+}
+
+/// The public models in `$MOTENET_SHARED/tflite`. Without it there are none, and it says so.
+pub fn public() -> Vec<Vectors> {
+    let Some(shared) = std::env::var_os("MOTENET_SHARED") else {
+        println!("skipped the public .tflite models: MOTENET_SHARED is not set");
+        return Vec::new();
+    };
+    in_folder(&Path::new(&shared).join("tflite"))
+}
+
+fn in_folder(folder: &Path) -> Vec<Vectors> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let models = paths.filter(|path| path.extension().is_some_and(|ending| ending == "tflite"));
+    let mut found: Vec<_> = models.filter_map(Vectors::read).collect();
+    assert!(!found.is_empty(), "no models with vectors in {}", folder.display());
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    found
+}
+
+impl Vectors {
+    fn read(path: PathBuf) -> Option<Self> {
+        let array = |kind: &str| {
+            let path = path.with_extension(format!("{kind}.npy"));
+            path.exists().then(|| npy::read(&path).unwrap())
+        };
+        let (inputs, outputs, logits) = (array("inputs")?, array("outputs")?, array("logits"));
+        Some(Self {
+            name: path.file_stem()?.to_str()?.to_owned(),
+            path,
+            samples: inputs.dims[0],
+            inputs: inputs.bytes,
+            outputs: outputs.bytes,
+            logits: logits.map(|logits| logits.bytes),
+        })
+    }
+
+    /// One input at a time.
+    pub fn each_input(&self) -> impl Iterator<Item = &[u8]> {
+        self.inputs.chunks(self.inputs.len() / self.samples)
+    }
+
+    /// Exact for integers and 1e-4 for floats, unless the vectors come from other weights than the
+    /// file's own.
+    pub fn tolerance(&self, float: bool) -> Tolerance {
+        match self.name.as_str() {
+            // From the batch-1 export, whose biases were not rounded to 8 bits.
+            "dilated_dynamic_batch" | "dilated_signal_dynamic_batch" => Tolerance::Steps(4),
+            // From Keras, before the weights were rounded.
+            "float16" => Tolerance::Floats(1e-3),
+            "dynamic_range" => Tolerance::Floats(1e-2),
+            // From LiteRT, which also rounds the activations.
+            "mnist_mlp_dynamic" => Tolerance::Floats(0.025),
+            _ if float => Tolerance::Floats(1e-4),
+            _ => Tolerance::Exact,
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Holds inference to independent answers: TensorFlow Lite Micro's, and a plain interpreter's.
+
+mod random;
+mod tflite;

@@ -1,0 +1,80 @@
+//! Imported models against TensorFlow Lite Micro's outputs.
+
+use motenet::import::{self, Network, Options};
+use motenet::network::ModelFile;
+use motenet_core::model::Element;
+use motenet_tests::reference::{run_float, run_integer};
+use motenet_tests::vectors::{self, Vectors};
+
+fn imported(vectors: &Vectors, keep_dead_channels: bool) -> ModelFile {
+    let options = Options { keep_dead_channels, ..Options::default() };
+    import::import(&vectors.path, &options).unwrap_or_else(|error| panic!("{error}")).model
+}
+
+fn is_float(model: &ModelFile) -> bool {
+    model.mote().plan().logits.element == Element::F32
+        && model.mote().steps().all(|step| step.output.element == Element::F32)
+}
+
+fn check(vectors: &Vectors, model: &ModelFile, engine: &str, outputs: &[u8], logits: &[u8]) {
+    let (name, tolerance) = (&vectors.name, vectors.tolerance(is_float(model)));
+    tolerance.check(format_args!("{name} on {engine}, outputs"), outputs, &vectors.outputs);
+    if let Some(expected) = &vectors.logits {
+        tolerance.check(format_args!("{name} on {engine}, logits"), logits, expected);
+    }
+}
+
+#[test]
+fn the_host_gives_tflite_micros_outputs_and_logits() {
+    for vectors in vectors::fixtures().iter().chain(&vectors::public()) {
+        for keep_dead_channels in [false, true] {
+            let model = imported(vectors, keep_dead_channels);
+            let answers = model.run(&vectors.inputs);
+            check(vectors, &model, "the host", &answers.outputs, &answers.logits);
+        }
+    }
+}
+
+#[test]
+fn the_reference_interpreter_gives_tflite_micros_outputs() {
+    for vectors in vectors::fixtures() {
+        let network = import::parse(&std::fs::read(&vectors.path).unwrap(), None).unwrap().network;
+        let run = |input| match &network {
+            Network::Integer(network) => run_integer(network, input).pop().unwrap(),
+            Network::Float(network) => run_float(network, input),
+        };
+        let outputs: Vec<u8> = vectors.each_input().flat_map(run).collect();
+        let tolerance = vectors.tolerance(matches!(network, Network::Float(_)));
+        tolerance.check(&vectors.name, &outputs, &vectors.outputs);
+    }
+}
+
+fn step_names(fixture: &str) -> Vec<&'static str> {
+    let path = vectors::fixture_folder().join(fixture).with_extension("tflite");
+    let model = import::import(&path, &Options::default()).unwrap().model;
+    model.mote().steps().map(|step| step.name()).collect()
+}
+
+#[test]
+fn a_dynamic_batch_gives_the_steps_of_a_batch_of_one() {
+    for network in ["dilated", "dilated_signal"] {
+        let [dynamic, one] =
+            ["dynamic_batch", "batch_1"].map(|b| step_names(&format!("{network}_{b}")));
+        assert_eq!(dynamic, one);
+    }
+}
+
+#[test]
+fn reshapes_and_pads_before_convolutions_take_no_step() {
+    assert_eq!(step_names("dilated_signal_batch_1"), ["conv", "conv", "depthwise", "conv"]);
+    assert!(!step_names("convolutions").contains(&"pad"));
+}
+
+#[test]
+fn the_wake_word_model_loses_its_dead_channels() {
+    for vectors in vectors::public().iter().filter(|vectors| vectors.name == "vww_96_int8") {
+        let macs = |keep| imported(vectors, keep).mote().steps().map(|s| s.macs()).sum::<u64>();
+        assert_eq!(macs(true), 7_489_664);
+        assert!(macs(false) < 4_000_000, "{} MACs are left", macs(false));
+    }
+}
