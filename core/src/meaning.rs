@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 /// How integers stand for real values: `real = scale * (integer - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize)]
 #[repr(C)]
 pub struct Quantisation {
     /// The real size of one step.
@@ -33,7 +33,7 @@ impl Quantisation {
 }
 
 /// How one channel's raw values relate to the values that the network sees.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize)]
 #[repr(C)]
 pub struct Scaling {
     /// Raw values below this are raised to it.

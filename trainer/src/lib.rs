@@ -6,10 +6,13 @@
 pub mod cli;
 pub mod data;
 pub mod error;
+pub mod evaluate;
 pub mod files;
 pub mod import;
 pub mod network;
+pub mod pipeline;
 pub mod predict;
+pub mod quantise;
 pub mod recipe;
 pub mod table;
 pub mod train;

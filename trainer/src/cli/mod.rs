@@ -1,9 +1,13 @@
 //! The command line. Each command has a file with its `Args` and a `run` that gives an [`Outcome`].
 
 mod boards;
+mod eval;
 mod import;
+mod inspect;
+mod outcome;
 mod outcome;
 mod predict;
+mod train;
 
 use std::process::ExitCode;
 
@@ -11,7 +15,7 @@ use clap::{Parser, Subcommand};
 
 use crate::error::Kind;
 use crate::{Error, Result};
-use outcome::Outcome;
+use outcome::{Outcome, note};
 
 /// From labelled data to a verified neural network on a microcontroller.
 #[derive(Parser)]
@@ -30,6 +34,12 @@ enum Command {
     Predict(predict::Args),
     /// Turn a .tflite file into a model file that gives TensorFlow Lite Micro's bytes
     Import(import::Args),
+    /// Train and quantise a recipe's model
+    Train(train::Args),
+    /// Show a model's layers, sizes and scaling
+    Inspect(inspect::Args),
+    /// Score a model on labelled data
+    Eval(eval::Args),
     /// List the built-in boards
     Boards(boards::Args),
 }
@@ -39,6 +49,9 @@ impl Command {
         match self {
             Self::Predict(args) => predict::run(args),
             Self::Import(args) => import::run(args),
+            Self::Train(args) => train::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Eval(args) => eval::run(args),
             Self::Boards(args) => boards::run(args),
         }
     }

@@ -48,6 +48,11 @@ impl Outcome {
     }
 }
 
+/// Tells the user something on stderr, while a command runs.
+pub fn note(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "note: {text}");
+}
+
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         Self { text: String::new(), json: json!({}), error: Some(error) }

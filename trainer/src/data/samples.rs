@@ -2,6 +2,8 @@
 
 use std::io;
 
+use motenet_core::file::Stored;
+use motenet_core::infer::{InputError, Session};
 use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
@@ -108,6 +110,21 @@ impl Samples {
             each => (input.iter_mut().zip(each.iter().cycle()))
                 .for_each(|(value, scaling)| *value = scaling.apply(*value)),
         }
+    }
+
+    /// Makes one sample a model's input, scaled as that model says.
+    pub fn fill(&self, index: usize, session: &mut Session<Stored>) -> Result<()> {
+        let range = index * self.shape.values()..(index + 1) * self.shape.values();
+        let filled = match &self.values {
+            Values::Bytes(values) => session.fill(&values[range]),
+            Values::Floats(values) => session.fill(&values[range]),
+        };
+        filled.map_err(|error| match error {
+            InputError::UnknownScaling => {
+                Error::new(error).fix("import it again, and say how its inputs were scaled")
+            }
+            _ => Error::new(error),
+        })
     }
 
     /// How many samples each of the first `classes` classes has. Quantities count for none.

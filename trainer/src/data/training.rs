@@ -13,7 +13,7 @@ use crate::network::Interface;
 use crate::{Error, Result};
 
 /// With fewer test samples than this, a class's recall says little.
-const ENOUGH_TO_TEST: usize = 5;
+pub const ENOUGH_TO_TEST: usize = 5;
 
 /// Data that is ready to train on, and what was found out about it.
 #[derive(Clone, Debug)]

@@ -1,0 +1,199 @@
+//! `motenet inspect`: what a model file holds, and what its numbers mean.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
+use motenet_core::model::{Element, Format, Shape};
+use motenet_core::plan::{Step, Tensor};
+use serde::Serialize;
+
+use super::Outcome;
+use crate::Result;
+use crate::data::{Goal, names};
+use crate::network::ModelFile;
+use crate::table::{Table, grouped};
+
+/// With more channels than this, text shows only the first ones' scaling.
+const MOST_CHANNELS: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .mote file
+    model: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Contents {
+    model_bytes: usize,
+    arena_bytes: usize,
+    weight_bytes: usize,
+    macs: u64,
+    checksum: String,
+    task: Goal,
+    source: &'static str,
+    /// Readings from one window of a recording to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stride: Option<u32>,
+    labels: Vec<String>,
+    columns: Vec<String>,
+    input: Edge,
+    output: Edge,
+    layers: Vec<Row>,
+}
+
+/// A tensor that the caller fills or reads.
+#[derive(Serialize)]
+struct Edge {
+    shape: Shape,
+    r#type: &'static str,
+    bytes: usize,
+    #[serde(flatten)]
+    quantisation: Option<Quantisation>,
+    scaling: Vec<Scaling>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    layer: usize,
+    name: &'static str,
+    output: Shape,
+    weights: Option<Format>,
+    macs: u64,
+    weight_bytes: usize,
+    live_bytes: usize,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let file = ModelFile::open(&args.model)?;
+    let (mote, interface) = (file.mote(), file.interface());
+    let (plan, edges) = (mote.plan(), mote.edges());
+    let (source, stride) = match interface.source {
+        Source::Values => ("values", None),
+        Source::Picture => ("pictures", None),
+        Source::Handwriting => ("handwriting", None),
+        Source::Recording { stride } => ("recordings", Some(stride)),
+    };
+    Ok(Outcome::new(&Contents {
+        model_bytes: file.bytes().len(),
+        arena_bytes: plan.arena_bytes,
+        weight_bytes: mote.steps().map(|step| step.weight_bytes()).sum(),
+        macs: mote.steps().map(|step| step.macs()).sum(),
+        checksum: format!("{:08x}", mote.checksum()),
+        task: interface.task.into(),
+        labels: interface.labels,
+        columns: interface.columns,
+        input: Edge::new(plan.input, edges.input, interface.input_scaling),
+        output: Edge::new(plan.output, edges.output, interface.output_scaling),
+        layers: mote.steps().map(Row::from).collect(),
+        source,
+        stride,
+    }))
+}
+
+impl Edge {
+    fn new(tensor: Tensor, quantisation: Quantisation, scaling: Vec<Scaling>) -> Self {
+        let quantisation = (tensor.element != Element::F32).then_some(quantisation);
+        let (r#type, bytes) = (tensor.element.name(), tensor.bytes());
+        Self { shape: tensor.shape, r#type, bytes, quantisation, scaling }
+    }
+
+    /// `names` are those of the channels.
+    fn scaling_table(&self, names: &[String]) -> Table<5> {
+        let mut table = Table::new(["channel", "low", "high", "offset", "gain"]);
+        let bound =
+            |end: f32| if end.abs() >= f32::MAX { "none".to_owned() } else { end.to_string() };
+        for (index, scaling) in self.scaling.iter().enumerate().take(MOST_CHANNELS) {
+            let name = match names.get(index) {
+                Some(name) if names.len() == self.scaling.len() => names::shown(name),
+                _ if self.scaling.len() == 1 => "all".to_owned(),
+                _ => index.to_string(),
+            };
+            let Scaling { low, high, offset, gain } = *scaling;
+            table.row([name, bound(low), bound(high), offset.to_string(), gain.to_string()]);
+        }
+        table
+    }
+}
+
+impl From<Step> for Row {
+    fn from(step: Step) -> Self {
+        Self {
+            layer: step.layer + 1,
+            name: step.name(),
+            output: step.output.shape,
+            weights: step.format(),
+            macs: step.macs(),
+            weight_bytes: step.weight_bytes(),
+            live_bytes: step.live_bytes,
+        }
+    }
+}
+
+impl fmt::Display for Edge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.shape, self.r#type)?;
+        if self.shape.positions() > 1 {
+            write!(f, ", row by row with channels last")?;
+        }
+        self.quantisation.map_or(Ok(()), |Quantisation { scale, zero_point }| {
+            write!(f, ", scale {scale}, zero point {zero_point}")
+        })
+    }
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { input, output, source, checksum, .. } = self;
+        let (task, outputs) = match self.task.into() {
+            Task::Classify => ("classification", "classes"),
+            Task::Regress => ("regression", "predicts"),
+        };
+        writeln!(f, "file      {} bytes, CRC {checksum}", grouped(self.model_bytes))?;
+        writeln!(f, "arena     {} bytes", grouped(self.arena_bytes))?;
+        writeln!(f, "task      {task} of {source}")?;
+        if let Some(stride) = self.stride {
+            writeln!(f, "window    {} readings, every {stride}", input.shape.positions())?;
+        }
+        if !self.labels.is_empty() {
+            writeln!(f, "{outputs:9} {}", names::listed(&self.labels))?;
+        }
+        writeln!(f, "input     {input}\noutput    {output}\n")?;
+
+        let mut table =
+            Table::new(["layer", "output", "weights", "MACs", "weight bytes", "live RAM"]);
+        for row in &self.layers {
+            table.row([
+                format!("{} {}", row.layer, row.name),
+                row.output.to_string(),
+                row.weights.map_or("", Format::name).to_owned(),
+                grouped(row.macs as usize),
+                grouped(row.weight_bytes),
+                grouped(row.live_bytes),
+            ]);
+        }
+        let totals = [self.macs as usize, self.weight_bytes, self.arena_bytes].map(grouped);
+        let [macs, weights, arena] = totals;
+        table.row(["all".to_owned(), String::new(), String::new(), macs, weights, arena]);
+        writeln!(f, "{table}")?;
+
+        match input.scaling.len() {
+            0 => writeln!(f, "The file does not say how raw values are scaled.")?,
+            channels => {
+                writeln!(
+                    f,
+                    "Raw inputs are clipped to low..high, then become (raw - offset) * gain:"
+                )?;
+                write!(f, "{}", input.scaling_table(&self.columns))?;
+                if channels > MOST_CHANNELS {
+                    writeln!(f, "--json has all {channels} channels.")?;
+                }
+            }
+        }
+        if !output.scaling.is_empty() {
+            writeln!(f, "\nOutputs return to their own units as output / gain + offset:")?;
+            write!(f, "{}", output.scaling_table(&self.labels))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Scores a model file on labelled samples, with the arithmetic and the tie rule of the chip.
+
+mod classes;
+mod quantities;
+
+use std::fmt;
+
+use motenet_core::meaning::Task;
+use serde::Serialize;
+
+use crate::data::{Samples, Targets};
+use crate::network::ModelFile;
+use crate::{Error, Result};
+pub use classes::{Class, ClassScores, percent};
+pub use quantities::QuantityScores;
+
+/// What a model answered, and how well it did.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    /// The figures.
+    pub scores: Scores,
+    /// For each sample in turn, its logits, or its quantities in their own units.
+    pub outputs: Vec<f32>,
+}
+
+/// The figures for either task. As text, they are the details behind [`score`](Self::score).
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Scores {
+    /// A classifier's.
+    Classes(ClassScores),
+    /// A regression's.
+    Quantities(QuantityScores),
+}
+
+/// Runs the model on every sample's raw values, on every core.
+pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
+    let (mote, logits) = (file.mote(), file.mote().plan().logits);
+    let classifies = matches!(samples.targets, Targets::Classes(_));
+    let answers = file.map(samples.len(), |index, session| {
+        samples.fill(index, session)?;
+        session.run();
+        let outputs: Vec<f32> = match classifies {
+            true => logits.element.read(session.logits(), mote.edges().logits).collect(),
+            false => session.values().collect(),
+        };
+        Ok((session.class(), outputs))
+    });
+    let (predicted, outputs): (Vec<usize>, Vec<_>) = answers.into_iter().collect::<Result<_>>()?;
+    let (outputs, count) = (outputs.concat(), mote.plan().output.shape.values());
+    let unsuited = |needed: usize| {
+        Error::new(format!("the model has {count} outputs, but the data needs {needed}"))
+    };
+    let scores = match &samples.targets {
+        Targets::Classes(truth) => {
+            if let Some(&last) = truth.iter().max().filter(|&&last| last as usize >= count) {
+                return Err(unsuited(last as usize + 1));
+            }
+            let mut names = mote.labels().iter();
+            let label = |class: usize| names.next().map_or_else(|| class.to_string(), String::from);
+            let pairs = truth.iter().map(|&class| class as usize).zip(predicted);
+            Scores::Classes(ClassScores::new((0..count).map(label).collect(), pairs))
+        }
+        Targets::Quantities(truth) if truth.len() == outputs.len() => {
+            Scores::Quantities(QuantityScores::new(truth, &outputs, count))
+        }
+        Targets::Quantities(truth) => return Err(unsuited(truth.len() / samples.len().max(1))),
+    };
+    Ok(Evaluation { scores, outputs })
+}
+
+impl Evaluation {
+    /// Accuracy, or R².
+    pub fn score(&self) -> f64 {
+        self.scores.score()
+    }
+}
+
+impl Scores {
+    /// Accuracy, or R².
+    pub fn score(&self) -> f64 {
+        match self {
+            Self::Classes(scores) => scores.accuracy(),
+            Self::Quantities(scores) => scores.r2,
+        }
+    }
+
+    /// That score as text.
+    pub fn shown(&self) -> String {
+        shown(self.task(), self.score())
+    }
+
+    /// What that score is called.
+    pub fn measure(&self) -> &'static str {
+        match self {
+            Self::Classes(_) => "accuracy",
+            Self::Quantities(_) => "R²",
+        }
+    }
+
+    /// How many samples were scored.
+    pub fn samples(&self) -> usize {
+        match self {
+            Self::Classes(scores) => scores.samples(),
+            Self::Quantities(scores) => scores.samples,
+        }
+    }
+
+    fn task(&self) -> Task {
+        match self {
+            Self::Classes(_) => Task::Classify,
+            Self::Quantities(_) => Task::Regress,
+        }
+    }
+}
+
+/// An accuracy as a percentage, or an R² as a number.
+pub fn shown(task: Task, score: f64) -> String {
+    match task {
+        Task::Classify => percent(score),
+        Task::Regress => format!("{score:.4}"),
+    }
+}
+
+impl fmt::Display for Scores {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Classes(scores) => scores.fmt(f),
+            Self::Quantities(scores) => scores.fmt(f),
+        }
+    }
+}

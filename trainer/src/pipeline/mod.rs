@@ -1,0 +1,74 @@
+//! From a model and data to tested model files: training, quantising and scoring in one call.
+//!
+//! `examples/own_model` trains a model constant on data in memory, and embeds the file.
+
+pub mod folder;
+
+use std::ops::ControlFlow;
+
+use motenet_core::model::Model;
+
+use crate::Result;
+use crate::data::Dataset;
+use crate::evaluate::{Evaluation, evaluate};
+use crate::network::{Architecture, FloatLayer, FloatNetwork, Interface, ModelFile};
+use crate::quantise::quantise;
+use crate::train::{Options, Progress, Settings, Trained, train};
+
+/// A trained model, as files, with their scores.
+pub struct Fitted {
+    /// The float weights, and how training went.
+    pub trained: Trained,
+    /// The file for the chip, with weights in the model's format.
+    pub model: ModelFile,
+    /// The same model before quantising.
+    pub float: ModelFile,
+    /// How `model` does on the test split.
+    pub test: Evaluation,
+    /// How `float` does on it.
+    pub float_test: Evaluation,
+}
+
+/// Trains `model` on every core, quantises it and tests it.
+pub fn fit(model: Model<'_>, data: &Dataset, settings: &Settings) -> Result<Fitted> {
+    let carry_on = |_: &Progress| ControlFlow::Continue(());
+    Fitted::new(train(model, data, settings, &Options::default(), carry_on)?, data)
+}
+
+impl Fitted {
+    /// Quantises and tests what [`train`] gave.
+    pub fn new(trained: Trained, data: &Dataset) -> Result<Self> {
+        let float = trained.network.encode(&data.interface)?;
+        let model = quantise(&trained.network, &data.interface, &data.train, &data.validation)?;
+        let (test, float_test) = (evaluate(&model, &data.test)?, evaluate(&float, &data.test)?);
+        Ok(Self { trained, model, float, test, float_test })
+    }
+
+    /// The slope and intercept in the data's own units, if the model is one straight line.
+    pub fn line(&self, interface: &Interface) -> Option<(f32, f32)> {
+        let [FloatLayer { weights, biases }] = &self.trained.network.layers[..] else {
+            return None;
+        };
+        let (&[weight], &[bias], &[x]) = (&weights[..], &biases[..], &interface.input_scaling[..])
+        else {
+            return None;
+        };
+        let (slope, intercept) = (weight * x.gain, bias - weight * x.gain * x.offset);
+        Some(match interface.output_scaling.first() {
+            Some(y) => (slope / y.gain, y.undo(intercept)),
+            None => (slope, intercept),
+        })
+    }
+}
+
+/// A file of the size and plan that training will give, to learn beforehand whether it fits.
+pub fn untrained(architecture: &Architecture, data: &Dataset) -> Result<ModelFile> {
+    let (model, shapes) = (architecture.model(), architecture.shapes()?);
+    let zeros = |index: usize| {
+        let counts = model.layers[index].op.parameter_counts(shapes[model.source(index)]);
+        FloatLayer { weights: vec![0.0; counts.weights], biases: vec![0.0; counts.biases] }
+    };
+    let layers = (0..model.layers.len()).map(zeros).collect();
+    let network = FloatNetwork { architecture: architecture.clone(), layers };
+    quantise(&network, &data.interface, &data.train.select([0]), &data.train.select([]))
+}

@@ -1,0 +1,71 @@
+//! Finds where an integer model parts from its float original.
+
+use motenet_core::model::Format;
+use motenet_core::plan::Step;
+
+use super::survey::{spread, trace, written};
+use crate::data::Samples;
+use crate::network::{Architecture, ModelFile};
+use crate::{Error, Result};
+
+const SAMPLES: usize = 200;
+
+/// Names the layer whose output is furthest from the float model's, beyond what it was given.
+pub fn culprit(
+    architecture: &Architecture,
+    float: &ModelFile,
+    integer: &ModelFile,
+    samples: &Samples,
+) -> Result<Error> {
+    let model = architecture.model();
+    let mut distances = vec![0.0; model.layers.len() + 1];
+    for sample in spread(samples.len(), SAMPLES) {
+        let (exact, rounded) =
+            (tensors(float, samples, sample)?, tensors(integer, samples, sample)?);
+        for ((tensor, exact), (_, rounded)) in exact.iter().zip(&rounded) {
+            distances[*tensor] += distance(exact, rounded);
+        }
+    }
+    let added = |step: &Step| {
+        let reads = [Some(model.source(step.layer)), model.layers[step.layer].op.with()];
+        let given = reads.into_iter().flatten().map(|tensor| distances[written(&model, tensor)]);
+        distances[step.last_layer + 1] - given.fold(0.0, f32::max)
+    };
+    let worst = integer.mote().steps().max_by(|a, b| added(a).total_cmp(&added(b)));
+    let Some(step) = worst.filter(|step| added(step) > distances[0]) else {
+        return Ok(Error::new("most is lost at the input, before layer 1")
+            .fix("remove or rescale inputs with a few huge values, or export weights = \"f32\""));
+    };
+    let (number, name) = (step.layer + 1, model.layers[step.layer].op.name());
+    let error = Error::new(format!("most is lost in layer {number} ({name})"));
+    Ok(match step.format() {
+        Some(Format::Int4 | Format::Ternary) => {
+            error.fix("give that layer weights = \"int8\", or train with quantisation_aware = true")
+        }
+        _ => error.fix(
+            "its values span too wide a range for int8: add batch_norm after it, train with \
+             weight_decay, or export weights = \"f32\"",
+        ),
+    })
+}
+
+/// The number and real values of the input and of each step's output.
+fn tensors(file: &ModelFile, samples: &Samples, sample: usize) -> Result<Vec<(usize, Vec<f32>)>> {
+    let (mote, mut tensors) = (file.mote(), Vec::new());
+    let mut arena = vec![0; mote.plan().arena_bytes / 4];
+    trace(&mut mote.session(&mut arena).map_err(Error::new)?, samples, sample, |step, bytes| {
+        let (tensor, element, quantisation) = match step {
+            Some(step) => (step.last_layer + 1, step.output.element, mote.quantisation(step)),
+            None => (0, mote.plan().input.element, mote.edges().input),
+        };
+        tensors.push((tensor, element.read(bytes, quantisation).collect()));
+    })?;
+    Ok(tensors)
+}
+
+/// From 0 to 1. Each value is judged against its own size, so a huge one cannot hide the rest.
+fn distance(exact: &[f32], rounded: &[f32]) -> f32 {
+    let sizes = exact.iter().zip(rounded).map(|(a, b)| ((a - b).abs(), a.abs() + b.abs()));
+    let shares = sizes.filter(|&(_, size)| size > 0.0).map(|(gap, size)| gap / size);
+    shares.clone().sum::<f32>() / shares.count().max(1) as f32
+}
