@@ -5,7 +5,6 @@ mod eval;
 mod import;
 mod inspect;
 mod outcome;
-mod outcome;
 mod predict;
 mod train;
 
