@@ -154,6 +154,8 @@ macro_rules! model {
             const PLANNED: $crate::plan::Planned<{ $name::MODEL.layers.len() }> =
                 $crate::plan::Planned::new(&$name::MODEL);
         }
+
+        $crate::trainable!($name);
     };
 }
 

@@ -6,7 +6,7 @@
 
 use core::ops::Range;
 
-use crate::model::{Activation, Model, Op, Shape, Sweep, Walk};
+use crate::model::{Activation, Message, Model, Op, Shape, Sweep, Walk};
 
 /// What a layout is made for.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ impl Target {
     const fn pitch(&self, channels: usize) -> usize {
         match channels {
             1 => 1,
-            ..=24 if self.lanes > 8 => channels.next_multiple_of(8),
+            ..=8 if self.lanes > 8 => 8,
             _ => channels.next_multiple_of(self.lanes),
         }
     }
@@ -191,7 +191,7 @@ impl Node {
     }
 
     /// Where the gradients of its weights, and of its biases, lie among an arena's sums.
-    pub const fn gradients(&self) -> [Range<usize>; 2] {
+    pub(super) const fn gradients(&self) -> [Range<usize>; 2] {
         let middle = self.sums + if self.is_wide() { 0 } else { self.rows * self.output.pitch };
         [self.sums..middle, middle..middle + self.biases().end - self.biases().start]
     }
@@ -260,6 +260,14 @@ impl Layout {
     pub const fn arena(&self) -> usize {
         let tensors = self.values.saturating_add(self.gradients);
         tensors.saturating_add(self.sums).saturating_add(self.scratch)
+    }
+
+    /// Stops if a layer cannot be trained. In a constant, this is the compile error.
+    pub(super) const fn check(&self) {
+        if let Some(layer) = self.untrainable {
+            let message = Message::new().text("layer ").number(layer).text(" cannot be trained");
+            panic!("{}", message.as_str());
+        }
     }
 
     /// The sums of the parameters' gradients in an arena.

@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use super::simd::{Backend, Lanes, vectorised};
+use super::layout::Node;
+use super::simd::{Backend, Lanes, prefetch_at, vectorised};
 
 /// How fast Adam forgets past gradients, and their squares.
 const BETAS: [f32; 2] = [0.9, 0.999];
@@ -104,17 +105,22 @@ impl Update {
         let Parameters { values, state: [means, squares] } = parameters;
         let (rate, l2) = (l.splat(self.rate * self.corrections[0]), l.splat(self.l2));
         let (shrink, epsilon) = (l.splat(self.shrink), l.splat(EPSILON * self.corrections[1]));
+        let ahead = values.len();
         let mut means = means.chunks_exact_mut(L::COUNT);
         let mut squares = squares.chunks_exact_mut(L::COUNT);
         let method = self.method;
         for (to, from) in
             values.chunks_exact_mut(L::COUNT).zip(gradients.chunks_exact_mut(L::COUNT))
         {
+            // A wide layer comes row by row, and its next row is on its way while this one is done.
+            prefetch_at(to, ahead);
             let value = l.load(to);
             let gradient = l.mul_add(l2, value, l.load(from));
             let step = match (method, means.next(), squares.next()) {
                 (Method::Momentum(kept), Some(velocity), _) => fade(l, velocity, kept, gradient),
                 (Method::Adam, Some(mean), Some(square)) => {
+                    prefetch_at(mean, ahead);
+                    prefetch_at(square, ahead);
                     let mean = fade(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
                     let news = gradient * gradient * l.splat(1.0 - BETAS[1]);
                     mean / (l.sqrt(fade(l, square, BETAS[1], news)) + epsilon)
@@ -123,6 +129,29 @@ impl Update {
             };
             l.store(to, value * shrink - rate * step);
             l.store(from, l.zero());
+        }
+    }
+}
+
+impl Node {
+    /// Updates its parameters from their gradients among `sums`, and leaves those zero. Only
+    /// weights are regularised, and a wide layer's are left to [`learn_rows`](Self::learn_rows).
+    #[inline]
+    pub fn update(
+        &self,
+        backend: Backend,
+        update: &Update,
+        all: &mut Parameters,
+        sums: &mut [f32],
+    ) {
+        let ([weights, biases], plain) = (self.gradients(), update.regularised(0.0, 0.0));
+        let update = if self.is_norm() { &plain } else { update };
+        for (update, values, gradients) in
+            [(update, self.weights(), weights), (&plain, self.biases(), biases)]
+        {
+            if !gradients.is_empty() {
+                update.apply(backend, &mut all.part(values), &mut sums[gradients]);
+            }
         }
     }
 }

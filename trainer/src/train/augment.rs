@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// Points along each side of the grid whose random displacements bend a sample.
 const KNOTS: usize = 5;
+/// Points of a row that are found together.
+const STRETCH: usize = 32;
 
 /// The largest changes to make to a sample, in either direction. Each is drawn anew every time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,26 +62,44 @@ impl Augment {
             .map(|()| [(); KNOTS].map(|()| [within(self.elastic), within(self.elastic)]));
         let knots_per = last.map(|last| (KNOTS - 1) as f32 / last.max(1.0));
 
+        // A side of one value has no neighbour to mix with.
+        let right = if width > 1 { channels } else { 0 };
+        let below = if height > 1 { width * channels } else { 0 };
+
         for (row, line) in warped.chunks_exact_mut(width * channels).enumerate() {
-            let (above, below, part) = neighbours(row as f32 * knots_per[1], KNOTS);
-            let knots: [[f32; 2]; KNOTS] = std::array::from_fn(|knot| {
-                [0, 1].map(|axis| {
-                    let bend = mix(bends[above][knot][axis], bends[below][knot][axis], part);
-                    corner[axis] + down[axis] * row as f32 + bend
+            let (above, part) = between(row as f32 * knots_per[1], (KNOTS - 1) as f32);
+            let knots: [[f32; KNOTS]; 2] = [0, 1].map(|axis| {
+                std::array::from_fn(|knot| {
+                    let [upper, lower] =
+                        [0, 1].map(|next| bends[above as usize + next][knot][axis]);
+                    corner[axis] + down[axis] * row as f32 + mix(upper, lower, part)
                 })
             });
-            for (column, values) in line.chunks_exact_mut(channels).enumerate() {
-                let column = column as i32 as f32;
-                let (before, after, part) = neighbours(column * knots_per[0], KNOTS);
-                let point = |axis: usize| {
-                    mix(knots[before][axis], knots[after][axis], part) + across[axis] * column
-                };
-                let (left, right, rightward) = neighbours(point(0), width);
-                let (top, bottom, downward) = neighbours(point(1), height);
-                for (channel, value) in values.iter_mut().enumerate() {
-                    let at = |row, column| source[(row * width + column) * channels + channel];
-                    let along = |row| mix(at(row, left), at(row, right), rightward);
-                    *value = mix(along(top), along(bottom), downward);
+            for (stretch, line) in line.chunks_mut(STRETCH * channels).enumerate() {
+                // Finding the points apart from reading them lets the compiler use vectors.
+                let (mut places, mut parts) = ([[0; STRETCH]; 2], [[0.0; STRETCH]; 2]);
+                for axis in 0..2 {
+                    for index in 0..STRETCH {
+                        let column = (stretch * STRETCH) as f32 + index as i32 as f32;
+                        let mut point = across[axis] * column;
+                        for (knot, value) in knots[axis].iter().enumerate() {
+                            point += value
+                                * (1.0 - (column * knots_per[0] - knot as f32).abs()).max(0.0);
+                        }
+                        (places[axis][index], parts[axis][index]) = between(point, last[axis]);
+                    }
+                }
+                for channel in 0..channels {
+                    for (index, value) in
+                        (0..STRETCH).zip(line[channel..].iter_mut().step_by(channels))
+                    {
+                        let position =
+                            places[1][index] as usize * width + places[0][index] as usize;
+                        let at = position * channels + channel;
+                        let along =
+                            |at: usize| mix(source[at], source[at + right], parts[0][index]);
+                        *value = mix(along(at), along(at + below), parts[1][index]);
+                    }
                 }
             }
         }
@@ -92,12 +112,14 @@ impl Augment {
     }
 }
 
-/// The two of `count` places that a point lies between, and how far it is from first to second.
+/// The place in `0..last` just before a point, and how far the point is on the way to the next.
 #[inline(always)]
-fn neighbours(point: f32, count: usize) -> (usize, usize, f32) {
-    let point = point.clamp(0.0, (count - 1) as i32 as f32);
-    let first = point as i32;
-    (first as usize, (first as usize + 1).min(count - 1), point - first as f32)
+fn between(point: f32, last: f32) -> (u32, f32) {
+    // Adding 2^23 leaves a whole number in the low bits. Unlike a cast, it has a vector form.
+    const WHOLE: f32 = 8_388_608.0;
+    let point = point.max(0.0).min(last);
+    let place = point.floor().min(last - 1.0).max(0.0);
+    ((place + WHOLE).to_bits() - WHOLE.to_bits(), point - place)
 }
 
 #[inline(always)]

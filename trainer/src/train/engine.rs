@@ -36,14 +36,6 @@ enum Task {
     Backward(usize),
 }
 
-/// A step's updates.
-pub(super) struct Updates {
-    /// For weights, which may be regularised.
-    pub weights: Update,
-    /// For biases, and batch norm's gains.
-    pub rest: Update,
-}
-
 /// What a shard keeps beside its arena, on cache lines of its own.
 #[repr(align(128))]
 struct Worker {
@@ -153,15 +145,13 @@ impl Engine {
     }
 
     /// Takes one training step on a whole batch, and gives its total loss.
-    pub fn step(&mut self, feed: &Feed, picks: &[usize], seed: u32, updates: &Updates) -> Tally {
+    pub fn step(&mut self, feed: &Feed, picks: &[usize], seed: u32, update: &Update) -> Tally {
         let tasks = std::mem::take(&mut self.training);
         let mut rest = &tasks[..];
         while !rest.is_empty() {
             rest = self.run_stage(rest, feed, picks, Some(seed));
             match tasks[tasks.len() - rest.len() - 1] {
-                Task::Learn(index) if self.nodes[index].is_wide() => {
-                    self.learn_rows(index, updates)
-                }
+                Task::Learn(index) if self.nodes[index].is_wide() => self.learn_rows(index, update),
                 Task::Learn(index) if self.nodes[index].is_norm() => {
                     let sums = self.arenas.chunks_exact(self.layout.arena());
                     let sums = sums.map(|arena| self.layout.sums(arena));
@@ -171,7 +161,7 @@ impl Engine {
             }
         }
         self.training = tasks;
-        self.update(updates);
+        self.update(update);
         self.tally()
     }
 
@@ -295,7 +285,7 @@ impl Engine {
     }
 
     /// Shares a wide layer's rows among the threads.
-    fn learn_rows(&mut self, index: usize, updates: &Updates) {
+    fn learn_rows(&mut self, index: usize, update: &Update) {
         let (node, backend, batch) = (&self.nodes[index], self.backend, self.batch);
         self.live.clear();
         self.live.extend(node.live(&self.layout, &self.arenas, self.shard_samples, batch));
@@ -313,13 +303,13 @@ impl Engine {
             &|Span { first, parameters, exchange, workers }| {
                 let scratch = &mut workers[0].rows;
                 let rows = Rows { first, parameters, input_gradient: exchange, scratch };
-                node.learn_rows(backend, &updates.weights, arenas, live, rows);
+                node.learn_rows(backend, update, arenas, live, rows);
             },
         );
     }
 
     /// Adds up the shards' gradients, and updates every parameter but the wide layers' weights.
-    fn update(&mut self, updates: &Updates) {
+    fn update(&mut self, update: &Update) {
         let (first, others) = self.arenas.split_at_mut(self.layout.arena());
         let mut first = Shard::new(&self.layout, first, 0..0);
         for arena in others.chunks_exact(self.layout.arena()) {
@@ -327,19 +317,7 @@ impl Engine {
         }
         let mut parameters = self.weights.parameters();
         for node in &self.nodes {
-            let [weights, biases] = node.gradients();
-            let update = if node.is_norm() { &updates.rest } else { &updates.weights };
-            for (update, values, gradients) in
-                [(update, node.weights(), weights), (&updates.rest, node.biases(), biases)]
-            {
-                if !gradients.is_empty() {
-                    update.apply(
-                        self.backend,
-                        &mut parameters.part(values),
-                        &mut first.sums()[gradients],
-                    );
-                }
-            }
+            node.update(self.backend, update, &mut parameters, first.sums());
         }
         self.refresh();
     }

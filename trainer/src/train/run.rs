@@ -10,7 +10,7 @@ use motenet_core::model::Model;
 use motenet_core::train::{Backend, Update};
 
 use super::checkpoint::{Checkpoint, DAMAGED, Fingerprint, refuse};
-use super::engine::{Engine, Updates};
+use super::engine::Engine;
 use super::feed::{Feed, Order, Purpose, stream};
 use super::journal::{Journal, Validation};
 use super::{Augment, Options, Progress, Settings, Trained};
@@ -141,11 +141,11 @@ impl<'a> Run<'a> {
         order.pick(step * self.batch, picks);
         let rate =
             settings.learning_rate * settings.schedule.factor(step as f32 / self.steps as f32);
-        let rest = Update::new(settings.method(), rate, step);
-        let updates = Updates { weights: rest.regularised(settings.l2, settings.decay()), rest };
+        let update =
+            Update::new(settings.method(), rate, step).regularised(settings.l2, settings.decay());
         let seed = stream(settings.seed, Purpose::Step, step).u32(..);
         let loss =
-            (self.engine.step(&self.feed, picks, seed, &updates).loss / self.batch as f64) as f32;
+            (self.engine.step(&self.feed, picks, seed, &update).loss / self.batch as f64) as f32;
         let time = start.elapsed();
         self.engine.crew.timed(time);
         self.journal.stepped(loss, time.as_secs_f64());

@@ -45,7 +45,8 @@ impl Weights {
         settings: &Settings,
     ) -> Result<Self> {
         let slot = |slot| {
-            Floats::zeros(if slot < settings.method().slots() { layout.parameters } else { 0 })
+            let used = slot < settings.method().slots();
+            Floats::staggered(if used { layout.parameters } else { 0 }, slot + 1)
         };
         let rounded = || -> Result<Rounded> {
             Ok(Rounded {

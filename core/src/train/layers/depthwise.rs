@@ -1,5 +1,6 @@
 //! Depthwise convolution, with channels in the lanes.
 
+use super::window::GROUP;
 use crate::train::layout::Node;
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, vectorised};
@@ -7,29 +8,47 @@ use crate::train::simd::{Backend, Lanes, vectorised};
 impl Node {
     pub(in crate::train) fn depthwise(&self, pass: &Pass, x: &[f32], y: &mut [f32]) {
         let (weights, biases, pitch) = (pass.weights(self), pass.biases(self), self.pitch());
-        vectorised!(pass.backend, self.filter_lanes(), |l| self.each_window(
+        vectorised!(pass.backend, self.filter_lanes(), |l| self.each_vector(
+            l,
             y.len(),
             #[inline(always)]
-            |spot, sample, output| {
-                for (filter, channel) in self.filters(l) {
-                    let mut sum = l.load(&biases[filter..]);
-                    self.each_tap(
-                        spot,
-                        1,
-                        #[inline(always)]
-                        |tap, input| {
-                            let weight = l.load(&weights[tap * pitch + filter..]);
-                            sum = l.mul_add(l.load(&x[sample + input + channel..]), weight, sum);
-                        },
-                    );
-                    l.store(&mut y[output + filter..], sum);
-                }
+            |spot, group, filter| {
+                let (mut sums, x) =
+                    ([l.load(&biases[filter..]); GROUP], &x[self.channel(l, filter)..]);
+                self.each_input(
+                    spot,
+                    group,
+                    #[inline(always)]
+                    |tap, n, at| {
+                        let weight = l.load(&weights[tap * pitch + filter..]);
+                        sums[n] = l.mul_add(l.load(&x[at..]), weight, sums[n]);
+                    },
+                );
+                group.store(l, y, spot.output + filter, sums);
             }
         ));
     }
 
     pub(in crate::train) fn depthwise_backward(&self, pass: &Pass, dy: &[f32], dx: &mut [f32]) {
-        self.spread(pass.backend, dy, pass.weights(self), dx, |weight, input| (weight, input));
+        let (weights, pitch) = (pass.weights(self), self.pitch());
+        vectorised!(pass.backend, self.filter_lanes(), |l| self.each_vector(
+            l,
+            dy.len(),
+            #[inline(always)]
+            |spot, group, filter| {
+                let gradients = group.load(l, dy, spot.output + filter);
+                let dx = &mut dx[self.channel(l, filter)..];
+                self.each_input(
+                    spot,
+                    group,
+                    #[inline(always)]
+                    |tap, n, at| {
+                        let weight = l.load(&weights[tap * pitch + filter..]);
+                        l.add_to(&mut dx[at..], gradients[n] * weight);
+                    },
+                );
+            }
+        ));
     }
 
     pub(in crate::train) fn depthwise_weight_gradient(
@@ -39,37 +58,25 @@ impl Node {
         dy: &[f32],
         dw: &mut [f32],
     ) {
-        self.spread(backend, dy, x, dw, |weight, input| (input, weight));
-    }
-
-    /// For each tap, adds the output's gradient times a `factor` to a `sum`. `roles` says which of
-    /// the tap's weight and its input is where the factor is read, and which where the sum is.
-    #[inline(always)]
-    fn spread(
-        &self,
-        backend: Backend,
-        dy: &[f32],
-        factors: &[f32],
-        sums: &mut [f32],
-        roles: impl Fn(usize, usize) -> (usize, usize),
-    ) {
-        vectorised!(backend, self.filter_lanes(), |l| self.each_window(
+        vectorised!(backend, self.filter_lanes(), |l| self.each_vector(
+            l,
             dy.len(),
             #[inline(always)]
-            |spot, sample, output| {
-                for (filter, channel) in self.filters(l) {
-                    let gradient = l.load(&dy[output + filter..]);
-                    self.each_tap(
-                        spot,
-                        1,
-                        #[inline(always)]
-                        |tap, input| {
-                            let (factor, sum) =
-                                roles(tap * self.pitch() + filter, sample + input + channel);
-                            l.add_to(&mut sums[sum..], gradient * l.load(&factors[factor..]));
-                        },
-                    );
-                }
+            |spot, group, filter| {
+                let gradients = group.load(l, dy, spot.output + filter);
+                let x = &x[self.channel(l, filter)..];
+                self.each_tap(
+                    spot,
+                    1,
+                    #[inline(always)]
+                    |tap, input| {
+                        let mut sum = l.zero();
+                        for (sample, gradient) in group.inputs.into_iter().zip(gradients) {
+                            sum = l.mul_add(l.load(&x[sample + input..]), gradient, sum);
+                        }
+                        l.add_to(&mut dw[tap * self.pitch() + filter..], sum);
+                    },
+                );
             }
         ));
     }
@@ -79,11 +86,12 @@ impl Node {
         if self.input.shape.channels == self.output.shape.channels { self.pitch() } else { 1 }
     }
 
-    /// The first filter of each vector, and the input channel that it reads.
+    /// The input channel that a filter reads.
     #[inline(always)]
-    fn filters<L: Lanes>(&self, _: L) -> impl Iterator<Item = (usize, usize)> {
-        let (filters, channels) = (self.output.shape.channels, self.input.shape.channels);
-        let multiplier = if L::COUNT == 1 { filters / channels } else { 1 };
-        (0..filters.div_ceil(L::COUNT)).map(move |v| (v * L::COUNT, v * L::COUNT / multiplier))
+    fn channel<L: Lanes>(&self, _: L, filter: usize) -> usize {
+        match L::COUNT {
+            1 => filter / (self.output.shape.channels / self.input.shape.channels),
+            _ => filter,
+        }
     }
 }

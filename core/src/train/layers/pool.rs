@@ -1,6 +1,6 @@
 //! Max and average pooling, with channels in the lanes.
 
-use super::window::Spot;
+use super::window::GROUP;
 use crate::train::layout::Node;
 use crate::train::simd::{Backend, Lanes, vectorised};
 
@@ -10,15 +10,15 @@ impl Node {
             l,
             y.len(),
             #[inline(always)]
-            |spot, origin, output| {
-                let mut largest = l.splat(if spot.taps() == 0 { 0.0 } else { f32::MIN });
-                self.each_tap(
+            |spot, group, c| {
+                let mut largest = [l.splat(if spot.taps() == 0 { 0.0 } else { f32::MIN }); GROUP];
+                self.each_input(
                     spot,
-                    1,
+                    group,
                     #[inline(always)]
-                    |_, input| largest = l.max(largest, l.load(&x[origin + input..])),
+                    |_, n, at| largest[n] = l.max(largest[n], l.load(&x[at + c..])),
                 );
-                l.store(&mut y[output..], largest);
+                group.store(l, y, spot.output + c, largest);
             }
         ));
     }
@@ -32,23 +32,22 @@ impl Node {
         dy: &[f32],
         dx: &mut [f32],
     ) {
+        let x = &x[..dx.len()];
         vectorised!(backend, self.pitch(), |l| self.each_vector(
             l,
             y.len(),
             #[inline(always)]
-            |spot, origin, output| {
-                let (largest, mut left) = (l.load(&y[output..]), l.load(&dy[output..]));
-                self.each_tap(
+            |spot, group, c| {
+                let largest = group.load(l, y, spot.output + c);
+                let mut left = group.load(l, dy, spot.output + c);
+                self.each_input(
                     spot,
-                    1,
+                    group,
                     #[inline(always)]
-                    |_, input| {
-                        let value = l.load(&x[origin + input..]);
-                        l.add_to(
-                            &mut dx[origin + input..],
-                            l.above(largest, value, l.zero(), left),
-                        );
-                        left = l.above(largest, value, left, l.zero());
+                    |_, n, at| {
+                        let value = l.load(&x[at + c..]);
+                        l.add_to(&mut dx[at + c..], l.above(largest[n], value, l.zero(), left[n]));
+                        left[n] = l.above(largest[n], value, left[n], l.zero());
                     },
                 );
             }
@@ -60,15 +59,15 @@ impl Node {
             l,
             y.len(),
             #[inline(always)]
-            |spot, origin, output| {
-                let mut sum = l.zero();
-                self.each_tap(
+            |spot, group, c| {
+                let (mut means, share) = ([l.zero(); GROUP], l.splat(spot.share()));
+                self.each_input(
                     spot,
-                    1,
+                    group,
                     #[inline(always)]
-                    |_, input| sum = sum + l.load(&x[origin + input..]),
+                    |_, n, at| means[n] = l.mul_add(l.load(&x[at + c..]), share, means[n]),
                 );
-                l.store(&mut y[output..], sum / l.splat(spot.taps().max(1) as f32));
+                group.store(l, y, spot.output + c, means);
             }
         ));
     }
@@ -83,34 +82,16 @@ impl Node {
             l,
             dy.len(),
             #[inline(always)]
-            |spot, origin, output| {
-                let share = l.load(&dy[output..]) / l.splat(spot.taps().max(1) as f32);
-                self.each_tap(
+            |spot, group, c| {
+                let (gradients, share) =
+                    (group.load(l, dy, spot.output + c), l.splat(spot.share()));
+                self.each_input(
                     spot,
-                    1,
+                    group,
                     #[inline(always)]
-                    |_, input| l.add_to(&mut dx[origin + input..], share),
+                    |_, n, at| l.add_to(&mut dx[at + c..], gradients[n] * share),
                 );
             }
         ));
-    }
-
-    /// As [`each_window`](Self::each_window), for each vector of channels.
-    #[inline(always)]
-    fn each_vector<L: Lanes>(
-        &self,
-        _: L,
-        outputs: usize,
-        mut visit: impl FnMut(&Spot, usize, usize),
-    ) {
-        self.each_window(
-            outputs,
-            #[inline(always)]
-            |spot, sample, output| {
-                for v in 0..self.pitch() / L::COUNT {
-                    visit(spot, sample + v * L::COUNT, output + v * L::COUNT);
-                }
-            },
-        );
     }
 }

@@ -5,7 +5,7 @@ use super::conv::transpose;
 use crate::model::{Shape, Sweep};
 use crate::train::layout::Node;
 use crate::train::shard::Pass;
-use crate::train::simd::{BLOCK, Backend, Terms, column_masks};
+use crate::train::simd::{BLOCK, Backend, TERMS, Terms, column_masks};
 
 impl Node {
     pub(in crate::train) fn pooled_backward(&self, pass: &Pass, dy: &[f32], dx: &mut [f32]) {
@@ -13,10 +13,9 @@ impl Node {
         let samples = dy.chunks_exact(self.output.floats());
         for (dy, dx) in samples.zip(dx.chunks_exact_mut(self.input.floats())) {
             self.each_spot(|spot| {
-                let filters = dy[spot.output..][..self.pitch()].chunks(Terms::CAPACITY);
-                for (dy, transposed) in filters.zip(transposed.chunks(Terms::CAPACITY * self.rows))
-                {
-                    terms.set(pass.backend, dy, self.rows);
+                let filters = dy[spot.output..][..self.pitch()].chunks(TERMS);
+                for (dy, transposed) in filters.zip(transposed.chunks(TERMS * self.rows)) {
+                    terms.set(pass.backend, [dy], self.rows);
                     if terms.len() == 0 {
                         continue;
                     }
@@ -38,13 +37,12 @@ impl Node {
         dw: &mut [f32],
         scratch: &mut [f32],
     ) {
-        const POSITIONS: usize = Terms::CAPACITY;
         let (rows, columns, pitch) = (self.walk.rows, self.walk.columns, self.pitch());
         let (line, run) =
             (self.padded_input().width * self.input.pitch, columns.size * self.input.pitch);
         scratch.fill(0.0);
         let (transposed, padded) = scratch.split_at_mut(dw.len());
-        let (mut terms, mut origins) = (Terms::new(), [0; POSITIONS]);
+        let (mut terms, mut origins) = (Terms::new(), [0; TERMS]);
         for (x, dy) in
             x.chunks_exact(self.input.floats()).zip(dy.chunks_exact(self.output.floats()))
         {
@@ -52,8 +50,8 @@ impl Node {
             for (x, padded) in lines.zip(padded.chunks_exact_mut(line).skip(rows.before)) {
                 padded[columns.before * self.input.pitch..][..x.len()].copy_from_slice(x);
             }
-            for (part, dy) in dy.chunks(POSITIONS * pitch).enumerate() {
-                for (origin, position) in origins.iter_mut().zip(part * POSITIONS..) {
+            for (part, dy) in dy.chunks(TERMS * pitch).enumerate() {
+                for (origin, position) in origins.iter_mut().zip(part * TERMS..) {
                     let (row, column) = (position / columns.outputs, position % columns.outputs);
                     *origin = row * rows.stride * line + column * columns.stride * self.input.pitch;
                 }
@@ -62,7 +60,7 @@ impl Node {
                     let row = |position: usize| &dy[position * pitch..][filters.clone()];
                     let masks = column_masks(backend, dy.len() / pitch, row);
                     for (filter, sums) in transposed.chunks_exact_mut(self.rows).enumerate() {
-                        terms.set_column(&masks, filter, |at| (row(at)[filter], origins[at]));
+                        terms.set_columns(&masks, filter, |at| ([row(at)[filter]], origins[at]));
                         for (row, sums) in sums.chunks_exact_mut(run).enumerate() {
                             terms.product(backend, &padded[row * rows.dilation * line..], sums);
                         }

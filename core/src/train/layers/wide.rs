@@ -8,7 +8,7 @@ use crate::train::layout::{Layout, Node};
 use crate::train::optimiser::{Parameters, Update};
 use crate::train::shard::Pass;
 use crate::train::simd::{
-    BLOCK, Backend, Lanes, Loop, Product, Start, Terms, column_masks, vectorised,
+    BLOCK, Backend, Lanes, Loop, Product, Start, TERMS, Terms, column_masks, vectorised,
 };
 
 /// A wide layer's rows of weights are shared out in multiples of this.
@@ -43,16 +43,21 @@ impl Node {
         for y in y.chunks_exact_mut(pitch) {
             y.copy_from_slice(pass.biases(self));
         }
-        // A sparse product loads a vector for each multiplication, and so has half the speed.
-        let sparse = 2 * count_nonzero(backend, x) < x.len();
-        let block = (CACHED_FLOATS / pitch).next_multiple_of(BLOCK).clamp(BLOCK, Terms::CAPACITY);
-        let mut terms = Terms::new();
+        let sparse = 5 * count_nonzero(backend, x) < 3 * x.len();
+        let block = (CACHED_FLOATS / pitch).next_multiple_of(BLOCK).clamp(BLOCK, TERMS);
+        let (mut pair, mut single) = (Terms::new(), Terms::new());
         for (index, weights) in pass.weights(self).chunks(block * pitch).enumerate() {
             let (first, count) = (index * block, weights.len() / pitch);
             if sparse {
-                for (x, y) in x.chunks_exact(inputs).zip(y.chunks_exact_mut(pitch)) {
-                    terms.set(backend, &x[first..][..count], pitch);
-                    terms.product(backend, weights, y);
+                for (x, y) in x.chunks(2 * inputs).zip(y.chunks_mut(2 * pitch)) {
+                    let row = |sample: usize| &x[sample * inputs + first..][..count];
+                    if y.len() > pitch {
+                        pair.set(backend, [row(0), row(1)], pitch);
+                        pair.product(backend, weights, y);
+                    } else {
+                        single.set(backend, [row(0)], pitch);
+                        single.product(backend, weights, y);
+                    }
                 }
             } else {
                 let loops = [Loop::ONCE, Loop::ONCE, Loop { count, a: 1, b: pitch }];
@@ -92,38 +97,54 @@ impl Node {
         live: &[Live],
         rows: Rows,
     ) {
+        match self.input.learns || !self.rows.is_multiple_of(2) {
+            true => self.learn_rows_by::<1>(backend, update, arenas, live, rows),
+            false => self.learn_rows_by::<2>(backend, update, arenas, live, rows),
+        }
+    }
+
+    fn learn_rows_by<const R: usize>(
+        &self,
+        backend: Backend,
+        update: &Update,
+        arenas: &[f32],
+        live: &[Live],
+        rows: Rows,
+    ) {
         let Rows { first, mut parameters, input_gradient, scratch } = rows;
         let (pitch, learns) = (self.pitch(), self.input.learns);
         let count = parameters.values.len() / pitch;
         let block_floats = input_gradient.len() / count.div_ceil(BLOCK);
-        let (mut terms, mut dots) = (Terms::new(), [0.0; Terms::CAPACITY]);
-        let mut samples = [0; Terms::CAPACITY];
+        let (mut terms, mut dots) = (Terms::<R>::new(), [0.0; TERMS]);
+        let mut samples = [0; TERMS];
         for (block, dx) in input_gradient.chunks_exact_mut(block_floats).enumerate() {
             let (start, end) = (block * BLOCK, count.min((block + 1) * BLOCK));
             if learns {
                 dx.fill(0.0);
             }
-            let parts = live.len().div_ceil(Terms::CAPACITY).max(1);
+            let parts = live.len().div_ceil(TERMS).max(1);
             for part in 0..parts {
-                let live = &live[part * Terms::CAPACITY..];
-                let live = &live[..live.len().min(Terms::CAPACITY)];
+                let live = &live[part * TERMS..];
+                let live = &live[..live.len().min(TERMS)];
                 let x = |at: usize| &arenas[live[at].input + first..][start..end];
                 let masks = match learns && !self.input.rectified {
                     true => column_masks(backend, live.len(), |_| &[1.0; BLOCK]),
                     false => column_masks(backend, live.len(), x),
                 };
-                for (row, dw) in scratch.chunks_exact_mut(pitch).take(end - start).enumerate() {
+                for row in (0..end - start).step_by(R) {
+                    // A batch of one part needs only one place for its sums, which stays cached.
+                    let dw = &mut scratch[if parts == 1 { 0 } else { row * pitch }..][..R * pitch];
                     let mut taken = 0;
-                    terms.set_column(&masks, row, |at| {
+                    terms.set_columns(&masks, row, |at| {
                         (samples[taken], taken) = (live[at].sample, taken + 1);
-                        (x(at)[row], live[at].gradient)
+                        (core::array::from_fn(|r| x(at)[row + r]), live[at].gradient)
                     });
                     if parts == 1 && taken == 0 && update.ignores_zeros() {
                         continue;
                     }
                     let mut weights =
-                        parameters.part((start + row) * pitch..(start + row + 1) * pitch);
-                    if learns {
+                        parameters.part((start + row) * pitch..(start + row + R) * pitch);
+                    if learns && R == 1 {
                         terms.product_and_dots(backend, arenas, dw, weights.values, &mut dots);
                         for (sample, dot) in samples[..taken].iter().zip(dots) {
                             dx[sample * BLOCK + row] = dot;

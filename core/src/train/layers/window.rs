@@ -1,8 +1,10 @@
 //! Walks a window over its input, leaving out the taps that fall on padding.
 
+use core::array::from_fn;
 use core::ops::Range;
 
 use crate::train::layout::Node;
+use crate::train::simd::Lanes;
 
 /// One placing of a window. Offsets are in floats, within a sample.
 pub(super) struct Spot {
@@ -18,6 +20,11 @@ pub(super) struct Spot {
 impl Spot {
     pub fn taps(&self) -> usize {
         self.rows.len() * self.columns.len()
+    }
+
+    /// What each tap counts for in a mean.
+    pub fn share(&self) -> f32 {
+        1.0 / self.taps() as f32
     }
 }
 
@@ -67,22 +74,91 @@ impl Node {
         }
     }
 
-    /// Visits each spot of each sample, with the offsets of that sample's input and of the spot's
-    /// output. A few samples share the work of placing the window.
+    /// Visits a spot's taps in each sample of a group, with the tap's number, the sample's, and the
+    /// input offset.
     #[inline(always)]
-    pub(super) fn each_window(&self, outputs: usize, mut visit: impl FnMut(&Spot, usize, usize)) {
-        const TOGETHER: usize = 4;
+    pub(super) fn each_input(
+        &self,
+        spot: &Spot,
+        group: &Group,
+        mut visit: impl FnMut(usize, usize, usize),
+    ) {
+        self.each_tap(
+            spot,
+            1,
+            #[inline(always)]
+            |tap, input| {
+                for n in 0..GROUP {
+                    visit(tap, n, group.inputs[n] + input);
+                }
+            },
+        );
+    }
+
+    /// Visits each spot and the first channel of each vector there, for each group of the samples
+    /// that have so many `outputs` in all.
+    #[inline(always)]
+    pub(super) fn each_vector<L: Lanes>(
+        &self,
+        _: L,
+        outputs: usize,
+        mut visit: impl FnMut(&Spot, &Group, usize),
+    ) {
         let samples = outputs / self.output.floats();
-        for first in (0..samples).step_by(TOGETHER) {
+        for first in (0..samples).step_by(GROUP) {
+            let members: [usize; GROUP] = from_fn(|n| (first + n).min(samples - 1));
+            let group = Group {
+                inputs: members.map(|sample| sample * self.input.floats()),
+                outputs: members.map(|sample| sample * self.output.floats()),
+                samples: samples - first,
+            };
             self.each_spot(
                 #[inline(always)]
                 |spot| {
-                    for sample in first..samples.min(first + TOGETHER) {
-                        let output = sample * self.output.floats() + spot.output;
-                        visit(spot, sample * self.input.floats(), output);
+                    for v in 0..self.output.shape.channels.div_ceil(L::COUNT) {
+                        visit(spot, &group, v * L::COUNT);
                     }
                 },
             );
+        }
+    }
+}
+
+/// The samples that share the work of walking a window. A chip has only one.
+pub(super) const GROUP: usize = if cfg!(feature = "std") { 4 } else { 1 };
+
+/// Where each of a group's samples begins. A short group repeats its last.
+pub(super) struct Group {
+    pub inputs: [usize; GROUP],
+    outputs: [usize; GROUP],
+    samples: usize,
+}
+
+impl Group {
+    /// Each sample's vector at an offset in the output. A repeat reads zeros, so that as a gradient
+    /// it adds nothing.
+    #[inline(always)]
+    pub fn load<L: Lanes>(&self, l: L, from: &[f32], offset: usize) -> [L::Vector; GROUP] {
+        let mut vectors = [l.zero(); GROUP];
+        for (n, vector) in vectors.iter_mut().enumerate() {
+            if n < self.samples {
+                *vector = l.load(&from[self.outputs[n] + offset..]);
+            }
+        }
+        vectors
+    }
+
+    /// Writes each sample's vector at an offset in the output.
+    #[inline(always)]
+    pub fn store<L: Lanes>(
+        &self,
+        l: L,
+        to: &mut [f32],
+        offset: usize,
+        vectors: [L::Vector; GROUP],
+    ) {
+        for (output, vector) in self.outputs.into_iter().zip(vectors) {
+            l.store(&mut to[output + offset..], vector);
         }
     }
 }

@@ -12,7 +12,7 @@ pub(super) mod vector;
 use core::ops::{Add, Div, Mul, Sub};
 
 pub(super) use product::{Loop, Product, Start};
-pub(super) use sparse::{BLOCK, Terms, column_masks};
+pub(super) use sparse::{BLOCK, TERMS, Terms, column_masks};
 
 /// The instructions that training runs on.
 #[derive(Clone, Copy, Debug)]
@@ -42,13 +42,20 @@ impl Backend {
 
 /// Asks the CPU to start fetching `values` into its cache. Only a hint.
 #[inline(always)]
-#[allow(unsafe_code, unused_variables)]
 pub fn prefetch<T>(values: &[T]) {
+    let line = 64usize.div_ceil(size_of::<T>().max(1));
+    (0..values.len()).step_by(line).for_each(|index| prefetch_at(values, index));
+}
+
+/// The same for the line at one index, which may lie beyond the slice.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub(super) fn prefetch_at<T>(values: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in values.chunks(64usize.div_ceil(size_of::<T>().max(1))) {
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch of any address neither reads nor faults.
+    unsafe {
         use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes no memory.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
+        _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(index).cast());
     }
 }
 

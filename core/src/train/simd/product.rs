@@ -92,7 +92,7 @@ impl Product {
     unsafe fn tiles<L: Lanes>(&self, lanes: L, mut corner: Corner) {
         let widest = match L::REGISTERS {
             32.. => 4,
-            16.. => 3,
+            16.. => 2,
             _ => 1,
         };
         for (vectors, panels) in even_parts(self.columns / L::COUNT, widest) {
@@ -185,7 +185,6 @@ const fn tallest(registers: usize, vectors: usize) -> usize {
         (1, 1) => 1,
         (16.., 1) | (32.., 2 | 3) => 8,
         (16, 2) | (32.., 4) => 6,
-        (16, 3) => 4,
         _ => 0,
     }
 }

@@ -4,10 +4,13 @@
 
 use super::{Backend, Lanes, even_parts, on_lanes, unrolled, vectorised};
 
-/// A value, and where in a matrix the row that it multiplies begins.
-#[derive(Clone, Copy, Default)]
-struct Term {
-    value: f32,
+/// The most terms in a product.
+pub(in crate::train) const TERMS: usize = 128;
+
+/// A value from each of `R` sparse rows, and where the matrix row that they multiply begins.
+#[derive(Clone, Copy)]
+struct Term<const R: usize> {
+    values: [f32; R],
     offset: usize,
 }
 
@@ -15,9 +18,9 @@ struct Term {
 pub(in crate::train) const BLOCK: usize = 16;
 
 /// For each 64 rows and each column of a block, a bit for each value that is not zero.
-type Masks = [[u64; BLOCK]; Terms::CAPACITY / 64];
+type Masks = [[u64; BLOCK]; TERMS / 64];
 
-/// Finds the zeros in up to [`Terms::CAPACITY`] rows of up to [`BLOCK`] values.
+/// Finds the zeros in up to [`TERMS`] rows of up to [`BLOCK`] values.
 #[inline(always)]
 pub(in crate::train) fn column_masks<'a>(
     backend: Backend,
@@ -46,77 +49,85 @@ pub(in crate::train) fn column_masks<'a>(
     )
 }
 
-/// The values of a sparse row that are not zero.
-pub(in crate::train) struct Terms {
-    terms: [Term; Self::CAPACITY],
+/// The columns of `R` sparse rows in which any of them is not zero.
+///
+/// With one row, a product loads a vector for each multiplication, and waits for the cache. Two
+/// rows share those loads, and similar samples or neighbouring pixels have zeros in common.
+pub(in crate::train) struct Terms<const R: usize> {
+    terms: [Term<R>; TERMS],
     len: usize,
 }
 
-impl Terms {
-    pub const CAPACITY: usize = 128;
-
+impl<const R: usize> Terms<R> {
     pub fn new() -> Self {
-        Self { terms: [Term::default(); Self::CAPACITY], len: 0 }
+        Self { terms: [Term { values: [0.0; R], offset: 0 }; TERMS], len: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Adds the value and offset that `term` gives for each bit of `mask`.
+    /// Adds the values and offset that `term` gives for each bit of `mask`.
     #[inline(always)]
-    fn extend(&mut self, mut mask: u64, mut term: impl FnMut(usize) -> (f32, usize)) {
+    fn extend(&mut self, mut mask: u64, mut term: impl FnMut(usize) -> ([f32; R], usize)) {
         let count = mask.count_ones() as usize;
         for slot in &mut self.terms[self.len..self.len + count] {
-            let (value, offset) = term(mask.trailing_zeros() as usize);
-            *slot = Term { value, offset };
+            let (values, offset) = term(mask.trailing_zeros() as usize);
+            *slot = Term { values, offset };
             mask &= mask.wrapping_sub(1);
         }
         self.len += count;
     }
 
-    /// Takes the terms of `row`, whose values multiply matrix rows that lie `step` apart.
-    pub fn set(&mut self, backend: Backend, row: &[f32], step: usize) {
+    /// Takes the terms of `rows`, whose values multiply matrix rows that lie `step` apart.
+    pub fn set(&mut self, backend: Backend, rows: [&[f32]; R], step: usize) {
+        let columns = rows[0].len();
         self.len = 0;
-        vectorised!(backend, row.len(), |l| {
-            for (word, values) in row.chunks(64).enumerate() {
+        vectorised!(backend, columns, |l| {
+            for first in (0..columns).step_by(64) {
                 let mut mask = 0;
-                for (v, vector) in values.chunks_exact(l.count()).enumerate() {
-                    mask |= l.nonzero(l.load(vector)) << (v * l.count());
+                for row in rows {
+                    let vectors = row[first..columns.min(first + 64)].chunks_exact(l.count());
+                    for (v, vector) in vectors.enumerate() {
+                        mask |= l.nonzero(l.load(vector)) << (v * l.count());
+                    }
                 }
-                self.extend(mask, |bit| (values[bit], (word * 64 + bit) * step));
+                self.extend(mask, |bit| (rows.map(|row| row[first + bit]), (first + bit) * step));
             }
         });
     }
 
-    /// Takes the terms of one column of [`column_masks`]. `term` gives a row's value and offset.
+    /// Takes the terms of `R` columns of [`column_masks`]. `term` gives a row's values and offset.
     #[inline(always)]
-    pub fn set_column(
+    pub fn set_columns(
         &mut self,
         masks: &Masks,
-        column: usize,
-        mut term: impl FnMut(usize) -> (f32, usize),
+        first: usize,
+        mut term: impl FnMut(usize) -> ([f32; R], usize),
     ) {
         self.len = 0;
         for (word, masks) in masks.iter().enumerate() {
-            self.extend(masks[column], |bit| term(word * 64 + bit));
+            let mask = masks[first..][..R].iter().fold(0, |any, mask| any | mask);
+            self.extend(mask, |bit| term(word * 64 + bit));
         }
     }
 
-    /// Adds each term's value times its row of `matrix` to `sums`.
+    /// Adds each term's values times its row of `matrix` to the `R` rows of `sums`.
     pub fn product(&self, backend: Backend, matrix: &[f32], sums: &mut [f32]) {
-        on_lanes!(backend, sums.len(), |lanes| self.panels(lanes, matrix, sums));
+        if self.len > 0 {
+            on_lanes!(backend, sums.len() / R, |lanes| self.panels(lanes, matrix, sums));
+        }
     }
 
     fn panels<L: Lanes>(&self, lanes: L, matrix: &[f32], sums: &mut [f32]) {
-        let mut column = 0;
-        for (vectors, panels) in even_parts(sums.len() / L::COUNT, L::REGISTERS.min(12)) {
+        let (width, mut column) = (sums.len() / R, 0);
+        for (vectors, panels) in even_parts(width / L::COUNT, const { widest(L::REGISTERS, R) }) {
             for _ in 0..panels {
                 let (matrix, sums) = (&matrix[column..], &mut sums[column..]);
-                unrolled!(V = vectors, [1 2 3 4 5 6 7 8 9 10 11 12], V <= L::REGISTERS, {
+                unrolled!(V = vectors, [1 2 3 4 5 6 7 8 9 10], V <= widest(L::REGISTERS, R), {
                     lanes.run(
                         #[inline(always)]
-                        || self.panel::<L, V>(lanes, matrix, sums),
+                        || self.panel::<L, V>(lanes, matrix, sums, width),
                     )
                 });
                 column += vectors * L::COUNT;
@@ -125,71 +136,93 @@ impl Terms {
     }
 
     #[inline(always)]
-    fn panel<L: Lanes, const V: usize>(&self, lanes: L, matrix: &[f32], sums: &mut [f32]) {
-        let mut held = load::<L, V>(lanes, sums);
+    fn panel<L: Lanes, const V: usize>(
+        &self,
+        lanes: L,
+        matrix: &[f32],
+        sums: &mut [f32],
+        width: usize,
+    ) {
+        let mut held = [[lanes.zero(); V]; R];
+        for r in 0..R {
+            held[r] = load(lanes, &sums[r * width..]);
+        }
         for term in &self.terms[..self.len] {
-            let (value, row) =
-                (lanes.splat(term.value), load::<L, V>(lanes, &matrix[term.offset..]));
+            let row = load::<L, V>(lanes, &matrix[term.offset..]);
             for v in 0..V {
-                held[v] = lanes.mul_add(value, row[v], held[v]);
+                for r in 0..R {
+                    held[r][v] = lanes.mul_add(lanes.splat(term.values[r]), row[v], held[r][v]);
+                }
             }
         }
-        store(lanes, sums, held);
+        for r in 0..R {
+            store(lanes, &mut sums[r * width..], held[r]);
+        }
     }
 
-    /// As [`product`](Self::product), and gives each term the dot product of its row with `other`.
-    /// Each row is then loaded once for two multiplications.
+    /// As [`product`](Self::product) for the first sparse row alone, and gives each term the dot
+    /// product of its matrix row with `other`. One load again serves two multiplications.
     pub fn product_and_dots(
         &self,
         backend: Backend,
         matrix: &[f32],
         sums: &mut [f32],
         other: &[f32],
-        dots: &mut [f32; Self::CAPACITY],
+        dots: &mut [f32; TERMS],
     ) {
         vectorised!(backend, sums.len(), |l| {
-            let mut partial = [l.zero(); Self::CAPACITY];
-            let mut column = 0;
-            while column < sums.len() {
-                let (matrix, sums, other) =
-                    (&matrix[column..], &mut sums[column..], &other[column..]);
-                column += match sums.len() / l.count() {
-                    8.. if has_room(l, 8) => {
-                        self.pair::<_, 8>(l, matrix, sums, other, &mut partial)
-                    }
-                    4.. => self.pair::<_, 4>(l, matrix, sums, other, &mut partial),
-                    _ => self.pair::<_, 1>(l, matrix, sums, other, &mut partial),
-                };
-            }
-            for (dot, &partial) in dots.iter_mut().zip(&partial[..self.len]) {
-                *dot = l.sum(partial);
+            for (terms, dots) in self.terms[..self.len].chunks(64).zip(dots.chunks_mut(64)) {
+                let (mut partial, mut column) = ([l.zero(); 64], 0);
+                while column < sums.len() {
+                    let (matrix, sums, other) =
+                        (&matrix[column..], &mut sums[column..], &other[column..]);
+                    column += match sums.len() / l.count() {
+                        8.. if has_room(l, 8) => {
+                            both::<_, R, 8>(l, terms, matrix, sums, other, &mut partial)
+                        }
+                        4.. => both::<_, R, 4>(l, terms, matrix, sums, other, &mut partial),
+                        _ => both::<_, R, 1>(l, terms, matrix, sums, other, &mut partial),
+                    };
+                }
+                for (dot, &partial) in dots.iter_mut().zip(&partial[..terms.len()]) {
+                    *dot = l.sum(partial);
+                }
             }
         });
     }
+}
 
-    /// One panel of both products. Returns its width.
-    #[inline(always)]
-    fn pair<L: Lanes, const V: usize>(
-        &self,
-        lanes: L,
-        matrix: &[f32],
-        sums: &mut [f32],
-        other: &[f32],
-        partial: &mut [L::Vector],
-    ) -> usize {
-        let (mut held, other) = (load::<L, V>(lanes, sums), load::<L, V>(lanes, other));
-        for (term, partial) in self.terms[..self.len].iter().zip(partial) {
-            let (value, row) =
-                (lanes.splat(term.value), load::<L, V>(lanes, &matrix[term.offset..]));
-            let mut dots = [*partial, lanes.zero()];
-            for v in 0..V {
-                held[v] = lanes.mul_add(value, row[v], held[v]);
-                dots[v % 2] = lanes.mul_add(other[v], row[v], dots[v % 2]);
-            }
-            *partial = dots[0] + dots[1];
+/// One panel of a product and its dots. Returns its width.
+#[inline(always)]
+fn both<L: Lanes, const R: usize, const V: usize>(
+    lanes: L,
+    terms: &[Term<R>],
+    matrix: &[f32],
+    sums: &mut [f32],
+    other: &[f32],
+    partial: &mut [L::Vector],
+) -> usize {
+    let (mut held, other) = (load::<L, V>(lanes, sums), load::<L, V>(lanes, other));
+    for (term, partial) in terms.iter().zip(partial) {
+        let (value, row) =
+            (lanes.splat(term.values[0]), load::<L, V>(lanes, &matrix[term.offset..]));
+        let mut dots = [*partial, lanes.zero()];
+        for v in 0..V {
+            held[v] = lanes.mul_add(value, row[v], held[v]);
+            dots[v % 2] = lanes.mul_add(other[v], row[v], dots[v % 2]);
         }
-        store(lanes, sums, held);
-        V * L::COUNT
+        *partial = dots[0] + dots[1];
+    }
+    store(lanes, sums, held);
+    V * L::COUNT
+}
+
+/// The most vectors of each of so many rows of sums that fit the registers.
+const fn widest(registers: usize, rows: usize) -> usize {
+    match (registers, rows) {
+        (1, _) => 1,
+        (_, 1) => 10,
+        _ => registers / 4,
     }
 }
 

@@ -61,9 +61,9 @@ fn sparse_products_of_every_width_match_the_plain_ones() {
     let expected: SVector<f32, MOST> = kept + matrix * row;
     for backend in backends() {
         let mut terms = Terms::new();
-        terms.set(backend, row.as_slice(), MOST);
+        terms.set(backend, [row.as_slice()], MOST);
         for width in 1..=MOST {
-            let (mut alone, mut paired, mut dots) = (kept, kept, [0.0; Terms::CAPACITY]);
+            let (mut alone, mut paired, mut dots) = (kept, kept, [0.0; TERMS]);
             let (alone, paired) =
                 (&mut alone.as_mut_slice()[..width], &mut paired.as_mut_slice()[..width]);
             terms.product(backend, matrix.as_slice(), alone);
@@ -76,6 +76,22 @@ fn sparse_products_of_every_width_match_the_plain_ones() {
             let plain =
                 present.map(|term| matrix.column(term).rows(0, width).dot(&other.rows(0, width)));
             assert!(plain.eq(dots[..terms.len()].iter().copied()), "{width} on {backend:?}");
+        }
+    }
+}
+
+#[test]
+fn two_sparse_rows_match_the_plain_product() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let (matrix, rows) = (random::<MOST, TERMS>(&mut rng), random::<TERMS, 2>(&mut rng));
+    let expected = matrix * rows;
+    for backend in backends() {
+        let mut terms = Terms::new();
+        terms.set(backend, [&rows.as_slice()[..TERMS], &rows.as_slice()[TERMS..]], MOST);
+        for width in 1..=MOST {
+            let mut sums = std::vec![0.0; 2 * width];
+            terms.product(backend, matrix.as_slice(), &mut sums);
+            assert!(sums.iter().eq(expected.rows(0, width).iter()), "{width} on {backend:?}");
         }
     }
 }

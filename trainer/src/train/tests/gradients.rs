@@ -7,7 +7,7 @@ use motenet_core::train::{Backend, Method, Node, Update};
 use super::{dataset, reference};
 use crate::data::{Dataset, Targets, Values};
 use crate::network::Architecture;
-use crate::train::engine::{Engine, Updates};
+use crate::train::engine::Engine;
 use crate::train::feed::Feed;
 use crate::train::{Augment, Init, Settings};
 
@@ -53,8 +53,7 @@ impl Case {
         };
         let (update, picks) =
             (Update::new(Method::Sgd, rate, 0), Vec::from_iter(0..feed.samples.len()));
-        let updates = Updates { weights: update, rest: update };
-        engine.step(&feed, &picks, 1, &updates).loss / picks.len() as f64
+        engine.step(&feed, &picks, 1, &update).loss / picks.len() as f64
     }
 
     fn reference_loss(&self, parameters: &reference::Parameters) -> f64 {

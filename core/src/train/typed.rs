@@ -1,0 +1,113 @@
+//! The types that tie a [`Learner`](super::Learner)'s buffers and arguments to its model.
+
+use super::{Layout, LearnError, Node, Target, cross_entropy, squared_error};
+use crate::Fixed;
+use crate::model::{Model, Shape};
+
+/// A model with its training layout as a constant. [`model!`](crate::model!) declares one.
+pub trait Trainable: Fixed {
+    /// The sizes of its buffers.
+    const LAYOUT: Layout;
+    /// Its input and layers.
+    const NODES: &'static [Node];
+    /// Its weights and biases: `[f32; N]`.
+    type Parameters: Floats + AsRef<[f32]> + AsMut<[f32]>;
+    /// Its activations and all gradients: `[f32; N]`.
+    type Workspace: Floats + AsMut<[f32]>;
+}
+
+/// Lays out a constant model for a chip. `N` is one more than its layers.
+#[doc(hidden)]
+pub const fn chip_layout<const N: usize>(model: &Model) -> (Layout, [Node; N]) {
+    let (mut shapes, mut nodes) = ([Shape::vector(1); N], [Node::EMPTY; N]);
+    match model.shapes(&mut shapes) {
+        Ok(()) => (Layout::new(model, &shapes, Target::CHIP, &mut nodes), nodes),
+        Err(error) => error.fail(),
+    }
+}
+
+/// Implements [`Trainable`] for a type that has a `MODEL`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! trainable {
+    ($name:ident) => {
+        const _: () = {
+            use $crate::train::{Layout, Node, Trainable, chip_layout};
+            const LAID_OUT: (Layout, [Node; $name::MODEL.layers.len() + 1]) =
+                chip_layout(&$name::MODEL);
+
+            impl Trainable for $name {
+                const LAYOUT: Layout = LAID_OUT.0;
+                const NODES: &'static [Node] = &LAID_OUT.1;
+                type Parameters = [f32; LAID_OUT.0.parameters];
+                type Workspace = [f32; LAID_OUT.0.arena()];
+            }
+        };
+    };
+}
+
+/// A float, or an array of these.
+pub trait Floats: Copy {
+    /// All zero.
+    const ZEROS: Self;
+}
+
+impl Floats for f32 {
+    const ZEROS: Self = 0.0;
+}
+
+impl<T: Floats, const N: usize> Floats for [T; N] {
+    const ZEROS: Self = [T::ZEROS; N];
+}
+
+/// As many floats as the array `A` has: that array, or one of nalgebra's vectors.
+#[diagnostic::on_unimplemented(
+    message = "this model needs `{A}` here",
+    label = "this is `{Self}`",
+    note = "give an array or a nalgebra `SVector` with one f32 for each value"
+)]
+pub trait Values<A> {
+    /// The floats.
+    fn values(&self) -> &[f32];
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> Values<[f32; N]> for [f32; N] {
+    fn values(&self) -> &[f32] {
+        self
+    }
+}
+
+#[cfg(feature = "nalgebra")]
+#[diagnostic::do_not_recommend]
+impl<const N: usize> Values<[f32; N]> for nalgebra::SVector<f32, N> {
+    fn values(&self) -> &[f32] {
+        self.as_slice()
+    }
+}
+
+/// The right answer for a model whose outputs are the array `A`: a class's index, which is judged
+/// by cross-entropy, or a reference to the wanted outputs, which are judged by squared error.
+#[diagnostic::on_unimplemented(
+    message = "this model's answer is a class (`usize`) or `&{A}`",
+    label = "this is `{Self}`"
+)]
+pub trait Answer<A> {
+    /// The loss of `output`. Writes its gradient.
+    fn loss(self, output: &[f32], gradient: &mut [f32]) -> Result<f32, LearnError>;
+}
+
+impl<A> Answer<A> for usize {
+    fn loss(self, logits: &[f32], gradient: &mut [f32]) -> Result<f32, LearnError> {
+        match self < logits.len() {
+            true => Ok(cross_entropy(logits, self, 0.0, 1.0, gradient)),
+            false => Err(LearnError::UnknownClass(self)),
+        }
+    }
+}
+
+impl<A, V: Values<A>> Answer<A> for &V {
+    fn loss(self, output: &[f32], gradient: &mut [f32]) -> Result<f32, LearnError> {
+        Ok(squared_error(output, self.values().iter().copied(), 1.0, gradient))
+    }
+}
