@@ -6,7 +6,7 @@ mod numbers;
 use fastrand::Rng;
 use motenet::import::Network;
 use motenet::network::{Interface, ModelFile};
-use motenet_core::meaning::{Source, Task};
+use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::{Element, Format};
 
 use crate::reference::{floats, run_float, run_integer};
@@ -29,6 +29,19 @@ pub fn cases(count: u64) -> impl Iterator<Item = Case> {
     let (start, end) = setting.split_once("..").unwrap_or(("0", &setting));
     let [start, end] = [start, end].map(|seed| seed.parse().expect("a count or a range of seeds"));
     (start..end).map(Case::new)
+}
+
+/// The interface of a model that takes and gives plain numbers.
+pub fn plain_interface() -> Interface {
+    Interface {
+        task: Task::Regress,
+        source: Source::Values,
+        labels: Vec::new(),
+        columns: Vec::new(),
+        input_scaling: vec![Scaling::IDENTITY],
+        output_scaling: Vec::new(),
+        output_rank: 3,
+    }
 }
 
 impl Case {
@@ -71,16 +84,7 @@ impl Case {
 
     /// The network as a model file.
     pub fn encode(&self) -> ModelFile {
-        let interface = Interface {
-            task: Task::Regress,
-            source: Source::Values,
-            labels: Vec::new(),
-            columns: Vec::new(),
-            input_scaling: Vec::new(),
-            output_scaling: Vec::new(),
-            output_rank: 3,
-        };
-        self.network.encode(&interface).unwrap_or_else(|error| panic!("{self}: {error}"))
+        self.network.encode(&plain_interface()).unwrap_or_else(|error| panic!("{self}: {error}"))
     }
 
     /// Checks the outputs of all the inputs, back to back, against the reference interpreter's.
