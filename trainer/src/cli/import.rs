@@ -1,5 +1,6 @@
 //! `motenet import`: turns a .tflite file into a model file.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use serde::Serialize;
 use super::Outcome;
 use crate::data::{Goal, names};
 use crate::error::Kind;
+use crate::evaluate::Scores;
 use crate::import::{Import, Options, Preset, SCALING_QUESTION, import};
 use crate::table::grouped;
 use crate::{Error, Result, files};
@@ -20,6 +22,9 @@ pub struct Args {
     /// The .mote file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
+    /// Labelled data, or `mnist`, to score the model on. A float model is also quantised with it
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
     /// What training did to raw values
     #[arg(long, conflicts_with_all = ["mean", "std"])]
     scaling: Option<Preset>,
@@ -72,6 +77,14 @@ struct Results {
     labels: Vec<String>,
     /// In words; `None` if it is unknown.
     scaling: Option<String>,
+    /// Where the scaling came from.
+    #[serde(skip)]
+    origin: &'static str,
+    /// `test_accuracy` or `test_r2`, and the same with `float_` before it.
+    #[serde(flatten)]
+    figures: BTreeMap<String, f64>,
+    #[serde(skip)]
+    scores: [Option<Scores>; 2],
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
@@ -81,6 +94,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         columns: args.columns.as_deref().map_or(Ok(Vec::new()), name_list)?,
         task: args.task.map(Task::from),
         source: args.source(),
+        data: args.data,
         keep_dead_channels: args.keep_dead_channels,
     };
     if args
@@ -94,7 +108,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         )
         .fix("give `--out` another name, ending in .mote"));
     }
-    let Import { model, removed_channels } = import(&args.file, &options)?;
+    let Import { model, removed_channels, scores, float_scores } = import(&args.file, &options)?;
     model.save(&args.out)?;
 
     let (plan, interface) = (model.mote().plan(), model.interface());
@@ -111,7 +125,22 @@ pub fn run(args: Args) -> Result<Outcome> {
         task: interface.task.into(),
         scaling: formula(&interface.input_scaling),
         labels: interface.labels,
+        origin: match (&options.scaling[..], &options.data) {
+            ([], None) => ", as its quantisation shows",
+            ([], Some(_)) => ", as the data bears out",
+            _ => "",
+        },
+        figures: [("float_", &float_scores), ("", &scores)]
+            .into_iter()
+            .filter_map(figure)
+            .collect(),
+        scores: [float_scores, scores],
     }))
+}
+
+fn figure((prefix, scores): (&str, &Option<Scores>)) -> Option<(String, f64)> {
+    let measure = if let Scores::Classes(_) = scores.as_ref()? { "accuracy" } else { "r2" };
+    Some((format!("{prefix}test_{measure}"), scores.as_ref()?.score()))
 }
 
 impl Args {
@@ -178,12 +207,10 @@ impl fmt::Display for Results {
             let removed = grouped(self.removed_channels);
             writeln!(f, "Left out {removed} dead channels; `--keep-dead-channels` keeps them.")?;
         }
-        writeln!(
-            f,
-            "Input   {}: {}",
-            self.input,
-            self.scaling.as_deref().unwrap_or("scaling unknown")
-        )?;
+        match &self.scaling {
+            Some(scaling) => writeln!(f, "Input   {}: {scaling}{}", self.input, self.origin)?,
+            None => writeln!(f, "Input   {}: scaling unknown", self.input)?,
+        }
         let (kind, other) = match self.task {
             Goal::Classification => ("classes", "`--task regression` makes them quantities"),
             Goal::Regression => ("quantities", "`--task classification` makes them classes"),
@@ -191,6 +218,13 @@ impl fmt::Display for Results {
         match self.labels[..] {
             [] => writeln!(f, "Output  {}: {kind} (`--labels` names them, {other})", self.output)?,
             _ => writeln!(f, "Output  {}: {kind} {}", self.output, names::listed(&self.labels))?,
+        }
+        if let [float, Some(scores)] = &self.scores {
+            let (measure, samples) = (scores.measure(), grouped(scores.samples()));
+            let before =
+                float.as_ref().map(|float| format!("{} in f32, and in int8 ", float.shown()));
+            let (before, after) = (before.unwrap_or_default(), scores.shown());
+            writeln!(f, "The {measure} on {samples} samples is {before}{after}.")?;
         }
         if self.scaling.is_none() {
             writeln!(

@@ -120,9 +120,7 @@ impl Samples {
             Values::Floats(values) => session.fill(&values[range]),
         };
         filled.map_err(|error| match error {
-            InputError::UnknownScaling => {
-                Error::new(error).fix("import it again, and say how its inputs were scaled")
-            }
+            InputError::UnknownScaling => Error::new(error).fix(crate::import::SCALING_QUESTION),
             _ => Error::new(error),
         })
     }

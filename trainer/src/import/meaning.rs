@@ -28,11 +28,17 @@ impl Preset {
 
     /// The scaling itself.
     pub fn scaling(self) -> Scaling {
-        match self {
-            Self::None => Scaling::IDENTITY,
-            Self::Unit => Scaling::PIXELS,
-            Self::Signed => Scaling { offset: 127.5, gain: 1.0 / 127.5, ..Scaling::PIXELS },
-        }
+        if self == Self::None { Scaling::IDENTITY } else { self.of_pixels(255.0) }
+    }
+
+    /// The scaling of pixels that run from 0 to `white`.
+    pub(super) fn of_pixels(self, white: f32) -> Scaling {
+        let (offset, divisor) = match self {
+            Self::None => (0.0, 1.0),
+            Self::Unit => (0.0, white),
+            Self::Signed => (white / 2.0, white / 2.0),
+        };
+        Scaling { low: 0.0, high: white, offset, gain: 1.0 / divisor }
     }
 
     /// The one that takes the 256 pixel values to the 256 integers of this quantisation.
@@ -74,18 +80,23 @@ impl Imported {
         Preset::filling(network.tensors[tensor])
     }
 
-    /// What the outputs seem to be: classes if they are a softmax's, or a picture's few scores.
-    fn evident_task(&self, output: Shape) -> Task {
-        let ops = self.network.architecture().layers.iter().map(|layer| layer.op);
-        let last = ops.rev().find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. }));
-        let scores = matches!(last, Some(Op::Softmax { .. }))
-            || self.picture().is_some()
-                && output.channels < self.network.architecture().input.values();
-        if scores && output.positions() == 1 && output.channels > 1 {
-            Task::Classify
-        } else {
-            Task::Regress
-        }
+    /// The task that the network's end shows: a softmax gives classes, and one value a quantity.
+    pub(super) fn certain_task(&self) -> Result<Option<Task>> {
+        let architecture = self.network.architecture();
+        let output = architecture.shapes()?[architecture.layers.len()];
+        let mut ops = architecture.layers.iter().rev().map(|layer| layer.op);
+        Ok(match ops.find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. })) {
+            _ if output.positions() > 1 || output.channels == 1 => Some(Task::Regress),
+            Some(Op::Softmax { .. }) => Some(Task::Classify),
+            _ => None,
+        })
+    }
+
+    /// Where the inputs come from: pictures, if they have a picture's shape and pixels' scaling.
+    pub(super) fn source(&self, options: &Options) -> Source {
+        let given = options.scaling.iter().any(|scaling| scaling.high == 255.0);
+        let pixels = self.picture().is_some() && (given || self.evident_scaling().is_some());
+        options.source.unwrap_or(if pixels { Source::Picture } else { Source::Values })
     }
 
     /// The interface that `options` describe. What they leave open is taken from the file if it is
@@ -93,20 +104,17 @@ impl Imported {
     pub(super) fn interface(&self, options: &Options) -> Result<Interface> {
         let shapes = self.network.architecture().shapes()?;
         let (input, output) = (shapes[0], shapes[shapes.len() - 1]);
-        let named = !options.labels.is_empty() && output.values() > 1;
-        let task =
-            options.task.unwrap_or(if named { Task::Classify } else { self.evident_task(output) });
+        // Many classifiers end in their logits, and few other models make a short list of a picture.
+        let scores = !options.labels.is_empty()
+            || self.picture().is_some() && output.values() < input.values();
+        let likely = if scores { Task::Classify } else { Task::Regress };
         let mut input_scaling = options.scaling.clone();
         if input_scaling.is_empty() {
-            input_scaling.extend(self.evident_scaling().map(Preset::scaling));
+            input_scaling.extend(self.evident_scaling().map(|preset| preset.of_pixels(255.0)));
         }
-        let pixels = self.picture() == Some(input)
-            && (self.evident_scaling().is_some() || input_scaling.iter().any(|s| s.high == 255.0));
-        let source =
-            options.source.unwrap_or(if pixels { Source::Picture } else { Source::Values });
         let interface = Interface {
-            task,
-            source,
+            task: options.task.or(self.certain_task()?).unwrap_or(likely),
+            source: self.source(options),
             labels: options.labels.clone(),
             columns: options.columns.clone(),
             input_scaling,
@@ -118,10 +126,13 @@ impl Imported {
     }
 }
 
+pub fn is_picture(source: Source) -> bool {
+    matches!(source, Source::Picture | Source::Handwriting)
+}
+
 fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
     let Interface { labels, columns, input_scaling, .. } = interface;
     let (outputs, channels) = (output.values(), input.channels);
-    let is_picture = matches!(interface.source, Source::Picture | Source::Handwriting);
     let mut sorted: Vec<_> = labels.iter().collect();
     sorted.sort();
     let cause = if ![0, outputs].contains(&labels.len()) {
@@ -137,7 +148,7 @@ fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
         )
     } else if interface.task == Task::Classify && outputs < 2 {
         "the model has one output, and a classifier needs one for each class".into()
-    } else if is_picture && ![1, 3].contains(&channels) {
+    } else if is_picture(interface.source) && ![1, 3].contains(&channels) {
         format!("the input is {input}, which is not a grey or colour picture")
     } else {
         return Ok(());

@@ -1,22 +1,25 @@
 //! Turns a TensorFlow Lite file into a model that gives TensorFlow Lite Micro's bytes.
 //!
 //! `tflite` reads the file and `lower` maps its operators to layers. `meaning` settles what the file
-//! does not say, and `prune` drops the channels that do nothing.
+//! does not say, with the help of any `examples`, and `prune` drops the channels that do nothing.
 
 mod builder;
+mod examples;
 mod fault;
 mod lower;
 mod meaning;
 mod prune;
 mod tflite;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::Shape;
 
+use crate::evaluate::Scores;
 use crate::network::{Architecture, FloatNetwork, IntegerNetwork, Interface, ModelFile};
 use crate::{Error, Result, files};
+use examples::{Examples, Scored};
 use fault::Fault;
 pub use meaning::{Preset, SCALING_QUESTION};
 pub use prune::remove_dead_channels;
@@ -34,6 +37,8 @@ pub struct Options {
     pub task: Option<Task>,
     /// Where the inputs come from.
     pub source: Option<Source>,
+    /// Labelled data. It settles what is still open, and a float file is quantised with it.
+    pub data: Option<PathBuf>,
     /// Keeps every filter and unit, so that the model's shape does not depend on its weights.
     pub keep_dead_channels: bool,
 }
@@ -63,31 +68,39 @@ pub struct Import {
     pub model: ModelFile,
     /// How many dead filters and units were left out.
     pub removed_channels: usize,
+    /// With data: how the model does on its test split.
+    pub scores: Option<Scores>,
+    /// With data and a float file: how it did before it was quantised.
+    pub float_scores: Option<Scores>,
 }
 
 /// Imports a .tflite file.
-pub fn import(path: &Path, options: &Options) -> Result<Import> {
+pub fn import(path: &Path, given: &Options) -> Result<Import> {
     let file = files::read(path)?;
-    let convert = || {
-        let mut imported = parse(&file, None)?;
-        let wants_picture = matches!(options.source, Some(Source::Picture | Source::Handwriting))
-            || options.source.is_none() && imported.evident_scaling().is_some();
-        if wants_picture {
-            imported = parse(&file, imported.picture())?;
-        }
-        let interface = imported.interface(options)?;
-        let removed_channels = match &mut imported.network {
-            Network::Integer(network) if !options.keep_dead_channels => {
-                remove_dead_channels(network)?
-            }
-            _ => 0,
-        };
-        Ok(Import { model: imported.network.encode(&interface)?, removed_channels })
+    let in_file =
+        |error: Error| Error { message: Error::in_file(path, &error.message).message, ..error };
+    let plain = parse(&file, None).map_err(in_file)?;
+    let survey = |data| Examples::survey(data, &plain, given);
+    let examples = given.data.as_deref().map(survey).transpose()?;
+
+    // Data and pictures come in a shape that the file may have lost.
+    let picture = plain.picture().filter(|_| meaning::is_picture(plain.source(given)));
+    let mut imported = match examples.as_ref().and_then(|data| data.input(&plain)).or(picture) {
+        Some(shape) => parse(&file, Some(shape)).map_err(in_file)?,
+        None => plain,
     };
-    convert().map_err(|error: Error| Error {
-        message: Error::in_file(path, &error.message).message,
-        ..error
-    })
+    let options = examples.as_ref().map(|data| data.complete(&imported, given)).transpose()?;
+    let interface = imported.interface(options.as_ref().unwrap_or(given)).map_err(in_file)?;
+    let removed_channels = match &mut imported.network {
+        Network::Integer(network) if !given.keep_dead_channels => remove_dead_channels(network)?,
+        _ => 0,
+    };
+    let Some(examples) = examples else {
+        let model = imported.network.encode(&interface).map_err(in_file)?;
+        return Ok(Import { model, removed_channels, scores: None, float_scores: None });
+    };
+    let Scored { model, scores, float_scores } = examples.apply(&imported, interface, given)?;
+    Ok(Import { model, removed_channels, scores: Some(scores), float_scores })
 }
 
 /// Reads a .tflite file's bytes. `input` replaces the input's shape, if it has as many values.

@@ -1,11 +1,14 @@
 //! Operators that work value by value, and softmax.
 
+use std::collections::BTreeSet;
+
 use motenet_core::model::{Activation, Element, Layer, Op};
 
 use super::view::{Value, View, count, shape_of};
 use super::{Lowering, Operator, Result};
 use crate::import::Fault;
 use crate::import::builder::Weights;
+use crate::network::rescale;
 
 /// The activation that field `field` of an operator's options asks for.
 pub fn fused(operator: &Operator, field: usize) -> Result<Option<Activation>> {
@@ -107,7 +110,6 @@ impl Lowering<'_> {
     pub(super) fn arithmetic(&mut self, operator: &Operator) -> Result<Value> {
         let (mut first, mut second) = (operator.input(0)?, operator.input(1)?);
         if operator.name == "SUB" {
-            self.value(second)?;
             self.stored(second).map_err(|_| Fault::unsupported("subtracts a computed tensor"))?;
         } else if count(&self.dims(first)?) < count(&self.dims(second)?)
             || self.stored(first).is_ok()
@@ -121,9 +123,28 @@ impl Lowering<'_> {
             "SUB" => self.constant(second, shape_of(&second_dims), true)?,
             _ => self.operand(second, shape_of(&second_dims))?,
         };
+        if operator.name == "SUB" && self.builder.element == Element::I8 {
+            self.check_mirror(operator)?;
+        }
         let op = if operator.name == "MUL" { Op::Multiply { with } } else { Op::Add { with } };
         let tensor = self.compute(operator, Layer::new(op), source)?;
         self.activated(operator, 0, tensor, broadcast(first_dims, second_dims))
+    }
+
+    /// A subtraction becomes the addition of the negated constant. Ties round upwards, so for a rare
+    /// few scales that is not the same.
+    fn check_mirror(&self, operator: &Operator) -> Result<()> {
+        let constant = self.stored(operator.input(1)?)?;
+        let (from, by) =
+            (self.graph.tensors[operator.input(0)?].quantisation()?, constant.quantisation()?);
+        let [first, second, sum] = rescale::add(from, by, self.result(operator)?.quantisation()?);
+        let values: BTreeSet<_> = constant.numbers()?.iter().map(|&value| value as i32).collect();
+        let same = values.iter().map(|value| (value - by.zero_point) << 20).all(|y| {
+            let mut inputs = (-128..128).map(|x| first.apply((x - from.zero_point) << 20));
+            inputs.all(|x| sum.apply(x - second.apply(y)) == sum.apply(x + second.apply(-y)))
+        });
+        same.then_some(())
+            .ok_or_else(|| Fault::unsupported("has scales that motenet would round otherwise"))
     }
 }
 
