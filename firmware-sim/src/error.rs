@@ -43,3 +43,9 @@ impl Error {
         }
     }
 }
+
+impl From<object::Error> for Error {
+    fn from(cause: object::Error) -> Self {
+        Self::new(format!("cannot read what the compiler built: {cause}"))
+    }
+}

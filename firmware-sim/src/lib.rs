@@ -1,12 +1,21 @@
 //! Boards, and the engines that run a model on them.
+//!
+//! A [`Board`] is data. A [`Footprint`] says whether a model fits it. [`simulate`] runs the model
+//! under its limits: in this process, or in firmware that [`build`] compiles and [`qemu`] measures.
 
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
 pub mod board;
 pub mod build;
+mod cycles;
 mod error;
+pub mod footprint;
 pub mod qemu;
+pub mod simulation;
 
 pub use board::{Board, Core, Machine, Size};
+pub use cycles::Cost;
 pub use error::{Error, Result};
+pub use footprint::{Footprint, Misfit};
+pub use simulation::{Engine, Firmware, Simulation, simulate};

@@ -74,3 +74,9 @@ impl From<motenet_sim::Error> for Error {
         Self { kind: Kind::Failure, message, fix }
     }
 }
+
+impl From<motenet_sim::Misfit> for Error {
+    fn from(misfit: motenet_sim::Misfit) -> Self {
+        Self::new(misfit.message).fix(misfit.fix).kind(Kind::DoesNotFit)
+    }
+}

@@ -7,6 +7,7 @@ pub mod cli;
 pub mod data;
 pub mod error;
 pub mod evaluate;
+pub mod export;
 pub mod files;
 pub mod import;
 pub mod network;

@@ -12,10 +12,12 @@ mod product;
 mod requantise;
 mod session;
 mod softmax;
+mod stream;
 mod window;
 
 pub use requantise::{Rescale, high_product, rounding_shift};
 pub use session::{ArenaTooSmall, InputError, Session};
+pub use stream::Stream;
 pub(crate) use window::Region;
 
 use bytemuck::Pod;

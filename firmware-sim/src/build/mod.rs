@@ -1,6 +1,7 @@
 //! Compiles firmware from the source that this binary carries, with the user's own Rust.
 
 mod cache;
+mod library;
 mod sources;
 mod toolchain;
 
@@ -8,11 +9,13 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use motenet_core::file::Mote;
+
 use crate::{Core, Error, Machine, Result};
-pub use sources::{Tree, core as core_sources};
+pub use sources::{Tree, core as core_sources, firmware_file};
 pub use toolchain::{Target, Toolchain};
 
-/// A `no_std` crate made of the files in `firmware/`. It depends on `motenet_core`.
+/// A `no_std` crate made of the files in `firmware/`. It depends on `motenet_core` and `bytemuck`.
 #[derive(Clone, Debug, Hash)]
 pub struct Crate {
     root: String,
@@ -32,6 +35,11 @@ impl Crate {
     pub fn file(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         self.files.insert(name.into(), bytes.into().into());
         self
+    }
+
+    /// Adds the file `model.mote`, and `plan.rs` to `include!`, which declares it as the type `Net`.
+    pub fn model(self, mote: &Mote) -> Self {
+        self.file("model.mote", mote.bytes()).file("plan.rs", mote.declaration("Net").to_string())
     }
 
     /// Adds a line to the manifest's `[dependencies]`.
@@ -137,6 +145,7 @@ path = "{root}"
 
 [dependencies]
 motenet-core = {{ path = "../{core_name}", default-features = false }}
+bytemuck = {{ version = "1", default-features = false }}
 {dependencies}
 
 [profile.firmware]

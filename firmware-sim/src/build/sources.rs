@@ -41,3 +41,8 @@ pub fn core(name: &str) -> Tree {
     *manifest = table.to_string().into_bytes().into();
     files
 }
+
+/// One file of `firmware/`.
+pub fn firmware_file(path: &str) -> Option<&'static [u8]> {
+    FIRMWARE.iter().find(|(name, _)| *name == path).map(|&(_, bytes)| bytes)
+}

@@ -1,5 +1,10 @@
 //! Runs real firmware under QEMU.
 
+mod device;
 mod emulator;
+mod harness;
+mod image;
 
+pub use device::{Device, Run, Timing};
 pub use emulator::Emulator;
+pub use image::Image;

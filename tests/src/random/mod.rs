@@ -5,7 +5,7 @@ mod numbers;
 
 use fastrand::Rng;
 use motenet::import::Network;
-use motenet::network::{Interface, ModelFile};
+use motenet::network::{Architecture, Interface, ModelFile};
 use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::{Element, Format};
 
@@ -54,7 +54,12 @@ impl Case {
             5 => Format::Int4,
             _ => Format::Int8,
         };
-        let architecture = architecture::random(&mut rng, format);
+        Self::with_numbers(seed, architecture::random(&mut rng, format))
+    }
+
+    /// Random weights and inputs for an architecture.
+    pub fn with_numbers(seed: u64, architecture: Architecture) -> Self {
+        let (mut rng, format) = (Rng::with_seed(!seed), architecture.format);
         let element = architecture.input_element.unwrap_or(format.element());
         let values = architecture.input.values();
         let (network, background) = match format {

@@ -2,10 +2,14 @@
 
 mod boards;
 mod eval;
+mod export;
 mod import;
+mod inputs;
 mod inspect;
 mod outcome;
 mod predict;
+mod sim;
+mod target;
 mod train;
 
 use std::process::ExitCode;
@@ -39,6 +43,10 @@ enum Command {
     Inspect(inspect::Args),
     /// Score a model on labelled data
     Eval(eval::Args),
+    /// Check that a model fits a board, and that it gives the host's bytes there
+    Sim(sim::Args),
+    /// Write a model as a C or Rust library, or as weights to flash
+    Export(export::Args),
     /// List the built-in boards
     Boards(boards::Args),
 }
@@ -51,6 +59,8 @@ impl Command {
             Self::Train(args) => train::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Eval(args) => eval::run(args),
+            Self::Sim(args) => sim::run(args),
+            Self::Export(args) => export::run(args),
             Self::Boards(args) => boards::run(args),
         }
     }

@@ -1,0 +1,80 @@
+//! Makes a static library for C that holds one object, needs nothing, and offers only its own names.
+//!
+//! Rust's archive carries `memcpy` and soft floats too. Left in, they would replace the C program's
+//! own; left out, the C library's would run instead of the ones that were simulated. So the ones in
+//! use are linked into the object, and made private to it.
+
+use std::fs;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
+use object::build::elf::Builder;
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSymbol, elf};
+
+use super::{Crate, Target, Toolchain};
+use crate::{Error, Result};
+
+/// Unwinding tables would make a C linker pull in its unwinder.
+const SCRIPT: &str = "SECTIONS { /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame* .llvm* .debug* .comment .note*) } }";
+
+impl Crate {
+    /// Builds a static library that exports the crate's `extern "C"` functions, and gives its file.
+    pub fn library(self, target: Target) -> Result<PathBuf> {
+        self.build(target, "[lib]\ncrate-type = ['staticlib']", |outputs, name| {
+            let files =
+                [format!("lib{name}.a"), format!("{name}.lib")].map(|file| outputs.join(file));
+            let path = files.iter().find(|path| path.exists()).unwrap_or(&files[0]);
+            let archive = fs::read(path).map_err(Error::in_file(path))?;
+            let own = own_object(&archive, name)?;
+            match target {
+                Target::Host if cfg!(target_vendor = "apple") => pack(own, ArchiveKind::Darwin),
+                Target::Host => pack(own, ArchiveKind::Gnu),
+                _ => pack(&self_contained(path, own)?, ArchiveKind::Gnu),
+            }
+        })
+    }
+}
+
+/// The object that link-time optimisation made of the crate and all that it depends on.
+fn own_object<'a>(archive: &'a [u8], name: &str) -> Result<&'a [u8]> {
+    let mut members = ArchiveFile::parse(archive)?.members().flatten();
+    let own = members.find(|member| member.name().starts_with(name.as_bytes()));
+    Ok(own.ok_or_else(|| Error::new("rustc's archive lacks the crate's object"))?.data(archive)?)
+}
+
+fn self_contained(archive: &Path, own: &[u8]) -> Result<Vec<u8>> {
+    let own = object::File::parse(own)?;
+    let exported = own.symbols().filter(|symbol| symbol.scope() == object::SymbolScope::Dynamic);
+    let exported: Vec<_> = exported.filter_map(|symbol| symbol.name().ok()).collect();
+
+    let (script, linked) = (archive.with_extension("x"), archive.with_extension("o"));
+    fs::write(&script, SCRIPT).map_err(Error::in_file(&script))?;
+    Toolchain::get()?.link(|linker| {
+        linker.args(["--relocatable", "--gc-sections", "--force-group-allocation"]);
+        linker.args(exported.iter().map(|name| format!("--undefined={name}")));
+        linker.arg("-T").arg(&script).arg(archive).arg("-o").arg(&linked);
+    })?;
+
+    let linked = fs::read(&linked).map_err(Error::in_file(&linked))?;
+    let mut object = Builder::read(linked.as_slice()).map_err(Error::new)?;
+    for symbol in &mut object.symbols {
+        if !exported.iter().any(|name| name.as_bytes() == symbol.name.as_slice()) {
+            // What is still undefined was used only by code that the linker dropped.
+            symbol.delete |= symbol.section.is_none();
+            symbol.set_st_info(elf::STB_LOCAL, symbol.st_type());
+        }
+    }
+    let mut bytes = Vec::new();
+    object.write(&mut bytes).map_err(Error::new)?;
+    Ok(bytes)
+}
+
+fn pack(object: &[u8], kind: ArchiveKind) -> Result<Vec<u8>> {
+    let members = [NewArchiveMember::new(object, &DEFAULT_OBJECT_READER, "motenet.o".into())];
+    let mut archive = Cursor::new(Vec::new());
+    ar_archive_writer::write_archive_to_stream(&mut archive, &members, kind, false, None)
+        .map_err(Error::new)?;
+    Ok(archive.into_inner())
+}

@@ -1,0 +1,68 @@
+//! The flash and RAM that a model needs, code and stack included, and whether a board has them.
+
+pub mod bounds;
+mod misfit;
+
+use motenet_core::file::Mote;
+use serde::Serialize;
+
+use crate::{Board, Core, Firmware};
+use bounds::Record;
+pub use misfit::Misfit;
+
+/// All the memory that a firmware needs to check and run one model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Footprint {
+    /// The model file, in flash.
+    pub model_bytes: usize,
+    /// Start-up, kernels and constants, in flash.
+    pub code_bytes: usize,
+    /// Tensors and scratch, in RAM.
+    pub arena_bytes: usize,
+    /// Other statics, in RAM.
+    pub static_bytes: usize,
+    /// The deepest stack, in RAM.
+    pub stack_bytes: usize,
+    /// Whether code, statics and stack come from a real build. If not they are upper bounds.
+    pub measured: bool,
+}
+
+impl Footprint {
+    /// The exact model and arena, with upper bounds for the rest. It needs no compiler.
+    pub fn bound(mote: &Mote, core: Core, firmware: Firmware) -> Self {
+        let (bounds, plan) = (&Record::get().cores[&core][&firmware], mote.plan());
+        Self {
+            model_bytes: mote.bytes().len(),
+            code_bytes: bounds.code_bytes(plan),
+            arena_bytes: plan.arena_bytes,
+            static_bytes: bounds.static_bytes,
+            stack_bytes: bounds.stack_bytes(plan),
+            measured: false,
+        }
+    }
+
+    /// All the flash.
+    pub fn flash_bytes(&self) -> usize {
+        self.model_bytes + self.code_bytes
+    }
+
+    /// All the RAM.
+    pub fn ram_bytes(&self) -> usize {
+        self.arena_bytes + self.static_bytes + self.stack_bytes
+    }
+
+    /// Whether the board has enough of both.
+    pub fn fits(&self, board: &Board) -> bool {
+        self.flash_bytes() <= board.flash_bytes() && self.ram_bytes() <= board.ram_bytes()
+    }
+
+    /// Whether the model and arena alone fit, so that only a real build can rule the board out.
+    pub(crate) fn might_fit(&self, board: &Board) -> bool {
+        self.model_bytes <= board.flash_bytes() && self.arena_bytes <= board.ram_bytes()
+    }
+
+    /// As [`fits`](Self::fits), with the numbers and the layer most to blame if it does not.
+    pub fn check(&self, mote: &Mote, board: &Board) -> Result<(), Misfit> {
+        if self.fits(board) { Ok(()) } else { Err(Misfit::new(self, mote, board)) }
+    }
+}

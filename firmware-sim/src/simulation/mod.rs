@@ -1,0 +1,69 @@
+//! Answers "will it fit, how fast is it, is it the same?" with either engine.
+
+mod compare;
+mod native;
+mod report;
+
+use motenet_core::file::Mote;
+use serde::{Deserialize, Serialize};
+
+use crate::qemu::Device;
+use crate::{Board, Footprint, Result};
+pub use compare::{Mismatch, compare};
+pub use report::{Row, Simulation, Speed};
+
+/// What runs the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// The firmware's logic in this process, with upper bounds for code and stack.
+    #[default]
+    Native,
+    /// The real firmware under QEMU, measured and timed.
+    Qemu,
+}
+
+/// How a firmware knows its model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Firmware {
+    /// The plan is compiled in, with only the kernels that it uses. Exported libraries are so.
+    #[default]
+    Fixed,
+    /// It reads the plan from the model file, and has every kernel.
+    Loader,
+}
+
+/// Runs input tensors, which lie one after another, under a board's limits.
+///
+/// A model that does not fit, or a device that disagrees with the host, is a result and no error.
+pub fn simulate(
+    mote: &Mote,
+    board: &Board,
+    engine: Engine,
+    firmware: Firmware,
+    inputs: &[u8],
+) -> Result<Simulation> {
+    let bound = Footprint::bound(mote, board.core, firmware);
+    let report = |footprint| Simulation::new(mote, board, engine, firmware, footprint);
+    match engine {
+        Engine::Native if bound.fits(board) => {
+            let run = native::device(mote, board, inputs)?;
+            let differences = compare(mote, inputs, &run, |input| Ok(native::steps(mote, input)))?;
+            Ok(report(bound).with_run(mote, run, differences))
+        }
+        Engine::Qemu if bound.might_fit(board) => {
+            let device = Device::build(mote, board, firmware)?;
+            let (run, timing) = rayon::join(|| device.run(inputs), || device.time(inputs));
+            let (run, timing) = (run?, timing?);
+            let differences = compare(mote, inputs, &run, |input| device.steps(input))?;
+            let footprint = device.footprint(run.stack_bytes.max(timing.stack_bytes));
+            Ok(report(footprint).with_timing(board, device.machine, timing).with_run(
+                mote,
+                run,
+                differences,
+            ))
+        }
+        _ => Ok(report(bound)),
+    }
+}

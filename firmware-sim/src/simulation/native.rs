@@ -1,0 +1,60 @@
+//! The firmware's own logic, run in this process.
+
+use motenet_core::file::{Mote, Stored};
+use motenet_core::infer::Session;
+use rayon::prelude::*;
+
+use crate::qemu::Run;
+use crate::{Board, Error, Result};
+
+/// What the host gives: the bytes that every device must match.
+pub fn host(mote: &Mote, inputs: &[u8]) -> Run {
+    run(mote, inputs, 0, |session| session.run())
+}
+
+/// What each step writes on the host, for one input.
+pub fn steps(mote: &Mote, input: &[u8]) -> Vec<Vec<u8>> {
+    let (mut arena, mut written) = (vec![0; mote.plan().arena_bytes / 4], Vec::new());
+    let mut session = mote.session(&mut arena).expect("the arena is the plan's size");
+    session.input().copy_from_slice(input);
+    session.run_while(|_, bytes| {
+        written.push(bytes.to_vec());
+        true
+    });
+    written
+}
+
+/// Does what firmware does: finds the model in the board's flash, checks it, and runs it in place,
+/// with the portable kernels and RAM that holds rubbish.
+pub fn device(mote: &Mote, board: &Board, inputs: &[u8]) -> Result<Run> {
+    let mut flash = vec![
+        u32::from_ne_bytes([board.flash.erased; 4]);
+        mote.bytes().len().min(board.flash_bytes()) / 4
+    ];
+    let flash: &mut [u8] = bytemuck::cast_slice_mut(&mut flash);
+    flash.copy_from_slice(&mote.bytes()[..flash.len()]);
+    let stored =
+        Mote::load(flash).map_err(|cause| Error::new(format!("the model in flash is {cause}")))?;
+    Ok(run(&stored, inputs, 0xA5C3_5A3C, |session| session.run_portable()))
+}
+
+fn run(mote: &Mote, inputs: &[u8], rubbish: u32, infer: fn(&mut Session<Stored>)) -> Run {
+    let plan = mote.plan();
+    let zeros = |bytes| vec![0; inputs.len() / plan.input.bytes() * bytes];
+    let (mut outputs, mut logits) = (zeros(plan.output.bytes()), zeros(plan.logits.bytes()));
+    let results =
+        outputs.par_chunks_mut(plan.output.bytes()).zip(logits.par_chunks_mut(plan.logits.bytes()));
+    let arena = || vec![0; plan.arena_bytes / 4];
+    (inputs.par_chunks(plan.input.bytes()).zip(results)).for_each_init(
+        arena,
+        |arena, (input, (output, logits))| {
+            arena.fill(rubbish);
+            let mut session = mote.session(arena).expect("the arena is the plan's size");
+            session.input().copy_from_slice(input);
+            infer(&mut session);
+            output.copy_from_slice(session.output());
+            logits.copy_from_slice(session.logits());
+        },
+    );
+    Run { outputs, logits, stack_bytes: 0 }
+}

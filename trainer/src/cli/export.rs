@@ -1,0 +1,261 @@
+//! `motenet export`: checks that a model fits, then writes it for a firmware or a flashing tool.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use motenet_core::file::Mote;
+use motenet_sim::build::{self, Tree};
+use motenet_sim::{Board, Core, Firmware, Footprint, simulate};
+use serde::Serialize;
+
+use super::target::Target;
+use super::{Outcome, sim};
+use crate::error::Kind;
+use crate::export::{Library, check_name, image};
+use crate::network::ModelFile;
+use crate::{Error, Result, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The .mote file
+    model: PathBuf,
+    /// What to write
+    #[arg(long)]
+    format: Format,
+    /// The folder for `c` and `rust`, and the file for the other formats
+    #[arg(long)]
+    out: PathBuf,
+    #[command(flatten)]
+    target: Target,
+    /// What the library and its symbols are called [default: the model file's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Where in flash the weights go [default: the last sectors]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    address: Option<u32>,
+    /// How a C library passes floats [default: hard where there is an FPU]
+    #[arg(long)]
+    float_abi: Option<FloatAbi>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    /// A no_std crate
+    Rust,
+    /// A header and a static library. `--board host` builds it for the desktop
+    C,
+    /// The weights alone, as they lie in flash
+    Bin,
+    /// The weights alone, as Intel HEX
+    Hex,
+    /// The weights alone, for a UF2 bootloader's drive
+    Uf2,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum FloatAbi {
+    Hard,
+    Softfp,
+    Soft,
+}
+
+/// Parses a decimal or `0x` address.
+pub fn address(text: &str) -> std::result::Result<u32, String> {
+    let digits = text.replace('_', "").to_ascii_lowercase();
+    let parsed = digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
+    parsed.map_err(|_| "expected a 32-bit address, such as 0x0803F000".into())
+}
+
+#[derive(Serialize)]
+struct Exported {
+    format: Format,
+    board: String,
+    files: Vec<PathBuf>,
+    /// Where weights go in flash.
+    address: Option<u32>,
+    flash_bytes: Option<usize>,
+    ram_bytes: Option<usize>,
+    #[serde(flatten)]
+    footprint: Option<Footprint>,
+    #[serde(skip)]
+    place: Option<Range<u32>>,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let file = ModelFile::open(&args.model)?;
+    let mote = file.mote();
+    let is_library = matches!(args.format, Format::Rust | Format::C);
+    if is_library && args.target.firmware == Firmware::Loader {
+        return Err(usage(
+            "a library is fixed firmware, built for one architecture",
+            "leave out --firmware loader",
+        ));
+    }
+    if is_library && args.target.board == "host" {
+        let files = args.library(mote, build::Target::Host, None, None)?;
+        return Ok(args.exported("host", files, None, None));
+    }
+
+    let board = args.target.board()?;
+    let simulation = simulate(mote, &board, args.target.engine, args.target.firmware, &[])?;
+    if let Some(error) = sim::failure(&simulation) {
+        return Ok(Outcome::new(&simulation).failing(Some(error)));
+    }
+    // --flash limits the model's share, and does not move the end of the chip's flash.
+    let board = Board::find(&args.target.board)?;
+    let (files, place) = match is_library {
+        true => {
+            let place = board.flash.place(mote.bytes().len(), args.address)?;
+            let place = board.flash.mapped.then_some(place);
+            let (target, core) = args.compiled_for(&board)?;
+            let stack_bytes = Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
+            (args.library(mote, target, Some(stack_bytes), place.clone())?, place)
+        }
+        false => (vec![args.out.clone()], Some(args.weights(mote.bytes(), &board)?)),
+    };
+    Ok(args.exported(&board.name, files, place, Some(simulation.footprint)))
+}
+
+fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
+    Error::new(message).fix(fix).kind(Kind::Usage)
+}
+
+impl Args {
+    /// The compiler's target, and the core whose bounds describe its code.
+    fn compiled_for(&self, board: &Board) -> Result<(build::Target, Core)> {
+        match (board.core, self.float_abi) {
+            (Core::CortexM4, Some(FloatAbi::Softfp)) => Ok((build::Target::SoftFp, Core::CortexM4)),
+            (Core::CortexM4, Some(FloatAbi::Soft)) => {
+                Ok((build::Target::SoftFloat, Core::CortexM3))
+            }
+            (core, Some(FloatAbi::Hard)) if core != Core::CortexM4 => {
+                Err(usage(format!("{}'s {core} has no FPU", board.name), "leave out --float-abi"))
+            }
+            (core, _) => Ok((build::Target::Chip(core), core)),
+        }
+    }
+
+    /// Writes a library, and gives the files that a user deals with.
+    fn library(
+        &self,
+        mote: &Mote,
+        target: build::Target,
+        stack_bytes: Option<usize>,
+        stored: Option<Range<u32>>,
+    ) -> Result<Vec<PathBuf>> {
+        let stem = self
+            .model
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(['-', '.', ' '], "_");
+        let name =
+            self.name.as_deref().unwrap_or(if check_name(&stem).is_ok() { &stem } else { "model" });
+        check_name(name)?;
+        let library = Library { mote, name, target, stack_bytes, stored };
+        let tree = if self.format == Format::C { library.c()? } else { library.rust()? };
+        spare_foreign_files(&self.out, &tree)?;
+        tree.iter().try_for_each(|(path, bytes)| files::write(&self.out.join(path), bytes))?;
+        Ok(tree
+            .keys()
+            .filter(|path| !path.starts_with("core/"))
+            .map(|path| self.out.join(path))
+            .collect())
+    }
+
+    /// Writes the weights alone, and gives the sectors that they take.
+    fn weights(&self, model: &[u8], board: &Board) -> Result<Range<u32>> {
+        let Board { flash, name, .. } = board;
+        let mut window = flash.usable();
+        let mut family = 0;
+        if self.format == Format::Uf2 {
+            let uf2 = board.uf2.ok_or_else(|| {
+                Error::new(format!("{name} has no UF2 bootloader")).fix("use --format hex")
+            })?;
+            (window, family) =
+                (uf2.start.unwrap_or(window.start)..uf2.end.unwrap_or(window.end), uf2.family);
+        }
+        let place = flash.place_within(window, model.len(), self.address)?;
+        let bytes = match self.format {
+            Format::Uf2 => image::uf2(model, place.start, family, flash.erased),
+            Format::Hex => image::hex(model, place.start).into_bytes(),
+            _ => model.to_vec(),
+        };
+        if self
+            .out
+            .canonicalize()
+            .is_ok_and(|out| self.model.canonicalize().is_ok_and(|model| model == out))
+        {
+            return Err(
+                Error::in_file(&self.out, "this is the model itself").fix("choose another --out")
+            );
+        }
+        files::write(&self.out, &bytes)?;
+        Ok(place)
+    }
+
+    fn exported(
+        &self,
+        board: &str,
+        files: Vec<PathBuf>,
+        place: Option<Range<u32>>,
+        footprint: Option<Footprint>,
+    ) -> Outcome {
+        Outcome::new(&Exported {
+            format: self.format,
+            board: board.into(),
+            files,
+            address: place.as_ref().map(|place| place.start),
+            flash_bytes: footprint.map(|footprint| footprint.flash_bytes()),
+            ram_bytes: footprint.map(|footprint| footprint.ram_bytes()),
+            footprint,
+            place,
+        })
+    }
+}
+
+/// An export may replace an earlier one, but not a manifest or source that the user wrote.
+fn spare_foreign_files(folder: &Path, tree: &Tree) -> Result<()> {
+    let sources = tree.keys().filter(|path| {
+        path.ends_with(".h") || ["Cargo.toml", "src/lib.rs"].contains(&path.as_str())
+    });
+    for path in sources.map(|path| folder.join(path)) {
+        if std::fs::read(&path)
+            .is_ok_and(|old| !String::from_utf8_lossy(&old).contains("exported by motenet"))
+        {
+            return Err(Error::in_file(&path, "it exists, and motenet did not write it")
+                .fix("choose another --out or --name"));
+        }
+    }
+    Ok(())
+}
+
+impl fmt::Display for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.files.iter().try_for_each(|file| writeln!(f, "wrote    {}", file.display()))?;
+        if let (Some(flash), Some(ram), Some(footprint)) =
+            (self.flash_bytes, self.ram_bytes, self.footprint)
+        {
+            let about = if footprint.measured { "" } else { "at most " };
+            writeln!(
+                f,
+                "needs    {about}{flash} bytes of flash and {ram} of RAM on {}",
+                self.board
+            )?;
+        }
+        let Some(Range { start, end }) = self.place else { return Ok(()) };
+        match self.format {
+            Format::Rust | Format::C => {
+                writeln!(f, "weights  the .ld file keeps {start:#x}..{end:#x} for retrained ones")
+            }
+            _ => {
+                writeln!(f, "address  {start:#x}; the firmware must look there, and end before it")
+            }
+        }
+    }
+}

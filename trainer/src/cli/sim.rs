@@ -1,0 +1,45 @@
+//! `motenet sim`: will it fit, how fast is it, is it the same?
+
+use std::path::PathBuf;
+
+use motenet_sim::{Simulation, simulate};
+
+use super::Outcome;
+use super::inputs::Inputs;
+use super::target::Target;
+use crate::error::Kind;
+use crate::network::ModelFile;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The .mote file
+    model: PathBuf,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let (file, board) = (ModelFile::open(&args.model)?, args.target.board()?);
+    let inputs = args.inputs.tensors(&file)?;
+    let simulation =
+        simulate(file.mote(), &board, args.target.engine, args.target.firmware, &inputs)?;
+    Ok(Outcome::new(&simulation).failing(failure(&simulation)))
+}
+
+/// The error that a simulation ends in, if the model does not fit or the device disagrees.
+pub fn failure(simulation: &Simulation) -> Option<Error> {
+    let Simulation { misfit, mismatches, samples, first_mismatch, .. } = simulation;
+    let mismatch = (*mismatches > 0).then(|| {
+        let first =
+            first_mismatch.as_ref().map(|first| format!(", first at {first}")).unwrap_or_default();
+        Error::new(format!(
+            "the device differs from the host on {mismatches} of {samples} samples{first}"
+        ))
+        .fix("this is a fault in motenet: please report it, with the model")
+        .kind(Kind::Mismatch)
+    });
+    misfit.clone().map(Error::from).or(mismatch)
+}

@@ -1,0 +1,193 @@
+//! A library with the model inside, for the user's own C or Rust firmware.
+
+use std::ops::Range;
+
+use askama::Template;
+use motenet_core::file::Mote;
+use motenet_core::meaning::{Source, Task};
+use motenet_core::model::Element;
+use motenet_core::plan::Plan;
+use motenet_sim::Core;
+use motenet_sim::build::{self, Crate, Target, Tree};
+
+use crate::{Error, Result, files};
+
+/// What a library is made from.
+pub struct Library<'a> {
+    /// The built-in model.
+    pub mote: &'a Mote<'a>,
+    /// What its files and symbols are called: a [valid name](check_name).
+    pub name: &'a str,
+    /// What it runs on.
+    pub target: Target,
+    /// The most stack that a call needs there, if that is known.
+    pub stack_bytes: Option<usize>,
+    /// The flash to keep free for retrained weights.
+    pub stored: Option<Range<u32>>,
+}
+
+/// What the header and the crate's front page say.
+#[derive(Template)]
+#[template(
+    source = r#"{% if rust %}{% include "lib.rs.txt" %}{% else %}{% include "header.h" %}{% endif %}"#,
+    ext = "txt"
+)]
+struct Interface<'a> {
+    rust: bool,
+    name: &'a str,
+    upper: &'a str,
+    target: String,
+    /// A preprocessor condition that holds in firmware with the other float ABI.
+    abi_mismatch: Option<&'static str>,
+    plan: &'a Plan,
+    classifies: bool,
+    scaled: bool,
+    columns: Vec<String>,
+    stride: Option<u32>,
+    stack_bytes: Option<usize>,
+    stored: Option<Range<u32>>,
+}
+
+impl Library<'_> {
+    /// `NAME.h`, `libNAME.a` and the linker fragment. It needs a Rust compiler for the target.
+    pub fn c(&self) -> Result<Tree> {
+        let name = self.name;
+        let mut settings = format!(
+            "macro_rules! symbol {{ ($($part:expr),+) => {{ concat!(\"{name}_\", $($part),+) }}; }}\n"
+        );
+        let mut source = Crate::new("library/mod.rs").model(self.mote);
+        if let Some(stride) = self.stride() {
+            settings += &format!("const STRIDE: u32 = {stride};\n");
+            source = source.cfg("recording");
+        }
+        let archive = files::read(&source.file("name.rs", settings).library(self.target)?)?;
+        let mut files = self.fragment();
+        files.insert(format!("{name}.h"), self.interface(false)?.into());
+        files.insert(format!("lib{name}.a"), archive.into());
+        Ok(files)
+    }
+
+    /// A crate that holds a copy of the core, and the linker fragment.
+    pub fn rust(&self) -> Result<Tree> {
+        let name = self.name;
+        let manifest = format!(
+            r#"# A neural network, exported by motenet.
+[package]
+name = "{name}"
+version = "0.1.0"
+edition = "2024"
+rust-version = "{}"
+publish = false
+
+[dependencies]
+bytemuck = {{ version = "1", default-features = false }}
+motenet-core = {{ package = "{name}-motenet-core", path = "core", default-features = false }}
+
+# What motenet simulates. Cargo takes profiles only from the firmware's own manifest, so copy it there.
+[profile.release]
+opt-level = "s"
+lto = true
+codegen-units = 1
+"#,
+            env!("CARGO_PKG_RUST_VERSION")
+        );
+        let mut files = self.fragment();
+        files.insert("Cargo.toml".into(), manifest.into_bytes().into());
+        files.insert("model.mote".into(), self.mote.bytes().to_vec().into());
+        files.insert("src/lib.rs".into(), self.interface(true)?.into());
+        files.insert(
+            "src/plan.rs".into(),
+            self.mote.declaration("Net").to_string().into_bytes().into(),
+        );
+        for module in ["api.rs"].into_iter().chain(self.stride().map(|_| "recording.rs")) {
+            let source = build::firmware_file(&format!("crate/{module}")).expect("it is embedded");
+            files.insert(format!("src/{module}"), source.into());
+        }
+        let core = build::core_sources(&format!("{name}-motenet-core"));
+        files.extend(core.into_iter().map(|(path, bytes)| (format!("core/{path}"), bytes)));
+        Ok(files)
+    }
+
+    fn stride(&self) -> Option<u32> {
+        match self.mote.header().source {
+            Source::Recording { stride } => Some(stride),
+            _ => None,
+        }
+    }
+
+    fn interface(&self, rust: bool) -> Result<Vec<u8>> {
+        let (hard, not_hard) = (Some("defined(__ARM_PCS_VFP)"), Some("!defined(__ARM_PCS_VFP)"));
+        let (target, abi_mismatch) = match self.target {
+            Target::Chip(Core::CortexM4) => ("cortex-m4 with -mfloat-abi=hard".into(), not_hard),
+            Target::SoftFp => ("cortex-m4 with -mfloat-abi=softfp".into(), hard),
+            Target::SoftFloat => ("cortex-m4 with -mfloat-abi=soft".into(), hard),
+            Target::Chip(Core::Rv32imc) => ("rv32imc with -mabi=ilp32".into(), None),
+            Target::Chip(core) => (format!("{core} with -mfloat-abi=soft"), None),
+            Target::Host => ("the desktop".into(), None),
+        };
+        let header = self.mote.header();
+        let interface = Interface {
+            rust,
+            name: self.name,
+            upper: &self.name.to_uppercase(),
+            target,
+            abi_mismatch,
+            plan: self.mote.plan(),
+            classifies: header.task == Task::Classify,
+            scaled: !self.mote.input_scaling().is_empty(),
+            columns: header.columns.iter().map(commentable).collect(),
+            stride: self.stride(),
+            stack_bytes: self.stack_bytes,
+            stored: self.stored.clone(),
+        };
+        Ok(interface.render().map_err(Error::new)?.into_bytes())
+    }
+
+    /// `NAME.ld`. It relies only on `.data` being the last section in flash, as is usual.
+    fn fragment(&self) -> Tree {
+        let (name, Some(Range { start, end })) = (self.name, &self.stored) else {
+            return Tree::new();
+        };
+        let fragment = format!(
+            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights. Give it to the linker with -T,
+   after the firmware's own script. */
+{name}_stored = {start:#x};
+{name}_stored_end = {end:#x};
+ASSERT(LOADADDR(.data) + SIZEOF(.data) <= {name}_stored || LOADADDR(.text) >= {name}_stored_end,
+       \"the firmware reaches into the flash that {name}.ld keeps for weights\");
+"
+        );
+        Tree::from([(format!("{name}.ld"), fragment.into_bytes().into())])
+    }
+}
+
+fn rust_type(element: impl std::borrow::Borrow<Element>) -> &'static str {
+    match element.borrow() {
+        Element::I8 => "i8",
+        Element::U8 => "u8",
+        Element::F32 => "f32",
+    }
+}
+
+/// A user's text, quoted on one line, in a form that can neither open nor close a comment.
+fn commentable(text: &str) -> String {
+    format!("{text:?}").replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
+}
+
+/// Checks that a name can start C's symbols and name a Rust crate.
+pub fn check_name(name: &str) -> Result<()> {
+    const TAKEN: &str = "abstract alloc as async await become box break bytemuck const continue core crate do dyn \
+        else enum extern false final fn for gen if impl in let loop macro match mod move mut override priv \
+        pub ref return self static std stddef stdint struct super test trait true try type typeof unsafe \
+        unsized use virtual where while yield";
+    let well_formed = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.len() <= 64
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let cause = match well_formed {
+        true if !TAKEN.split(' ').any(|taken| taken.eq_ignore_ascii_case(name)) => return Ok(()),
+        true => "is taken by C or Rust",
+        false => "is not an identifier",
+    };
+    Err(Error::new(format!("the name {name:?} {cause}"))
+        .fix("give --name a letter, then letters, digits or _, such as `gestures`"))
+}

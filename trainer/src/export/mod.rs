@@ -1,0 +1,6 @@
+//! Hands a model over: as a library for the user's firmware, or as the weights alone.
+
+pub mod image;
+mod library;
+
+pub use library::{Library, check_name};
