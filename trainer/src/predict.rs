@@ -65,10 +65,14 @@ impl<'a> Prediction<'a> {
 
     /// Each class's probability. It comes from the logits, since an integer softmax is coarse.
     pub fn probabilities(&self) -> Vec<f32> {
-        let mut values = self.real_logits();
-        let highest = values.iter().copied().fold(f32::MIN, f32::max);
-        values.iter_mut().for_each(|value| *value = (*value - highest).exp());
-        let sum: f32 = values.iter().sum();
-        values.iter().map(|value| value / sum).collect()
+        softmax(&self.real_logits())
     }
+}
+
+/// The probabilities that logits stand for.
+pub fn softmax(logits: &[f32]) -> Vec<f32> {
+    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let values: Vec<f32> = logits.iter().map(|logit| (logit - highest).exp()).collect();
+    let sum: f32 = values.iter().sum();
+    values.iter().map(|value| value / sum).collect()
 }
