@@ -15,6 +15,7 @@ pub mod pipeline;
 pub mod predict;
 pub mod quantise;
 pub mod recipe;
+pub mod report;
 pub mod table;
 pub mod train;
 

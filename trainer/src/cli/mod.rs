@@ -8,6 +8,7 @@ mod inputs;
 mod inspect;
 mod outcome;
 mod predict;
+mod run;
 mod sim;
 mod target;
 mod train;
@@ -33,16 +34,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a model on pictures, table rows, recordings or arrays
-    Predict(predict::Args),
-    /// Turn a .tflite file into a model file that gives TensorFlow Lite Micro's bytes
-    Import(import::Args),
+    /// Train, quantise, simulate on a board, and write a report
+    Run(run::Args),
     /// Train and quantise a recipe's model
     Train(train::Args),
+    /// Turn a .tflite file into a model file that gives TensorFlow Lite Micro's bytes
+    Import(import::Args),
     /// Show a model's layers, sizes and scaling
     Inspect(inspect::Args),
     /// Score a model on labelled data
     Eval(eval::Args),
+    /// Run a model on pictures, table rows, recordings or arrays
+    Predict(predict::Args),
     /// Check that a model fits a board, and that it gives the host's bytes there
     Sim(sim::Args),
     /// Write a model as a C or Rust library, or as weights to flash
@@ -56,6 +59,7 @@ impl Command {
         match self {
             Self::Predict(args) => predict::run(args),
             Self::Import(args) => import::run(args),
+            Self::Run(args) => run::run(args),
             Self::Train(args) => train::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Eval(args) => eval::run(args),

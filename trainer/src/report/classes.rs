@@ -1,0 +1,147 @@
+//! Where a classifier is wrong: by class, by pair of classes, and sample by sample.
+
+use std::cmp::Reverse;
+
+use motenet_core::meaning::Source;
+
+use super::chart::number;
+use super::picture;
+use crate::data::{Dataset, names};
+use crate::evaluate::{Class, ClassScores, percent};
+use crate::predict::softmax;
+
+/// With more classes than this, the matrix shows those that are confused most.
+const MOST_IN_MATRIX: usize = 30;
+const MOST_IN_TABLE: usize = 500;
+const MOST_MISTAKES: usize = 24;
+/// The values shown for a mistake that has no picture.
+const MOST_VALUES: usize = 8;
+
+pub struct Section {
+    pub total: usize,
+    pub baseline: String,
+    pub too_small: String,
+    pub rows: Vec<Row>,
+    /// The label of each row and column, and the row's cells.
+    pub matrix: Vec<(String, Vec<Cell>)>,
+    pub wrong: usize,
+    pub mistakes: Vec<Mistake>,
+}
+
+pub struct Row {
+    pub label: String,
+    pub samples: usize,
+    pub recall: String,
+    pub precision: String,
+}
+
+pub struct Cell {
+    pub count: usize,
+    pub is_right: bool,
+    /// How strongly it is coloured, in percent.
+    pub shade: usize,
+}
+
+pub struct Mistake {
+    /// Its place in the test split, from 1.
+    pub number: usize,
+    pub look: Look,
+    /// A label and its probability.
+    pub said: (String, String),
+    pub truth: (String, String),
+}
+
+/// How a sample is shown.
+pub enum Look {
+    Picture(String),
+    Signal(Vec<String>),
+    Values(Vec<(String, String)>),
+}
+
+impl Section {
+    /// `truth` and `logits` are those of the test split.
+    pub fn new(data: &Dataset, scores: &ClassScores, truth: &[u32], logits: &[f32]) -> Self {
+        let row = |class: &Class| Row {
+            label: names::shown(&class.label),
+            samples: class.samples,
+            recall: percent(class.recall()),
+            precision: percent(class.precision()),
+        };
+        Self {
+            total: scores.classes.len(),
+            baseline: percent(scores.baseline()),
+            too_small: names::listed(scores.too_small_to_test()),
+            rows: scores.listed(MOST_IN_TABLE).into_iter().map(row).collect(),
+            matrix: matrix(scores),
+            wrong: scores.classes.iter().map(|class| class.samples - class.correct).sum(),
+            mistakes: worst_mistakes(data, &scores.classes, truth, logits),
+        }
+    }
+}
+
+fn matrix(ClassScores { classes, confusion }: &ClassScores) -> Vec<(String, Vec<Cell>)> {
+    let mut shown: Vec<usize> = (0..classes.len()).collect();
+    let errors = |class: &Class| class.samples + class.predicted - 2 * class.correct;
+    shown.sort_by_key(|&class| Reverse(errors(&classes[class])));
+    shown.truncate(MOST_IN_MATRIX);
+    shown.sort_unstable();
+    let cell = |truth: usize, said: usize| {
+        let count = confusion.get(&(truth, said)).copied().unwrap_or(0);
+        // The root makes a few mistakes visible beside a thousand right answers.
+        let shade = 60.0 * (count as f64 / classes[truth].samples.max(1) as f64).cbrt();
+        Cell { count, is_right: truth == said, shade: shade as usize }
+    };
+    let row = |&truth: &usize| {
+        (names::shown(&classes[truth].label), shown.iter().map(|&said| cell(truth, said)).collect())
+    };
+    shown.iter().map(row).collect()
+}
+
+/// Those whose true class is furthest behind the one that the model chose.
+fn worst_mistakes(
+    data: &Dataset,
+    classes: &[Class],
+    truth: &[u32],
+    logits: &[f32],
+) -> Vec<Mistake> {
+    let logits = |sample: usize| &logits[sample * classes.len()..][..classes.len()];
+    let mut wrong: Vec<(f32, usize, [usize; 2])> = (truth.iter().enumerate())
+        .filter_map(|(sample, &truth)| {
+            let (logits, truth) = (logits(sample), truth as usize);
+            let said = (0..logits.len()).rev().max_by(|&a, &b| logits[a].total_cmp(&logits[b]))?;
+            (said != truth).then_some((logits[truth] - logits[said], sample, [said, truth]))
+        })
+        .collect();
+    wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mistake = |&(_, sample, pair): &(f32, usize, [usize; 2])| {
+        let probabilities = softmax(logits(sample));
+        let [said, truth] = pair.map(|class| {
+            (names::shown(&classes[class].label), format!("{:.1}%", 100.0 * probabilities[class]))
+        });
+        Mistake { number: sample + 1, look: Look::new(data, sample), said, truth }
+    };
+    wrong.iter().take(MOST_MISTAKES).map(mistake).collect()
+}
+
+impl Look {
+    fn new(Dataset { test, interface, .. }: &Dataset, sample: usize) -> Self {
+        let (shape, mut values) = (test.shape, vec![0.0; test.shape.values()]);
+        let is_picture = matches!(interface.source, Source::Picture | Source::Handwriting);
+        if shape.positions() == 1 && !is_picture {
+            test.raw(sample, &mut values);
+            let name = |index: usize| match interface.columns.get(index) {
+                Some(name) => names::shown(name),
+                None => format!("value {}", index + 1),
+            };
+            let shown = values.iter().enumerate().take(MOST_VALUES);
+            return Self::Values(
+                shown.map(|(at, &value)| (name(at), number(value.into()))).collect(),
+            );
+        }
+        test.scaled(sample, &interface.input_scaling, &mut values);
+        match shape.height {
+            1 if !is_picture => Self::Signal(picture::traces(&values, shape)),
+            _ => Self::Picture(picture::of_sample(&values, shape)),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The first layer's weights, as pictures.
+
+use motenet_core::model::{Op, Shape};
+
+use super::picture;
+use crate::data::names;
+use crate::network::{FloatNetwork, Interface};
+
+const MOST_TILES: usize = 32;
+
+pub struct Section {
+    /// What each picture is.
+    pub explanation: &'static str,
+    pub total: usize,
+    /// A caption, and a picture's address.
+    pub tiles: Vec<(String, String)>,
+    /// Whether the pictures are long and thin.
+    pub are_strips: bool,
+}
+
+impl Section {
+    /// `None` if there is nothing to see.
+    pub fn new(network: &FloatNetwork, interface: &Interface) -> Option<Self> {
+        let (model, shapes) = (network.architecture.model(), network.architecture.shapes().ok()?);
+        let (index, grid) = model.layers.iter().enumerate().find_map(|(index, layer)| {
+            let input = shapes[model.source(index)];
+            match (layer.op, layer.op.window().map(|window| window.size)) {
+                (Op::Dense { .. }, _) => Some((index, input)),
+                (Op::Conv { .. }, Some([rows, columns])) => {
+                    Some((index, Shape::image(rows, columns, input.channels)))
+                }
+                (Op::Depthwise { .. }, Some([rows, columns])) => {
+                    Some((index, Shape::image(rows, columns, 1)))
+                }
+                _ => None,
+            }
+        })?;
+        let (weights, units) = (&network.layers[index].weights, network.layers[index].biases.len());
+        let largest = |values: &[f32]| values.iter().fold(0f32, |most, w| most.max(w.abs()));
+        let caption = |names: &[String], total: usize, index: usize| match names.len() == total {
+            true => names::shown(&names[index]),
+            false => (index + 1).to_string(),
+        };
+
+        if grid.positions() == 1 {
+            let (total, largest) = (grid.channels, largest(weights));
+            let tile = |(input, row): (usize, &[f32])| {
+                let picture = picture::of_signed(row, Shape::signal(units, 1), largest);
+                (caption(&interface.columns, total, input), picture)
+            };
+            let tiles = weights.chunks(units).enumerate().take(MOST_TILES).map(tile).collect();
+            let explanation = "One strip for each input, with its weight in each unit";
+            return (weights.len() > 1).then_some(Self {
+                explanation,
+                total,
+                tiles,
+                are_strips: true,
+            });
+        }
+
+        let is_last = index + 1 == model.layers.len();
+        let tile = |unit: usize| {
+            let (mut values, mut shape): (Vec<f32>, _) =
+                (weights[unit..].iter().step_by(units).copied().collect(), grid);
+            if grid.height == 1 {
+                let row = |channel| values[channel..].iter().step_by(grid.channels).copied();
+                (values, shape) = (
+                    (0..grid.channels).flat_map(row).collect(),
+                    Shape::image(grid.channels, grid.width, 1),
+                );
+            }
+            let names = if is_last { interface.labels.as_slice() } else { &[] };
+            (caption(names, units, unit), picture::of_signed(&values, shape, largest(&values)))
+        };
+        let explanation = match (grid.height, is_last) {
+            (1, _) => "One picture for each filter, with a row for each channel and time across",
+            (_, true) => "The template of each output",
+            _ => "What each filter or unit looks for",
+        };
+        let tiles = (0..units.min(MOST_TILES)).map(tile).collect();
+        Some(Self { explanation, total: units, tiles, are_strips: false })
+    }
+}
