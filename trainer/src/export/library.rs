@@ -82,12 +82,6 @@ publish = false
 [dependencies]
 bytemuck = {{ version = "1", default-features = false }}
 motenet-core = {{ package = "{name}-motenet-core", path = "core", default-features = false }}
-
-# What motenet simulates. Cargo takes profiles only from the firmware's own manifest, so copy it there.
-[profile.release]
-opt-level = "s"
-lto = true
-codegen-units = 1
 "#,
             env!("CARGO_PKG_RUST_VERSION")
         );

@@ -1,6 +1,9 @@
 //! End-to-end tests of the `motenet` binary. They share one test binary, to link once.
 
+mod export;
 mod long_runs;
+mod models;
 mod recipes;
+mod sim;
 mod support;
 mod usage;

@@ -1,0 +1,50 @@
+//! `export`: what it writes is built, linked and read back by other tools.
+
+mod firmware;
+mod images;
+mod libraries;
+
+use crate::support::{Finished, Folder};
+
+/// Runs a tool that must succeed.
+#[track_caller]
+fn succeed(folder: &Folder, line: &str) -> Finished {
+    // One target folder for all the tests' crates, so that their dependencies compile once.
+    let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/exports");
+    Finished::of(folder.tool(line).env("CARGO_TARGET_DIR", target).env_remove("RUSTFLAGS")).exits(0)
+}
+
+#[test]
+fn a_refused_export_writes_nothing() {
+    let folder = Folder::with_models();
+    for (arguments, status, words) in [
+        ("c --board stm32l011 --flash 4K", 3, "4096 available"),
+        ("hex --board stm32l011 --ram 500", 3, "500 available"),
+        ("hex --board microbit --address 0x20010", 1, "not aligned"),
+        ("bin --board microbit --address 0x40000", 1, "outside"),
+        ("uf2 --board microbit", 1, "no UF2 bootloader"),
+        ("rust --board pico --name 2fast", 1, "not an identifier"),
+        ("c --board pico --float-abi hard", 2, "no FPU"),
+    ] {
+        folder
+            .run(&format!("export digits1.mote --out out --format {arguments}"))
+            .exits(status)
+            .says(words);
+        assert!(!folder.path("out").exists());
+    }
+}
+
+#[test]
+fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
+    let folder = Folder::with_models();
+    folder.json("export digits1.mote --format rust --board pico --out out");
+    folder.json("export digits2.mote --format rust --board pico --out out");
+    assert_eq!(folder.read("out/model.mote"), folder.read("digits2.mote"));
+    folder.write("out/Cargo.toml", "mine");
+    folder
+        .run("export digits1.mote --format rust --board pico --out out")
+        .exits(1)
+        .says("Cargo.toml");
+    assert_eq!(folder.read("out/Cargo.toml"), b"mine");
+    folder.run("export digits1.mote --format hex --board pico --out digits1.mote").exits(1);
+}
