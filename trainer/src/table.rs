@@ -37,3 +37,13 @@ impl<const COLUMNS: usize> fmt::Display for Table<COLUMNS> {
 pub fn grouped(count: usize) -> String {
     indicatif::HumanCount(count as u64).to_string()
 }
+
+/// A number to five significant digits, without trailing zeros.
+pub fn significant(value: f64) -> String {
+    let rounded: f64 = format!("{value:.4e}").parse().unwrap_or(value);
+    match rounded.abs() {
+        ..1e-12 => "0".to_owned(),
+        1e-3..1e6 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
+    }
+}

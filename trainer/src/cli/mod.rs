@@ -19,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 use crate::error::Kind;
 use crate::{Error, Result};
-use outcome::{Outcome, note};
+use outcome::{Outcome, note, status};
 
 /// From labelled data to a verified neural network on a microcontroller.
 #[derive(Parser)]

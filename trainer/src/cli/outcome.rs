@@ -50,7 +50,12 @@ impl Outcome {
 
 /// Tells the user something on stderr, while a command runs.
 pub fn note(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "note: {text}");
+    status(format_args!("note: {text}"));
+}
+
+/// Says on stderr what a command is doing. That nobody is listening is no failure.
+pub fn status(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 impl From<Error> for Outcome {

@@ -6,8 +6,9 @@ use motenet_sim::{Board, Engine, Firmware, Footprint, Simulation, simulate};
 use serde::Serialize;
 
 use super::train::{self, Job, Summary};
-use super::{Outcome, note, sim};
+use super::{Outcome, note, sim, status};
 use crate::network::ModelFile;
+use crate::table::grouped;
 use crate::{Result, pipeline, predict, report};
 
 #[derive(clap::Args)]
@@ -50,6 +51,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     let (fitted, folder) = job.train()?;
+    status(format!("Simulating {} samples on {}", grouped(job.data.test.len()), board.name));
     let simulation =
         on_board(&fitted.model, &predict::tensors(&fitted.model, &job.data.test.values)?)?;
     let mut summary = Summary::new(&job, &fitted);
@@ -66,10 +68,10 @@ pub fn run(args: Args) -> Result<Outcome> {
 
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n{}", self.summary, self.simulation)?;
-        match self.boards.is_empty() {
-            true => Ok(()),
-            false => writeln!(f, "boards   it fits {}", self.boards.join(", ")),
+        write!(f, "{}", self.summary)?;
+        if !self.boards.is_empty() {
+            writeln!(f, "It fits {}.", self.boards.join(", "))?;
         }
+        write!(f, "\n{}", self.simulation)
     }
 }

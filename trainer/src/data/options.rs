@@ -83,7 +83,7 @@ impl Options {
         if is_bundled(&self.path) { self } else { Self { path: folder.join(&self.path), ..self } }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let sides = self.size.iter().flatten().map(|&side| ("size", Some(side), 1024));
         let lengths = [("window", self.window, 65_536), ("stride", self.stride, 65_536)];
         for (key, value, most) in sides.chain(lengths) {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::table::significant;
+
 /// A regression's results on some samples. With several quantities, each figure is their mean.
 #[derive(Clone, Debug, Serialize)]
 pub struct QuantityScores {
@@ -40,7 +42,7 @@ impl QuantityScores {
 
 impl fmt::Display for QuantityScores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let error = self.mean_absolute_error as f32;
+        let error = significant(self.mean_absolute_error);
         writeln!(f, "The mean absolute error is {error}. Always guessing the mean scores R² 0.")
     }
 }

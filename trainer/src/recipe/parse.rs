@@ -58,7 +58,7 @@ pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
     let text = Text { path: path.to_owned(), contents };
     let Document { mut data, model, train, export } =
         toml::from_str(&text.contents).map_err(|error| text.explain(&error))?;
-    check_settings(&text, &train)?;
+    check_values(&text, &data, &train)?;
     // Without a path here, the command line must give one.
     if !data.path.as_os_str().is_empty() {
         data = data.relative_to(&path.with_file_name(""));
@@ -71,15 +71,18 @@ pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
     Ok(Recipe { name, data, layers, weights, train, origin: Some(Origin { text, spans }) })
 }
 
-fn check_settings(text: &Text, settings: &Settings) -> Result<()> {
-    let (key, error) = match settings.check() {
-        Err(bad) => (bad.key, Error::new(format!("`{}` {}", bad.key, bad.cause))),
-        Ok(()) if settings.epochs.is_some() && settings.steps.is_some() => {
-            ("steps", Error::new("both `epochs` and `steps` are set").fix("keep one of them"))
+/// Places the first value that cannot work. Each fault's message starts with its key, in backticks.
+fn check_values(text: &Text, data: &data::Options, train: &Settings) -> Result<()> {
+    let (section, error) = match (data.check(), train.check()) {
+        (Err(error), _) => ("data", error),
+        (_, Err(bad)) => ("train", Error::new(format!("`{}` {}", bad.key, bad.cause))),
+        _ if train.epochs.is_some() && train.steps.is_some() => {
+            ("train", Error::new("`steps` and `epochs` are both set").fix("keep one of them"))
         }
-        Ok(()) => return Ok(()),
+        _ => return Ok(()),
     };
     let sections: BTreeMap<String, Table> = toml::from_str(&text.contents).unwrap_or_default();
-    let value = sections.get("train").and_then(|train| train.get(key));
+    let key = error.message.split('`').nth(1);
+    let value = key.and_then(|key| sections.get(section)?.get(key));
     Err(text.at(value.map(Spanned::span).unwrap_or_default(), error))
 }

@@ -85,6 +85,7 @@ fn a_fault_is_placed_on_its_line_with_the_likely_fix() {
         (train("optimizer = \"adagrad\""), 3, "adam"),
         (train("batch = 0"), 3, "`batch` must be"),
         (train("steps = 5"), 3, "keep one"),
+        (train("[data]\nwindow = 0"), 4, "`window`"),
         (train("[exports]"), 3, "mean `export`?"),
     ];
     for (text, line, words) in cases {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::Error;
+use crate::data::names;
 
 /// A recipe file's contents.
 #[derive(Clone, Debug)]
@@ -58,7 +59,7 @@ pub fn reword(message: &str) -> Error {
 
 /// The error for a name that is not one of `known`.
 pub fn unknown(what: &str, given: &str, known: &[&str]) -> Error {
-    Error::new(format!("unknown {what} `{given}`")).fix(suggestion(given, known))
+    Error::new(format!("unknown {what} `{}`", names::shown(given))).fix(suggestion(given, known))
 }
 
 /// The likeliest of `known`, or all of them if none is close.

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 
+use crate::table::significant;
+
 /// The page's style sheet replaces these two, and black, with its theme's colours.
 const COLOURS: [RGBColor; 2] = [RGBColor(0, 0, 255), RGBColor(255, 0, 0)];
 /// More points than this would only make the page larger.
@@ -59,16 +61,16 @@ fn plot(
         .bold_line_style(BLACK.mix(0.12))
         .axis_style(BLACK.mix(0.4))
         .label_style(("sans-serif", 15))
-        .x_label_formatter(&|&x| number(x))
+        .x_label_formatter(&|&x| significant(x))
         .y_label_formatter(&|&y| y_label(y))
         .draw()?;
     for (series, colour) in series.iter().zip(COLOURS) {
         let dot = |point| Circle::new(point, 3, colour.mix(0.55).filled());
         match series {
-            Series::Line(_) => {
+            Series::Line(points) if points.len() > 1 => {
                 chart.draw_series(LineSeries::new(series.points(), colour.stroke_width(2)))?
             }
-            Series::Dots(_) => chart.draw_series(series.points().map(dot))?,
+            _ => chart.draw_series(series.points().map(dot))?,
         };
     }
     area.present()
@@ -80,14 +82,4 @@ fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
     let (low, high) = ends.unwrap_or((0.0, 1.0));
     let air = ((high - low) * 0.03).max(high.abs() * 1e-6).max(1e-30);
     low - air..high + air
-}
-
-/// A number to five significant digits, without trailing zeros.
-pub fn number(value: f64) -> String {
-    let rounded: f64 = format!("{value:.4e}").parse().unwrap_or(value);
-    match rounded.abs() {
-        ..1e-12 => "0".to_owned(),
-        1e-3..1e6 => rounded.to_string(),
-        _ => format!("{rounded:e}"),
-    }
 }

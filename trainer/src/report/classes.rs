@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 
 use motenet_core::meaning::Source;
 
-use super::chart::number;
 use super::picture;
 use crate::data::{Dataset, names};
 use crate::evaluate::{Class, ClassScores, percent};
 use crate::predict::softmax;
+use crate::table::significant;
 
 /// With more classes than this, the matrix shows those that are confused most.
 const MOST_IN_MATRIX: usize = 30;
 const MOST_IN_TABLE: usize = 500;
-const MOST_MISTAKES: usize = 24;
+const MOST_MISTAKES: usize = 16;
 /// The values shown for a mistake that has no picture.
 const MOST_VALUES: usize = 8;
 
@@ -135,7 +135,7 @@ impl Look {
             };
             let shown = values.iter().enumerate().take(MOST_VALUES);
             return Self::Values(
-                shown.map(|(at, &value)| (name(at), number(value.into()))).collect(),
+                shown.map(|(at, &value)| (name(at), significant(value.into()))).collect(),
             );
         }
         test.scaled(sample, &interface.input_scaling, &mut values);

@@ -2,7 +2,8 @@
 
 use motenet_core::meaning::Task;
 
-use super::chart::{Chart, Series, draw, number};
+use super::chart::{Chart, Series, draw};
+use crate::table::significant;
 use crate::train::Record;
 
 /// A loss that falls by more than this factor is drawn on a logarithmic axis.
@@ -16,15 +17,18 @@ pub fn charts(history: &[Record], task: Task) -> Vec<Chart> {
     let mut losses = [curve(|at| Some(at.loss)), curve(|at| Some(at.validation?.loss))];
     let values = || losses.iter().flatten().map(|&(_, loss)| loss);
     let is_steep = values().fold(0.0, f64::max) > STEEP * values().fold(f64::MAX, f64::min);
-    let mut loss_label: fn(f64) -> String = number;
+    let mut loss_label: fn(f64) -> String = significant;
     if is_steep {
         losses.iter_mut().flatten().for_each(|(_, loss)| *loss = loss.log10());
-        loss_label =
-            |exponent| number(format!("{:.1e}", 10f64.powf(exponent)).parse().unwrap_or_default());
+        loss_label = |exponent| {
+            significant(format!("{:.1e}", 10f64.powf(exponent)).parse().unwrap_or_default())
+        };
     }
     let (score_title, score_label): (_, fn(f64) -> String) = match task {
-        Task::Classify => ("Validation accuracy", |share| format!("{}%", number(100.0 * share))),
-        Task::Regress => ("Validation R²", number),
+        Task::Classify => {
+            ("Validation accuracy", |share| format!("{}%", significant(100.0 * share)))
+        }
+        Task::Regress => ("Validation R², from -1 up", significant),
     };
     let chart = |title: &str, legend, svg| Chart {
         title: title.to_owned(),
@@ -32,7 +36,8 @@ pub fn charts(history: &[Record], task: Task) -> Vec<Chart> {
         legend,
         svg,
     };
-    let scores = Series::Line(curve(|at| Some(at.validation?.score)));
+    // An untrained model's R² can be so far below 0 that it would flatten the rest.
+    let scores = Series::Line(curve(|at| Some(at.validation?.score.max(-1.0))));
     vec![
         chart(
             if is_steep { "Loss, on a log scale" } else { "Loss" },

@@ -27,17 +27,18 @@ pub fn of_signed(values: &[f32], shape: Shape, largest: f32) -> String {
     })
 }
 
-/// The first few channels of a signal, each as the points of an SVG line in a square of 100.
+/// The first few channels of a signal, one below another, as SVG lines in a square of 100.
 pub fn traces(values: &[f32], shape: Shape) -> Vec<String> {
-    let level = stretch(values);
+    let (level, lanes) = (stretch(values), shape.channels.min(6));
     let trace = |channel: usize| {
         let point = |time: usize| {
-            let height = level(values[time * shape.channels + channel]);
-            format!("{},{:.0} ", 100 * time / (shape.width - 1), 100.0 * (1.0 - height))
+            let depth = channel as f32 + 1.0 - level(values[time * shape.channels + channel]);
+            let [x, y] = [time as f32 / (shape.width - 1) as f32, depth / lanes as f32];
+            format!("{:.1},{:.1} ", 100.0 * x, 100.0 * y)
         };
         (0..shape.width).step_by(shape.width.div_ceil(100)).map(point).collect()
     };
-    (0..shape.channels.min(6)).map(trace).collect()
+    (0..lanes).map(trace).collect()
 }
 
 /// Takes the lowest of `values` to 0, and the highest to 1.

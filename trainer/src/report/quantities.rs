@@ -1,8 +1,9 @@
 //! A regression's predictions beside the truth.
 
 use super::Run;
-use super::chart::{Chart, Series, draw, number};
+use super::chart::{Chart, Series, draw};
 use crate::data::names;
+use crate::table::significant;
 
 const MOST_QUANTITIES: usize = 6;
 
@@ -15,7 +16,7 @@ pub fn charts(Run { data, fitted, .. }: Run, truth: &[f32]) -> Vec<Chart> {
     let line = fitted.line(interface).map(|(w, b)| {
         let x = (0..truth.len()).map(|sample| data.test.values.get(sample));
         let (x_name, y_name) = (name(&interface.columns, 0, "x"), name(&interface.labels, 0, "y"));
-        let [slope, intercept] = [w, b].map(|value| number(value.into()));
+        let [slope, intercept] = [w, b].map(|value| significant(value.into()));
         Chart {
             title: format!("Fitted line: {y_name} = {slope} · {x_name} + {intercept}"),
             legend: vec!["test samples", "model"],
@@ -41,5 +42,5 @@ fn scatter(points: impl Iterator<Item = (f32, f32)>, line: impl Fn(f64) -> f64) 
     let points: Vec<(f64, f64)> = points.map(|(x, y)| (x.into(), y.into())).collect();
     let ends = [f64::min, f64::max].map(|pick| points.iter().map(|&(x, _)| x).reduce(pick));
     let ends = ends.into_iter().flatten().map(|x| (x, line(x))).collect();
-    draw(&[Series::Dots(points), Series::Line(ends)], number)
+    draw(&[Series::Dots(points), Series::Line(ends)], significant)
 }

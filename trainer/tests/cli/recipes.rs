@@ -52,7 +52,7 @@ fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
 
     let page = String::from_utf8(folder.read("out/small/report.html")).unwrap();
     assert!(page.len() < 1_000_000 && page.contains(&format!("{:.2}%", 100.0 * integer)));
-    assert_eq!(page.matches("<img src=\"data:image/png").count(), 24 + 8, "mistakes and filters");
+    assert_eq!(page.matches("<img src=\"data:image/png").count(), 16 + 8, "mistakes and filters");
 }
 
 #[test]

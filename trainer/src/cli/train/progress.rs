@@ -1,6 +1,5 @@
 //! The progress bar, and Ctrl-C.
 
-use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -8,6 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use motenet_core::meaning::Task;
 
+use crate::cli::status;
 use crate::error::Kind;
 use crate::evaluate::shown;
 use crate::train::Progress;
@@ -39,7 +39,7 @@ impl Bar {
             }
         };
         ctrlc::set_handler(interrupt).map_err(Error::new)?;
-        let _ = writeln!(std::io::stderr(), "{title}");
+        status(title);
         let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
         Ok(Self { bar, task, shown_at: Instant::now() })
@@ -63,7 +63,7 @@ impl Bar {
         let validation = validation.map_or("-".to_owned(), |score| shown(self.task, score.into()));
         let message = format!("loss {loss:.4}  validation {validation}");
         if self.bar.is_hidden() {
-            let _ = writeln!(std::io::stderr(), "{step}/{steps} steps  {message}");
+            status(format_args!("{step}/{steps} steps  {message}"));
         }
         let is_first = self.bar.length().is_none();
         self.bar.set_length(steps as u64);
