@@ -5,8 +5,10 @@ mod flash;
 mod machine;
 mod size;
 
+use std::fs::File;
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -95,7 +97,11 @@ impl Board {
             return Err(Error::new(format!("there is no board called `{name}`"))
                 .fix(format!("use one of {}, or a TOML file of your own", names.join(", "))));
         }
-        let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
+        let decode = |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        let text = File::open(path)
+            .map(decode)
+            .and_then(std::io::read_to_string)
+            .map_err(Error::in_file(path))?;
         let mut board = Self::parse(&text).map_err(|cause| {
             Error::new(format!("{name}: {}", cause.trim_end()))
                 .fix("`motenet boards NAME` prints a built-in board in this format")

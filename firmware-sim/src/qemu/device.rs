@@ -24,7 +24,7 @@ const MACS_TO_TRACE: u64 = 1_000_000;
 pub struct Device<'a> {
     pub(super) mote: &'a Mote<'a>,
     pub(super) firmware: Firmware,
-    /// Where it runs: the board's own machine if there is one with room, or else a stand-in.
+    /// Where it runs.
     pub machine: Machine,
     /// The firmware's file.
     pub elf: PathBuf,
@@ -62,12 +62,8 @@ impl<'a> Device<'a> {
     /// Builds the firmware, unless it is in the cache. One loader serves every model.
     pub fn build(mote: &'a Mote<'a>, board: &Board, firmware: Firmware) -> Result<Self> {
         let bound = Footprint::bound(mote, board.core, firmware);
-        let holds = |machine: &Machine| {
-            bound.flash_bytes() + SPARE_BYTES <= machine.flash().len()
-                && bound.ram_bytes() + SPARE_BYTES <= machine.ram().len()
-        };
-        let stand_in = Machine::stand_in(board.core);
-        let machine = board.machine.into_iter().chain([stand_in]).find(holds).ok_or_else(|| {
+        let machine = machine_for(&bound, board).ok_or_else(|| {
+            let stand_in = Machine::stand_in(board.core);
             Error::new(format!("the model is too large for QEMU's {stand_in}"))
                 .fix("use --engine native")
         })?;
@@ -182,6 +178,14 @@ impl<'a> Device<'a> {
         };
         inputs.chunks_exact(plan.input.bytes()).map(order).collect()
     }
+}
+
+/// The board's own machine if it has one with room, or else the stand-in if that has.
+pub(crate) fn machine_for(bound: &Footprint, board: &Board) -> Option<Machine> {
+    board.machine.into_iter().chain([Machine::stand_in(board.core)]).find(|machine| {
+        bound.flash_bytes() + SPARE_BYTES <= machine.flash().len()
+            && bound.ram_bytes() + SPARE_BYTES <= machine.ram().len()
+    })
 }
 
 /// A rough measure of the time that one run takes.

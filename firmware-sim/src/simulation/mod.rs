@@ -7,7 +7,7 @@ mod report;
 use motenet_core::file::Mote;
 use serde::{Deserialize, Serialize};
 
-use crate::qemu::Device;
+use crate::qemu::{Device, machine_for};
 use crate::{Board, Footprint, Result};
 pub use compare::{Mismatch, compare};
 pub use report::{Row, Simulation, Speed};
@@ -46,13 +46,14 @@ pub fn simulate(
 ) -> Result<Simulation> {
     let bound = Footprint::bound(mote, board.core, firmware);
     let report = |footprint| Simulation::new(mote, board, engine, firmware, footprint);
+    let worth_measuring = bound.might_fit(board) && machine_for(&bound, board).is_some();
     match engine {
         Engine::Native if bound.fits(board) => {
             let run = native::device(mote, board, inputs)?;
             let differences = compare(mote, inputs, &run, |input| Ok(native::steps(mote, input)))?;
             Ok(report(bound).with_run(mote, run, differences))
         }
-        Engine::Qemu if bound.might_fit(board) => {
+        Engine::Qemu if bound.fits(board) || worth_measuring => {
             let device = Device::build(mote, board, firmware)?;
             let (run, timing) = rayon::join(|| device.run(inputs), || device.time(inputs));
             let (run, timing) = (run?, timing?);

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use motenet_core::file::Mote;
 use motenet_sim::build::{self, Tree};
-use motenet_sim::{Board, Core, Firmware, Footprint, simulate};
+use motenet_sim::{Board, Core, Firmware, Footprint};
 use serde::Serialize;
 
-use super::target::Target;
+use super::target::{Target, spinner};
 use super::{Outcome, sim};
 use crate::error::Kind;
 use crate::export::{Library, check_name, image};
@@ -101,8 +101,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         return Ok(args.exported("host", files, None, None));
     }
 
-    let board = args.target.board()?;
-    let simulation = simulate(mote, &board, args.target.engine, args.target.firmware, &[])?;
+    let simulation = args.target.simulate(mote, &[])?;
     if let Some(error) = sim::failure(&simulation) {
         return Ok(Outcome::new(&simulation).failing(Some(error)));
     }
@@ -112,8 +111,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         true => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             let place = board.flash.mapped.then_some(place);
-            let (target, core) = args.compiled_for(&board)?;
-            let stack_bytes = Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
+            let (target, floats_like) = args.compiled_for(&board)?;
+            let stack = |core| Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
+            let stack_bytes = stack(board.core).max(stack(floats_like));
             (args.library(mote, target, Some(stack_bytes), place.clone())?, place)
         }
         false => (vec![args.out.clone()], Some(args.weights(mote.bytes(), &board)?)),
@@ -126,7 +126,7 @@ fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
 }
 
 impl Args {
-    /// The compiler's target, and the core whose bounds describe its code.
+    /// The compiler's target, and a core that does its floating point in the same way.
     fn compiled_for(&self, board: &Board) -> Result<(build::Target, Core)> {
         match (board.core, self.float_abi) {
             (Core::CortexM4, Some(FloatAbi::Softfp)) => Ok((build::Target::SoftFp, Core::CortexM4)),
@@ -158,6 +158,7 @@ impl Args {
             self.name.as_deref().unwrap_or(if check_name(&stem).is_ok() { &stem } else { "model" });
         check_name(name)?;
         let library = Library { mote, name, target, stack_bytes, stored };
+        let _waiting = spinner("building the library");
         let tree = if self.format == Format::C { library.c()? } else { library.rust()? };
         spare_foreign_files(&self.out, &tree)?;
         tree.iter().try_for_each(|(path, bytes)| files::write(&self.out.join(path), bytes))?;

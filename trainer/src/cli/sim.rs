@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use motenet_sim::{Simulation, simulate};
+use motenet_sim::Simulation;
 
 use super::Outcome;
 use super::inputs::Inputs;
@@ -22,10 +22,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (file, board) = (ModelFile::open(&args.model)?, args.target.board()?);
+    let file = ModelFile::open(&args.model)?;
     let inputs = args.inputs.tensors(&file)?;
-    let simulation =
-        simulate(file.mote(), &board, args.target.engine, args.target.firmware, &inputs)?;
+    let simulation = args.target.simulate(file.mote(), &inputs)?;
     Ok(Outcome::new(&simulation).failing(failure(&simulation)))
 }
 

@@ -1,7 +1,11 @@
 //! The arguments that say what a model must fit, shared by the commands that check it.
 
+use std::time::Duration;
+
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use motenet_sim::{Board, Engine, Firmware, Size};
+use indicatif::{ProgressBar, ProgressFinish};
+use motenet_core::file::Mote;
+use motenet_sim::{Board, Engine, Firmware, Simulation, Size, simulate};
 
 use crate::Result;
 
@@ -31,10 +35,28 @@ pub struct Target {
 }
 
 impl Target {
+    /// Runs input tensors under the board's limits.
+    pub fn simulate(&self, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
+        let board = self.board()?;
+        let _waiting = spinner(match self.engine {
+            Engine::Native => "simulating",
+            Engine::Qemu => "building the firmware, and running it under QEMU",
+        });
+        Ok(simulate(mote, &board, self.engine, self.firmware, inputs)?)
+    }
+
     /// The board, with the limits tightened.
     pub fn board(&self) -> Result<Board> {
         Ok(Board::find(&self.board)?.tightened(self.flash, self.ram)?)
     }
+}
+
+/// Shows in a terminal what is being waited for, until it is dropped. A first build takes a while.
+pub fn spinner(message: &'static str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(
