@@ -85,8 +85,19 @@ pub(super) enum Kind {
     Add,
     Reshape,
     Norm,
-    Dropout(f32),
-    Activation(Activation),
+    Dropout,
+    Activation,
+}
+
+/// The kinds that a model uses. Where this is a constant, no other kind's passes are linked.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Kinds(u16);
+
+impl Kinds {
+    #[inline(always)]
+    pub const fn has(self, kind: Kind) -> bool {
+        self.0 >> kind as u16 & 1 == 1
+    }
 }
 
 /// One layer, with its tensors and parameters placed.
@@ -100,6 +111,10 @@ pub struct Node {
     pub(super) other: Tensor,
     pub(super) output: Tensor,
     pub(super) walk: Walk,
+    /// An activation's function.
+    pub(super) activation: Activation,
+    /// A dropout's rate.
+    pub(super) rate: f32,
     /// Whether the backward pass meets the input's gradient, and the other's, here first.
     pub(super) clears: [bool; 2],
     /// Rows of weights, padding included. Each is as long as the output's pitch, as are the biases.
@@ -128,6 +143,8 @@ impl Node {
             other: tensor,
             output: tensor,
             walk: whole(shape),
+            activation: Activation::Relu,
+            rate: 0.0,
             clears: [false; 2],
             rows: 0,
             group: (1, 1),
@@ -208,6 +225,7 @@ pub struct Layout {
     pub(super) gradients: usize,
     pub(super) sums: usize,
     pub(super) scratch: usize,
+    pub(super) kinds: Kinds,
     /// The first layer that has no backward pass, counted from 1.
     pub untrainable: Option<usize>,
 }
@@ -223,6 +241,7 @@ impl Layout {
             gradients: 0,
             sums: 0,
             scratch: 0,
+            kinds: Kinds(0),
             untrainable: None,
         };
         // Products broadcast their input's values, so an input that only they read needs no padding.
@@ -249,6 +268,7 @@ impl Layout {
             }
             layout.place_output(&mut node, &nodes[model.source(index - 1)], &target);
             layout.place_parameters(&mut node, &target);
+            layout.kinds.0 |= 1 << node.kind as u16;
             nodes[index] = node;
             index += 1;
         }
@@ -279,8 +299,8 @@ impl Layout {
     const fn place_output(&mut self, node: &mut Node, source: &Node, target: &Target) {
         let floats = node.output.floats().saturating_mul(target.samples);
         let alone = source.readers == 1;
-        let maps = matches!(node.kind, Kind::Activation(_) | Kind::Dropout(_));
-        let needed = matches!(source.kind, Kind::Activation(_) | Kind::MaxPool | Kind::None);
+        let maps = matches!(node.kind, Kind::Activation | Kind::Dropout);
+        let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None);
         node.output.values = match alone && maps && !needed {
             true => node.input.values,
             false => target.take(&mut self.values, floats),
@@ -362,10 +382,16 @@ const fn connect(
         Op::Add { .. } if input.shape.equals(node.other.shape) => Kind::Add,
         Op::Reshape { .. } => Kind::Reshape,
         Op::BatchNorm => Kind::Norm,
-        Op::Dropout { rate } => Kind::Dropout(rate),
+        Op::Dropout { rate } => {
+            node.rate = rate;
+            Kind::Dropout
+        }
         // The backward pass tells the two sides apart by the output's sign.
         Op::Activation(Activation::LeakyRelu(slope)) if slope < 0.0 => Kind::None,
-        Op::Activation(activation) => Kind::Activation(activation),
+        Op::Activation(activation) => {
+            node.activation = activation;
+            Kind::Activation
+        }
         _ => Kind::None,
     };
     match node.kind {
@@ -381,8 +407,8 @@ const fn connect(
         (node.input, node.walk) = (input.flattened(), Node::EMPTY.walk);
     }
     let rectified = match node.kind {
-        Kind::Activation(activation) => matches!(activation, Activation::Relu | Activation::Relu6),
-        Kind::MaxPool | Kind::Dropout(_) | Kind::Reshape => input.rectified,
+        Kind::Activation => matches!(node.activation, Activation::Relu | Activation::Relu6),
+        Kind::MaxPool | Kind::Dropout | Kind::Reshape => input.rectified,
         _ => false,
     };
     let learns = node.rows > 0 || input.learns || node.other.learns;

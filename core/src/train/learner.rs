@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::layout::Tensor;
 use super::typed::{Answer, Floats, Trainable, Values};
 use super::{Backend, Init, Method, Node, Parameters, Pass, Random, Shard, Update};
 
@@ -182,7 +183,8 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
             return Err(LearnError::BadInput);
         }
         let dropout = Some(self.random.clone().bits());
-        let (pass, mut shard) = self.forward(input.values(), dropout);
+        self.forward(input.values(), dropout);
+        let (pass, mut shard) = self.open(dropout);
         let (output, gradient) = shard.output(Self::last(), 0);
         let loss = answer.loss(output, gradient)?;
         if !loss.is_finite() {
@@ -223,15 +225,13 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
     /// one of nalgebra's vectors.
     pub fn predict(&mut self, input: &impl Values<M::Input<f32>>) -> M::Output<f32> {
         let mut outputs = M::ZEROS;
-        let (_, mut shard) = self.forward(input.values(), None);
-        outputs.as_mut().copy_from_slice(shard.output(Self::last(), 0).0);
+        outputs.as_mut().copy_from_slice(self.forward(input.values(), None));
         outputs
     }
 
     /// The class of a sample: the first with the highest logit.
     pub fn classify(&mut self, input: &impl Values<M::Input<f32>>) -> usize {
-        let (_, mut shard) = self.forward(input.values(), None);
-        let (logits, _) = shard.output(Self::last(), 0);
+        let logits = self.forward(input.values(), None);
         (1..logits.len())
             .fold(0, |best, class| if logits[class] > logits[best] { class } else { best })
     }
@@ -256,13 +256,21 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
         self.parameters.as_mut()[weights.start..biases.end].split_at_mut(weights.len())
     }
 
-    fn forward(&mut self, input: &[f32], dropout: Option<u32>) -> (Pass<'_>, Shard<'_>) {
+    fn forward(&mut self, input: &[f32], dropout: Option<u32>) -> &[f32] {
+        let (pass, mut shard) = self.open(dropout);
+        shard.load(&M::NODES[0], 0, |values| values.copy_from_slice(input));
+        for node in &M::NODES[1..] {
+            shard.forward(&pass, node);
+        }
+        let Tensor { values, shape, .. } = Self::last().output;
+        &self.arena.as_mut()[values..][..shape.values()]
+    }
+
+    #[inline(always)]
+    fn open(&mut self, dropout: Option<u32>) -> (Pass<'_>, Shard<'_>) {
         let parameters = self.parameters.as_ref();
         let pass = Pass { backend: Backend::SCALAR, parameters, derived: &[], dropout };
-        let mut shard = Shard::new(&M::LAYOUT, self.arena.as_mut(), 0..1);
-        shard.load(&M::NODES[0], 0, |values| values.copy_from_slice(input));
-        M::NODES[1..].iter().for_each(|node| shard.forward(&pass, node));
-        (pass, shard)
+        (pass, Shard::new(&M::LAYOUT, self.arena.as_mut(), 0..1))
     }
 
     fn last() -> &'static Node {

@@ -1,8 +1,18 @@
 //! Runs a node's forward and backward passes on the samples of one arena.
 
 use super::layers::{add, reshape};
-use super::layout::{Kind, Layout, Node, Tensor};
+use super::layout::{Kind, Kinds, Layout, Node, Tensor};
 use super::simd::Backend;
+
+/// Runs the arm for a node's kind, if there is one. Arms that the model does not use fold away.
+macro_rules! by_kind {
+    ($shard:ident, $node:ident, { $($($kind:ident)|+ => $pass:expr,)* }) => {
+        match $node.kind {
+            $($(Kind::$kind)|+ if $($shard.kinds.has(Kind::$kind))||+ => $pass,)*
+            _ => {}
+        }
+    };
+}
 
 /// What every shard of a batch shares during a pass.
 #[derive(Clone, Copy)]
@@ -40,16 +50,26 @@ pub struct Shard<'a> {
     /// The place of its first sample in the batch.
     first: usize,
     samples: usize,
+    kinds: Kinds,
 }
 
 impl<'a> Shard<'a> {
     /// Views an arena of [`Layout::arena`] floats, which were zero at first, as holding these
     /// samples of a batch.
+    #[inline(always)]
     pub fn new(layout: &Layout, arena: &'a mut [f32], samples: core::ops::Range<usize>) -> Self {
         let (values, rest) = arena.split_at_mut(layout.values);
         let (gradients, rest) = rest.split_at_mut(layout.gradients);
         let (sums, scratch) = rest.split_at_mut(layout.sums);
-        Self { values, gradients, sums, scratch, first: samples.start, samples: samples.len() }
+        Self {
+            values,
+            gradients,
+            sums,
+            scratch,
+            first: samples.start,
+            samples: samples.len(),
+            kinds: layout.kinds,
+        }
     }
 
     /// Has `write` put one of its samples, as plain values, into the tensor of the `input` node.
@@ -84,30 +104,28 @@ impl<'a> Shard<'a> {
     }
 
     /// Computes a node's output. A batch norm's statistics must be ready.
+    #[inline(always)]
     pub fn forward(&mut self, pass: &Pass, node: &Node) {
         let (backend, samples) = (pass.backend, self.samples);
         let (earlier, y) = self.values.split_at_mut(node.output.values);
         let y = &mut y[..samples * node.output.floats()];
         let values = |tensor: &Tensor| &earlier[tensor.values..][..samples * tensor.floats()];
         let in_place = node.input.values == node.output.values;
-        if !in_place && matches!(node.kind, Kind::Activation(_) | Kind::Dropout(_) | Kind::Add) {
+        if !in_place && matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Add) {
             y.copy_from_slice(values(&node.input));
         }
-        match node.kind {
-            Kind::Conv | Kind::Pooled => node.conv(pass, values(&node.input), y),
-            Kind::Wide => node.wide(pass, values(&node.input), y),
-            Kind::Depthwise => node.depthwise(pass, values(&node.input), y),
-            Kind::MaxPool => node.max_pool(backend, values(&node.input), y),
-            Kind::AveragePool => node.average_pool(backend, values(&node.input), y),
-            Kind::Norm => node.norm(pass, values(&node.input), y),
-            Kind::Add => add(backend, values(&node.other), y),
-            Kind::Reshape => {
-                reshape(&node.input, values(&node.input), &node.output, y, |x, y| *y = x);
-            }
-            Kind::Dropout(rate) => node.dropout(pass, rate, self.first, y),
-            Kind::Activation(activation) => node.activate(backend, activation, y),
-            Kind::None => {}
-        }
+        by_kind!(self, node, {
+            Conv | Pooled => node.conv(pass, values(&node.input), y),
+            Wide => node.wide(pass, values(&node.input), y),
+            Depthwise => node.depthwise(pass, values(&node.input), y),
+            MaxPool => node.max_pool(backend, values(&node.input), y),
+            AveragePool => node.average_pool(backend, values(&node.input), y),
+            Norm => node.norm(pass, values(&node.input), y),
+            Add => add(backend, values(&node.other), y),
+            Reshape => reshape(&node.input, values(&node.input), &node.output, y, |x, y| *y = x),
+            Dropout => node.dropout(pass, self.first, y),
+            Activation => node.activate(backend, y),
+        });
     }
 
     /// Measures a batch norm's input, for [`Node::pool_moments`].
@@ -118,6 +136,7 @@ impl<'a> Shard<'a> {
 
     /// Adds to the gradients of a node's parameters. This comes before its
     /// [`backward`](Self::backward), which may overwrite the output's gradient.
+    #[inline(always)]
     pub fn learn(&mut self, pass: &Pass, node: &Node) {
         if node.rows == 0 {
             return;
@@ -126,18 +145,18 @@ impl<'a> Shard<'a> {
         let dy = &self.gradients[node.output.gradient..][..self.samples * node.output.floats()];
         let [weights, biases] = node.gradients();
         let (dw, db) = self.sums[weights.start..biases.end].split_at_mut(weights.len());
-        match node.kind {
-            Kind::Norm => return node.norm_gradients(pass, x, dy, dw, db),
-            Kind::Conv => node.conv_weight_gradient(pass.backend, x, dy, dw),
-            Kind::Pooled => node.pooled_weight_gradient(pass.backend, x, dy, dw, self.scratch),
-            Kind::Depthwise => node.depthwise_weight_gradient(pass.backend, x, dy, dw),
-            _ => {}
-        }
+        by_kind!(self, node, {
+            Norm => return node.norm_gradients(pass, x, dy, dw, db),
+            Conv => node.conv_weight_gradient(pass.backend, x, dy, dw),
+            Pooled => node.pooled_weight_gradient(pass.backend, x, dy, dw, self.scratch),
+            Depthwise => node.depthwise_weight_gradient(pass.backend, x, dy, dw),
+        });
         node.bias_gradient(pass.backend, dy, db);
     }
 
     /// Passes the gradient of a node's output on to its inputs. For a wide node, `wide` is what
     /// [`Node::learn_rows`] wrote.
+    #[inline(always)]
     pub fn backward(&mut self, pass: &Pass, node: &Node, wide: &[f32]) {
         let (backend, samples) = (pass.backend, self.samples);
         let values = |tensor: &Tensor| &self.values[tensor.values..][..samples * tensor.floats()];
@@ -150,26 +169,25 @@ impl<'a> Shard<'a> {
         if !node.input.learns {
             return;
         }
-        match node.kind {
-            Kind::Norm => node.norm_backward(pass, x, dy),
-            Kind::Dropout(rate) => node.dropout(pass, rate, self.first, dy),
-            Kind::Activation(activation) => activation.backward(backend, y, dy),
-            _ => {}
-        }
+        by_kind!(self, node, {
+            Norm => node.norm_backward(pass, x, dy),
+            Dropout => node.dropout(pass, self.first, dy),
+            Activation => node.activation.backward(backend, y, dy),
+        });
         if node.input.gradient == node.output.gradient {
             return;
         }
         let dx = gradient(earlier, &node.input, samples, node.clears[0]);
-        match node.kind {
-            Kind::Conv => node.conv_backward(pass, dy, dx),
-            Kind::Pooled => node.pooled_backward(pass, dy, dx),
-            Kind::Wide => node.wide_backward(backend, wide, self.first, dx),
-            Kind::Depthwise => node.depthwise_backward(pass, dy, dx),
-            Kind::MaxPool => node.max_pool_backward(backend, x, y, dy, dx),
-            Kind::AveragePool => node.average_pool_backward(backend, dy, dx),
-            Kind::Reshape => reshape(&node.output, dy, &node.input, dx, |dy, dx| *dx += dy),
-            _ => add(backend, dy, dx),
-        }
+        by_kind!(self, node, {
+            Conv => node.conv_backward(pass, dy, dx),
+            Pooled => node.pooled_backward(pass, dy, dx),
+            Wide => node.wide_backward(backend, wide, self.first, dx),
+            Depthwise => node.depthwise_backward(pass, dy, dx),
+            MaxPool => node.max_pool_backward(backend, x, y, dy, dx),
+            AveragePool => node.average_pool_backward(backend, dy, dx),
+            Reshape => reshape(&node.output, dy, &node.input, dx, |dy, dx| *dx += dy),
+            Add | Norm | Dropout | Activation => add(backend, dy, dx),
+        });
     }
 }
 

@@ -17,6 +17,7 @@ use super::crew::Crew;
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
 use super::weights::{Weights, rounds};
+use crate::data::Targets;
 use crate::network::{Architecture, FloatLayer};
 use crate::{Error, Result};
 
@@ -142,6 +143,18 @@ impl Engine {
     /// The threads that it has work for.
     pub fn shards(&self) -> usize {
         self.workers.len()
+    }
+
+    /// Puts samples of a class side by side in each shard. They have more zeros in common, and a
+    /// wide layer skips those that two neighbours share.
+    pub fn arrange(&self, feed: &Feed, picks: &mut [usize]) {
+        if let Targets::Classes(classes) = &feed.samples.targets
+            && self.nodes.iter().any(Node::is_wide)
+        {
+            for shard in picks.chunks_mut(self.shard_samples) {
+                shard.sort_unstable_by_key(|&pick| classes[pick]);
+            }
+        }
     }
 
     /// Takes one training step on a whole batch, and gives its total loss.

@@ -28,13 +28,8 @@ pub fn add(backend: Backend, terms: &[f32], sums: &mut [f32]) {
 
 impl Node {
     /// Applies an activation in place.
-    pub(in crate::train) fn activate(
-        &self,
-        backend: Backend,
-        activation: Activation,
-        y: &mut [f32],
-    ) {
-        match (activation, activation.bounds()) {
+    pub(in crate::train) fn activate(&self, backend: Backend, y: &mut [f32]) {
+        match (self.activation, self.activation.bounds()) {
             (Activation::Relu, _) => map!(backend, |l, x in y| l.max(l.zero(), x)),
             (_, Some((low, high))) => map!(backend, |l, x in y| {
                 l.above(x, l.splat(high), l.splat(high), l.max(l.splat(low), x))
@@ -56,15 +51,9 @@ impl Node {
 
     /// Drops the same values each time in a step, so it serves both directions and stores no mask.
     /// `first` is the first sample's place in the batch.
-    pub(in crate::train) fn dropout(
-        &self,
-        pass: &Pass,
-        rate: f32,
-        first: usize,
-        values: &mut [f32],
-    ) {
+    pub(in crate::train) fn dropout(&self, pass: &Pass, first: usize, values: &mut [f32]) {
         let Some(seed) = pass.dropout else { return };
-        let (threshold, gain) = ((rate * u32::MAX as f32) as u32, 1.0 / (1.0 - rate));
+        let (threshold, gain) = ((self.rate * u32::MAX as f32) as u32, 1.0 / (1.0 - self.rate));
         let seed = scramble(seed ^ scramble(self.number as u32));
         pass.backend.run(
             #[inline(always)]

@@ -5,7 +5,7 @@
 
 use core::slice;
 
-use super::{Backend, Lanes, even_parts, on_lanes, unrolled};
+use super::{Backend, Lanes, even_parts, on_lanes, prefetch_at, unrolled};
 
 /// One of the nested loops that a product sums over.
 #[derive(Clone, Copy, Debug)]
@@ -157,6 +157,10 @@ impl Product {
                     let mut row = [lanes.zero(); V];
                     for v in 0..V {
                         row[v] = lanes.load(vector(b, v));
+                        // The next panel of a wide matrix is too scattered for the CPU to foresee.
+                        if V * L::COUNT >= 64 {
+                            prefetch_at(vector(b, v), V * L::COUNT);
+                        }
                     }
                     for r in 0..R {
                         // SAFETY: row `r` of this turn is part of the tile.
