@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::layout::Tensor;
+use super::node::Tensor;
 use super::typed::{Answer, Floats, Trainable, Values};
 use super::{Backend, Init, Method, Node, Parameters, Pass, Random, Shard, Update};
 

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::layout::Node;
+use super::node::Node;
 use super::simd::{Backend, Lanes, prefetch_at, vectorised};
 
 /// How fast Adam forgets past gradients, and their squares.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Node;
+use super::node::Node;
 
 /// Mixes the bits of a counter, so that its neighbours give unrelated results. The constants are
 /// those of MurmurHash3's finaliser.

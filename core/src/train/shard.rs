@@ -1,7 +1,8 @@
 //! Runs a node's forward and backward passes on the samples of one arena.
 
 use super::layers::{add, reshape};
-use super::layout::{Kind, Kinds, Layout, Node, Tensor};
+use super::layout::Layout;
+use super::node::{Kind, Kinds, Node, Tensor};
 use super::simd::Backend;
 
 /// Runs the arm for a node's kind, if there is one. Arms that the model does not use fold away.

@@ -23,8 +23,8 @@ const START_AGAIN: &str = "leave out --resume to start again";
 #[derive(Serialize, Deserialize)]
 pub(super) struct Checkpoint<'a> {
     pub fingerprint: Fingerprint,
-    /// The threads that the run was divided for, which decide the order of its sums.
-    pub threads: usize,
+    /// How many parts each batch is cut into, which decides the order of its sums.
+    pub shards: usize,
     pub journal: Cow<'a, Journal>,
     /// The parameters, and the optimiser's two slots.
     pub floats: [Cow<'a, [f32]>; 3],

@@ -4,12 +4,30 @@
 
 use std::time::Duration;
 
+use motenet_core::model::{Model, Shape};
 use rayon::prelude::*;
 
 /// How long a way of working is timed: several of a busy scheduler's turns.
 const WINDOW: Duration = Duration::from_millis(20);
 /// The most windows from one trial of the other way to the next.
 const LONGEST_WAIT: u32 = 64;
+
+/// How many shards a batch is best cut into, given enough threads.
+///
+/// Each has a fixed cost, for handing it over and adding up its gradients, which is paid in turn.
+/// The sum of those costs and of one shard's work is least at the root of their ratio.
+pub(super) fn useful_shards(model: &Model, shapes: &[Shape], batch: usize) -> usize {
+    // In multiplications of a forward pass. Larger layers than this keep no gradient in a shard.
+    const HANDOVER: f64 = 25_000.0;
+    const MOST_WEIGHTS: f64 = 32_768.0;
+    let (mut work, mut cost) = (0.0, HANDOVER);
+    for (index, layer) in model.layers.iter().enumerate() {
+        let weights = layer.op.parameter_counts(shapes[model.source(index)]).weights as f64;
+        work += weights * shapes[index + 1].positions() as f64 * batch as f64;
+        cost += 3.0 * weights.min(MOST_WEIGHTS);
+    }
+    ((work / cost).sqrt() as usize).clamp(1, batch)
+}
 
 /// Chooses between one thread and all, from how long steps take.
 pub(super) struct Crew {

@@ -1,8 +1,5 @@
 //! Runs the core's passes over a batch, with a shard of its samples for each thread.
-//!
-//! A shard goes through the layers on its own until a task needs the whole batch: batch norm's
-//! statistics, or a wide layer's update. The threads meet only there. Nothing here allocates once
-//! the engine is built.
+//! Nothing here allocates once the engine is built.
 
 use std::ops::Range;
 
@@ -16,36 +13,12 @@ use super::Settings;
 use super::crew::Crew;
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
+use super::rows::{Span, exchange_rows};
+use super::stage::{Stage, Task, Worker};
 use super::weights::{Weights, rounds};
 use crate::data::Targets;
 use crate::network::{Architecture, FloatLayer};
 use crate::{Error, Result};
-
-/// A shard with less work than this, in multiplications, costs more to hand over than it saves.
-const LEAST_SHARD_WORK: usize = 100_000;
-/// How many samples ahead of their use they are fetched from memory.
-const LOOK_AHEAD: usize = 4;
-
-/// Something that each shard does. The numbers are those of nodes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Task {
-    Load,
-    Measure(usize),
-    Forward(usize),
-    Judge,
-    Learn(usize),
-    Backward(usize),
-}
-
-/// What a shard keeps beside its arena, on cache lines of its own.
-#[repr(align(128))]
-struct Worker {
-    tally: Tally,
-    /// Room for a sample before it is warped.
-    sample: Floats,
-    /// Room for a block of a wide layer's gradient.
-    rows: Floats,
-}
 
 /// A model in training.
 pub(super) struct Engine {
@@ -58,7 +31,7 @@ pub(super) struct Engine {
     shard_samples: usize,
     arenas: Floats,
     workers: Vec<Worker>,
-    /// The tasks of a training step. Those up to `Judge` are the forward pass.
+    /// The tasks of a training step.
     training: Vec<Task>,
     /// The forward pass with the statistics as they are.
     scoring: Vec<Task>,
@@ -75,7 +48,7 @@ impl Engine {
         model: Model,
         settings: &Settings,
         batch: usize,
-        threads: usize,
+        shards: usize,
     ) -> Result<Self> {
         let mut flat = Architecture::from(model);
         let mut shapes = flat.shapes()?;
@@ -85,12 +58,6 @@ impl Engine {
             flat.layers.push(Layer::new(Op::Reshape { shape }));
             shapes.push(shape);
         }
-        let work = (0..model.layers.len()).fold(0usize, |work, index| {
-            let weights =
-                model.layers[index].op.parameter_counts(shapes[model.source(index)]).weights;
-            work.saturating_add(weights.saturating_mul(shapes[index + 1].positions()))
-        });
-        let shards = (work.saturating_mul(batch) / LEAST_SHARD_WORK).clamp(1, threads);
         let shard_samples = batch.div_ceil(shards);
         let shards = batch.div_ceil(shard_samples);
 
@@ -118,7 +85,7 @@ impl Engine {
             Ok(Worker { tally: Tally::default(), sample, rows })
         };
         let channels = |node: &Node| if node.is_norm() { node.shape().channels } else { 0 };
-        let training = tasks(&nodes);
+        let training = Task::all(&nodes);
         let scores = |task: &Task| matches!(task, Task::Load | Task::Forward(_) | Task::Judge);
         Ok(Self {
             arenas: Floats::zeros(layout.arena().saturating_mul(shards))?,
@@ -175,7 +142,7 @@ impl Engine {
         }
         self.training = tasks;
         self.update(update);
-        self.tally()
+        self.tally(picks)
     }
 
     /// Sets each batch norm's statistics to those of all of `picks`, under the present weights.
@@ -203,7 +170,7 @@ impl Engine {
         let tasks = std::mem::take(&mut self.scoring);
         let batches = picks.chunks(self.batch).map(|picks| {
             self.run_stage(&tasks, feed, picks, None);
-            self.tally()
+            self.tally(picks)
         });
         let tally = batches.sum();
         self.scoring = tasks;
@@ -228,60 +195,22 @@ impl Engine {
         picks: &[usize],
         seed: Option<u32>,
     ) -> &'a [Task] {
-        let Self { ref layout, ref nodes, batch, shard_samples, .. } = *self;
-        let meets = |task: &Task| match *task {
-            Task::Measure(_) => true,
-            Task::Learn(index) => nodes[index].is_norm() || nodes[index].is_wide(),
-            _ => false,
-        };
-        let end = tasks.iter().position(meets).map_or(tasks.len(), |last| last + 1);
-        let (pass, exchange) = (self.weights.pass(seed), &self.exchange);
+        let Self { ref layout, ref nodes, ref exchange, shard_samples, .. } = *self;
+        let end = tasks.iter().position(|task| task.ends_stage(nodes));
+        let (tasks, rest) = tasks.split_at(end.map_or(tasks.len(), |last| last + 1));
+        let stage =
+            Stage { tasks, layout, nodes, pass: self.weights.pass(seed), feed, picks, exchange };
         let shards = self.arenas.par_chunks_exact_mut(layout.arena()).zip(&mut self.workers);
-        self.crew.each(shards.enumerate(), |(index, (arena, worker))| {
-            let samples = share(index, shard_samples, picks.len());
-            let mut shard = Shard::new(layout, arena, samples.clone());
-            if tasks[0] == Task::Load {
-                worker.tally = Tally::default();
-            }
-            for &task in tasks[..end].iter().filter(|_| !samples.is_empty()) {
-                match task {
-                    Task::Load => {
-                        shard.sums().fill(0.0);
-                        let mine = &picks[samples.clone()];
-                        mine.iter().take(LOOK_AHEAD).for_each(|&pick| feed.prefetch(pick));
-                        for (sample, &pick) in mine.iter().enumerate() {
-                            mine.get(sample + LOOK_AHEAD).inspect(|&&next| feed.prefetch(next));
-                            let seed =
-                                (!seed.unwrap_or(0)).wrapping_add((samples.start + sample) as u32);
-                            shard.load(&nodes[0], sample, |input| {
-                                feed.input(pass.backend, pick, seed, &mut worker.sample, input);
-                            });
-                        }
-                    }
-                    Task::Measure(index) => shard.measure(pass.backend, &nodes[index]),
-                    Task::Forward(index) => shard.forward(&pass, &nodes[index]),
-                    Task::Judge => {
-                        let judged =
-                            picks[samples.clone()].iter().enumerate().map(|(sample, &pick)| {
-                                let (output, gradient) =
-                                    shard.output(&nodes[nodes.len() - 1], sample);
-                                feed.judge(pick, output, 1.0 / batch as f32, gradient)
-                            });
-                        worker.tally = judged.sum();
-                    }
-                    Task::Learn(index) => shard.learn(&pass, &nodes[index]),
-                    Task::Backward(index) => {
-                        let node = &nodes[index];
-                        let wide = if node.is_wide() { exchange_rows(node) * batch } else { 0 };
-                        shard.backward(&pass, node, &exchange[..wide]);
-                    }
-                }
-            }
-        });
-        if let Task::Measure(index) = tasks[end - 1] {
+        self.crew.each(
+            shards.take(picks.len().div_ceil(shard_samples)).enumerate(),
+            |(index, (arena, worker))| {
+                stage.run(share(index, shard_samples, picks.len()), arena, worker);
+            },
+        );
+        if let Task::Measure(index) = tasks[tasks.len() - 1] {
             self.pool_moments(index, picks.len());
         }
-        &tasks[end..]
+        rest
     }
 
     fn pool_moments(&mut self, index: usize, samples: usize) {
@@ -335,64 +264,17 @@ impl Engine {
         self.refresh();
     }
 
-    fn tally(&self) -> Tally {
-        self.workers.iter().map(|worker| worker.tally).sum()
-    }
-}
-
-/// Some of a wide layer's rows, and the workers that they are for.
-struct Span<'a> {
-    first: usize,
-    parameters: motenet_core::train::Parameters<'a>,
-    exchange: &'a mut [f32],
-    workers: &'a mut [Worker],
-}
-
-impl Span<'_> {
-    fn halve(self, pitch: usize, batch: usize) -> (Self, Option<Self>) {
-        let (blocks, workers) = (self.exchange.len() / (ROW_BLOCK * batch), self.workers.len());
-        let rows = blocks * (workers / 2) / workers * ROW_BLOCK;
-        if rows == 0 {
-            return (self, None);
-        }
-        let (parameters, exchange) =
-            (self.parameters.split_at(rows * pitch), self.exchange.split_at_mut(rows * batch));
-        let (first, workers) = (self.first, self.workers.split_at_mut(workers / 2));
-        (
-            Self { first, parameters: parameters.0, exchange: exchange.0, workers: workers.0 },
-            Some(Self {
-                first: first + rows,
-                parameters: parameters.1,
-                exchange: exchange.1,
-                workers: workers.1,
-            }),
-        )
+    fn tally(&self, picks: &[usize]) -> Tally {
+        self.workers[..picks.len().div_ceil(self.shard_samples)]
+            .iter()
+            .map(|worker| worker.tally)
+            .sum()
     }
 }
 
 /// The samples of one shard.
 fn share(shard: usize, each: usize, samples: usize) -> Range<usize> {
-    samples.min(shard * each)..samples.min((shard + 1) * each)
-}
-
-/// A wide layer's rows of weights, in whole blocks.
-fn exchange_rows(node: &Node) -> usize {
-    (node.weights().len() / node.pitch()).next_multiple_of(ROW_BLOCK)
-}
-
-fn tasks(nodes: &[Node]) -> Vec<Task> {
-    let mut tasks = vec![Task::Load];
-    let layers = nodes.iter().enumerate().skip(1);
-    for (index, node) in layers.clone() {
-        tasks.extend(node.is_norm().then_some(Task::Measure(index)));
-        tasks.push(Task::Forward(index));
-    }
-    tasks.push(Task::Judge);
-    for (index, node) in layers.rev() {
-        tasks.push(Task::Learn(index));
-        tasks.extend(node.passes_back().then_some(Task::Backward(index)));
-    }
-    tasks
+    shard * each..samples.min((shard + 1) * each)
 }
 
 fn untrainable(layer: usize, op: &Op) -> Error {

@@ -11,8 +11,10 @@ mod feed;
 mod floats;
 mod journal;
 mod rounding;
+mod rows;
 mod run;
 mod settings;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod weights;

@@ -10,12 +10,13 @@ use motenet_core::model::Model;
 use motenet_core::train::{Backend, Update};
 
 use super::checkpoint::{Checkpoint, DAMAGED, Fingerprint, refuse};
+use super::crew::useful_shards;
 use super::engine::Engine;
 use super::feed::{Feed, Order, Purpose, stream};
 use super::journal::{Journal, Validation};
 use super::{Augment, Options, Progress, Settings, Trained};
 use crate::data::Dataset;
-use crate::network::FloatNetwork;
+use crate::network::{Architecture, FloatNetwork};
 use crate::{Error, Result};
 
 /// About how many points a loss curve has.
@@ -34,7 +35,6 @@ pub(super) struct Run<'a> {
     feed: Feed<'a>,
     batch: usize,
     steps: usize,
-    threads: usize,
     pub engine: Engine,
     journal: Journal,
     /// Training samples in a fixed random order.
@@ -60,17 +60,21 @@ impl<'a> Run<'a> {
             }
             _ => None,
         };
-        let threads = saved.as_ref().map_or(options.threads(), |(_, saved)| saved.threads.max(1));
         let (samples, interface) = (&data.train, &data.interface);
         let (smoothing, augment) = (settings.label_smoothing, settings.augment);
         let batch = settings.batch.min(samples.len());
+        let shards = match &saved {
+            Some((_, saved)) => saved.shards.clamp(1, batch),
+            None => useful_shards(&model, &Architecture::from(model).shapes()?, batch)
+                .min(options.threads()),
+        };
         let mut survey =
             vec![0; STATISTICS_SAMPLES[1].min(samples.len()).max(batch) / batch * batch];
         Order::new(samples.len(), settings.seed).pick(0, &mut survey);
         let mut run = Self {
             feed: Feed { samples, interface, class_weights, smoothing, augment },
             steps: settings.total_steps(samples.len()),
-            engine: Engine::new(backend, model, settings, batch, threads)?,
+            engine: Engine::new(backend, model, settings, batch, shards)?,
             journal: Journal::default(),
             fingerprint: OnceCell::new(),
             model,
@@ -78,7 +82,6 @@ impl<'a> Run<'a> {
             settings,
             backend,
             batch,
-            threads,
             survey,
         };
         if let Some((path, saved)) = saved {
@@ -228,7 +231,7 @@ impl<'a> Run<'a> {
         let (values, [first, second]) = (&self.engine.weights.values, &self.engine.weights.state);
         let floats = [values, first, second].map(|floats| Cow::Borrowed(&floats[..]));
         let journal = Cow::Borrowed(&self.journal);
-        Checkpoint { fingerprint, threads: self.threads, journal, floats }.save(path)
+        Checkpoint { fingerprint, shards: self.engine.shards(), journal, floats }.save(path)
     }
 
     /// `None` if the checkpoint's sizes are not this run's.

@@ -5,7 +5,7 @@
 
 use super::norm::column_sums;
 use super::window::Spot;
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, Loop, Product, Start, vectorised};
 

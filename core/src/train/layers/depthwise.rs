@@ -1,7 +1,7 @@
 //! Depthwise convolution, with channels in the lanes.
 
 use super::window::GROUP;
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, vectorised};
 

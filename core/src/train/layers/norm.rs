@@ -8,7 +8,7 @@
 
 use core::ops::Range;
 
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, vectorised};
 

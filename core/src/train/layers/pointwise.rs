@@ -1,7 +1,7 @@
 //! The layers that treat each value alone: activations, dropout, addition and reshaping.
 
 use crate::model::Activation;
-use crate::train::layout::{Node, Tensor};
+use crate::train::node::{Node, Tensor};
 use crate::train::random::scramble;
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, vectorised};

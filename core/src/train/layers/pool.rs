@@ -1,7 +1,7 @@
 //! Max and average pooling, with channels in the lanes.
 
 use super::window::GROUP;
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::simd::{Backend, Lanes, vectorised};
 
 impl Node {

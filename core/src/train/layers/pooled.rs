@@ -3,7 +3,7 @@
 
 use super::conv::transpose;
 use crate::model::{Shape, Sweep};
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::shard::Pass;
 use crate::train::simd::{BLOCK, Backend, TERMS, Terms, column_masks};
 

@@ -4,7 +4,8 @@
 //! input's from the samples that give it a value other than zero, and updates the row.
 
 use super::add;
-use crate::train::layout::{Layout, Node};
+use crate::train::layout::Layout;
+use crate::train::node::Node;
 use crate::train::optimiser::{Parameters, Update};
 use crate::train::shard::Pass;
 use crate::train::simd::{

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 use core::ops::Range;
 
-use crate::train::layout::Node;
+use crate::train::node::Node;
 use crate::train::simd::Lanes;
 
 /// One placing of a window. Offsets are in floats, within a sample.

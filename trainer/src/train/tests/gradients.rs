@@ -36,10 +36,10 @@ impl Case {
         Self { architecture, data: dataset(input, values, targets), class_weights }
     }
 
-    fn engine(&self, lanes: usize, threads: usize) -> Engine {
+    fn engine(&self, lanes: usize, shards: usize) -> Engine {
         let settings = Settings { bias_init: Init::Normal(0.3), ..Settings::default() };
         let (backend, batch) = (Backend::with_at_most(lanes), self.data.train.len());
-        Engine::new(backend, self.architecture.model(), &settings, batch, threads).unwrap()
+        Engine::new(backend, self.architecture.model(), &settings, batch, shards).unwrap()
     }
 
     /// Takes a step of plain descent, and gives the mean loss before it.
@@ -96,9 +96,9 @@ impl Case {
                 probes.push((layer, (loss_at(1e-8) - loss_at(-1e-8)) / 2e-8, direction));
             }
         }
-        for (lanes, threads) in [(1, 1), (1, 3), (8, 1), (16, 1), (16, 3)] {
-            let context = format!("{lanes} lanes, {threads} threads, {:?}", self.architecture);
-            let mut engine = self.engine(lanes, threads);
+        for (lanes, shards) in [(1, 1), (1, 3), (8, 1), (16, 1), (16, 3)] {
+            let context = format!("{lanes} lanes, {shards} shards, {:?}", self.architecture);
+            let mut engine = self.engine(lanes, shards);
             // A step that changes nothing leaves every buffer dirty.
             self.step(&mut engine, 0.0);
             let found = self.step(&mut engine, 16.0);
@@ -211,9 +211,7 @@ fn batch_norm_sees_the_whole_batch() {
         batch_norm(),
         dense(3),
     ];
-    let case = Case::new(Shape::image(9, 9, 2), &layers, 11, 0.0, true);
-    assert_eq!(case.engine(16, 3).shards(), 3);
-    case.check();
+    Case::new(Shape::image(9, 9, 2), &layers, 11, 0.0, true).check();
 }
 
 #[test]
