@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use motenet_core::infer::InputError;
 use motenet_core::model::ModelError;
 
 /// The result of anything that can fail on a user's input.
@@ -78,5 +79,14 @@ impl From<motenet_sim::Error> for Error {
 impl From<motenet_sim::Misfit> for Error {
     fn from(misfit: motenet_sim::Misfit) -> Self {
         Self::new(misfit.message).fix(misfit.fix).kind(Kind::DoesNotFit)
+    }
+}
+
+impl From<InputError> for Error {
+    fn from(error: InputError) -> Self {
+        match error {
+            InputError::UnknownScaling => Self::new(error).fix(crate::import::SCALING_QUESTION),
+            _ => Self::new(error),
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Reads and writes whole files, with errors that name them.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+
+use tempfile::{NamedTempFile, PersistError};
 
 use crate::{Error, Result};
 
@@ -20,16 +23,28 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    place(path, bytes, NamedTempFile::persist)
+}
+
+/// As [`write()`], but fails if the file exists.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    place(path, bytes, NamedTempFile::persist_noclobber)
+}
+
+fn place<'a>(
+    path: &'a Path,
+    bytes: &[u8],
+    persist: fn(NamedTempFile, &'a Path) -> std::result::Result<File, PersistError>,
+) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     let replace = || -> std::io::Result<()> {
         std::fs::create_dir_all(folder)?;
         // Created as any other file is, since a temporary file's permissions would be private.
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        file.persist(path)?;
+        persist(file, path)?;
         Ok(())
     };
     replace().map_err(|error| Error::in_file(path, format!("cannot write it: {error}")))

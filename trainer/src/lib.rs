@@ -16,6 +16,7 @@ pub mod predict;
 pub mod quantise;
 pub mod recipe;
 pub mod report;
+pub mod suggest;
 pub mod table;
 pub mod train;
 

@@ -3,9 +3,9 @@
 use motenet_core::file::Mote;
 use motenet_core::meaning::Quantisation;
 
+use crate::Result;
 use crate::data::Values;
 use crate::network::{Answers, ModelFile};
-use crate::{Error, Result};
 
 /// Scales and quantises raw values, as the chip does, into the model's own input tensors.
 pub fn tensors(model: &ModelFile, values: &Values) -> Result<Vec<u8>> {
@@ -14,9 +14,7 @@ pub fn tensors(model: &ModelFile, values: &Values) -> Result<Vec<u8>> {
     let mut tensors = vec![0; values.len() / raw.len() * input.bytes()];
     for (index, tensor) in tensors.chunks_exact_mut(input.bytes()).enumerate() {
         values.copy_input(index, &mut raw);
-        mote.prepare(&raw, tensor).map_err(|error| {
-            Error::new(error).fix("import it again with its scaling, or give tensors with --raw")
-        })?;
+        mote.prepare(&raw, tensor)?;
     }
     Ok(tensors)
 }

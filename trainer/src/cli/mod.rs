@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod inputs;
 mod inspect;
+mod new;
 mod outcome;
 mod predict;
 mod run;
@@ -34,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Look at your data and your board, and write a recipe
+    New(new::Args),
     /// Train, quantise, simulate on a board, and write a report
     Run(run::Args),
     /// Train and quantise a recipe's model
@@ -57,6 +60,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::New(args) => new::run(args),
             Self::Predict(args) => predict::run(args),
             Self::Import(args) => import::run(args),
             Self::Run(args) => run::run(args),

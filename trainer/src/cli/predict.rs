@@ -9,7 +9,7 @@ use motenet_core::model::{Element, Shape};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Outcome;
+use super::{Outcome, note};
 use crate::data::names::shown;
 use crate::data::{self, npy};
 use crate::error::Kind;
@@ -119,7 +119,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         let element = if args.raw { tensor.element } else { Element::F32 };
         npy::write(out, &[&[predictions.len()], sizes].concat(), element, &array)?;
     }
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warnings.iter().for_each(note);
     let out = args.out.map(|out| out.display().to_string());
     Ok(Outcome::new(&Predictions { labels, predictions, warnings, out }))
 }

@@ -194,8 +194,9 @@ impl Answers {
 }
 
 fn classes(found: &Names, labels: &[String], path: &Path) -> Result<Targets> {
+    let index = names::Index::new(labels);
     let class = |name: &String| {
-        names::find(labels, name).ok_or_else(|| {
+        index.find(name).ok_or_else(|| {
             Error::in_file(path, format!("the model has no class `{}`", names::shown(name)))
                 .fix(format!("use only its classes: {}", names::listed(labels)))
         })

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::array::sets::{self, Set};
-use super::folders::{self, ClassFile, has_extension};
+use super::folders::{self, ClassFile, Listing, has_extension};
+use super::split::Part;
 use super::{pictures, stream, table};
 use crate::{Error, Result};
 
@@ -61,10 +62,13 @@ impl Form {
     }
 
     fn of_folder(path: &Path) -> Result<Self> {
-        let files = folders::list(path)?.files;
+        let Listing { files, folders } = folders::list(path)?;
         let is_array = |file: &PathBuf| Content::of(file).is_ok_and(|is| is == Content::Array);
         if files.iter().any(is_array) {
-            return Set::in_folder(path, &files).map(Self::Arrays);
+            match Set::in_folder(path, &files) {
+                Err(_) if !folders.is_empty() => {}
+                set => return set.map(Self::Arrays),
+            }
         }
         let (pictures, mut tables): (Vec<_>, Vec<_>) = (folders::class_files(path)?.into_iter())
             .partition(|file| has_extension(&file.path, &pictures::EXTENSIONS));
@@ -74,7 +78,7 @@ impl Form {
         tables.retain(|file| {
             is_surely_table(file) || !any_sure && has_extension(&file.path, &table::EXTENSIONS)
         });
-        let is_split = |file: &ClassFile| super::split::Part::named(&file.class).is_some();
+        let is_split = |file: &ClassFile| Part::named(&file.class).is_some();
         match &tables[..] {
             _ if !pictures.is_empty() && pictures.len() >= tables.len() => {
                 Ok(Self::Pictures(pictures))

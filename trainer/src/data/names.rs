@@ -1,6 +1,7 @@
 //! Compares the names of columns, classes and files as a person would.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 /// A name's words in lower case: `PassengerId` and `passenger_id` give the same two.
 pub fn words(name: &str) -> Vec<String> {
@@ -17,18 +18,35 @@ pub fn words(name: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
-/// Where `name` is among `names`: as it stands, or else the only one that differs from it in no
-/// more than case, spacing or the spelling of a number.
-pub fn find(names: &[impl AsRef<str>], name: &str) -> Option<usize> {
-    let loose = |name: &str| match name.parse::<f64>() {
+/// Finds names in a list.
+pub struct Index {
+    exact: HashMap<String, usize>,
+    /// `None` where two names are alike.
+    alike: HashMap<String, Option<usize>>,
+}
+
+impl Index {
+    /// Indexes these names.
+    pub fn new(names: &[String]) -> Self {
+        let mut alike = HashMap::new();
+        for (at, name) in names.iter().enumerate() {
+            alike.entry(loosely(name)).and_modify(|place| *place = None).or_insert(Some(at));
+        }
+        Self { exact: names.iter().cloned().zip(0..).collect(), alike }
+    }
+
+    /// Where `name` is: as it stands, or else the only one that differs from it in no more than
+    /// case, spacing or the spelling of a number.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).copied().or_else(|| *self.alike.get(&loosely(name))?)
+    }
+}
+
+fn loosely(name: &str) -> String {
+    match name.parse::<f64>() {
         Ok(number) => number.to_string(),
         Err(_) => name.to_lowercase().replace([' ', '_'], ""),
-    };
-    names.iter().position(|other| other.as_ref() == name).or_else(|| {
-        let name = loose(name);
-        let mut alike = (0..names.len()).filter(|&index| loose(names[index].as_ref()) == name);
-        alike.next().filter(|_| alike.next().is_none())
-    })
+    }
 }
 
 /// Splits `pixel12` into `pixel` and 12.

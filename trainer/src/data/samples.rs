@@ -3,7 +3,7 @@
 use std::io;
 
 use motenet_core::file::Stored;
-use motenet_core::infer::{InputError, Session};
+use motenet_core::infer::Session;
 use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
@@ -119,10 +119,7 @@ impl Samples {
             Values::Bytes(values) => session.fill(&values[range]),
             Values::Floats(values) => session.fill(&values[range]),
         };
-        filled.map_err(|error| match error {
-            InputError::UnknownScaling => Error::new(error).fix(crate::import::SCALING_QUESTION),
-            _ => Error::new(error),
-        })
+        Ok(filled?)
     }
 
     /// How many samples each of the first `classes` classes has. Quantities count for none.

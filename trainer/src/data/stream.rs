@@ -20,9 +20,14 @@ pub(super) type Stream = Box<dyn Read + Send>;
 
 /// Opens a file, and unpacks it if its first bytes are gzip's.
 pub(super) fn open(path: &Path) -> Result<Stream> {
-    File::open(path)
-        .and_then(|file| unpacked(BufReader::new(file)))
-        .map_err(|error| Error::in_file(path, error))
+    let open = || {
+        // A file is opened again once its first bytes have said what it is, which a pipe cannot be.
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a plain file"));
+        }
+        unpacked(BufReader::new(File::open(path)?))
+    };
+    open().map_err(|error| Error::in_file(path, error))
 }
 
 /// Unpacks `packed` if its first bytes are gzip's.

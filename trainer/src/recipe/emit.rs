@@ -8,9 +8,13 @@ use super::{Recipe, layer};
 use crate::{Error, Result};
 
 /// The keys that come first in their section, in order, and what to say beside each.
-const NOTES: [(&str, &str); 14] = [
+const NOTES: [(&str, &str); 18] = [
     ("path", "relative to this file"),
     ("label", "the column to predict"),
+    ("task", "classification or regression"),
+    ("ignore", "to use an id or a time, list it in keep instead"),
+    ("size", "height and width"),
+    ("colour", "false makes pictures grey"),
     ("window", "readings in one input"),
     ("stride", "readings from one window to the next"),
     ("optimizer", "sgd, adam or adamw"),

@@ -3,6 +3,8 @@
 mod export;
 mod long_runs;
 mod models;
+mod new;
+mod predict;
 mod recipes;
 mod sim;
 mod support;

@@ -20,7 +20,7 @@ pub fn is_prepared(picture: &Grid) -> bool {
     let side = picture.height.min(picture.width) as f32;
     let [row, column] = picture.centre_of_mass();
     let is_central = |centre: f32, side: usize| (centre - side as f32 / 2.0).abs() <= 1.0;
-    (0.75..=1.01).contains(&(area.longer_side() as f32 / (BOX * side)))
+    (0.6..=1.01).contains(&(area.longer_side() as f32 / (BOX * side)))
         && is_central(row, picture.height)
         && is_central(column, picture.width)
 }
@@ -117,4 +117,20 @@ fn thickened(writing: &Grid) -> Option<Grid> {
 
 fn bytes(picture: &Grid, white: f32) -> Vec<u8> {
     picture.values.iter().map(|value| (value / white * 255.0).round() as u8).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::mnist;
+
+    #[test]
+    fn all_of_mnist_counts_as_prepared() {
+        for digits in [mnist::training(), mnist::test()] {
+            for index in 0..digits.len() {
+                let at = |row, column| digits.values.get(index * 784 + row * 28 + column) / 255.0;
+                assert!(is_prepared(&Grid::new(28, 28, at)), "digit {index}");
+            }
+        }
+    }
 }

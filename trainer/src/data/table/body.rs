@@ -1,12 +1,13 @@
 //! Reads a table's rows, a block to a thread. No cell is ever taken for zero.
 
 use csv::ByteRecord;
+use motenet_core::meaning::Task;
 use rayon::prelude::*;
 
 use super::blocks::Rows;
 use super::head::is_remark;
 use super::number::{self, Mark};
-use super::{Kind, Table};
+use super::{Column, Table};
 use crate::data::answers::{Answers, Names};
 use crate::data::{Values, names};
 use crate::{Error, Result};
@@ -72,35 +73,36 @@ impl Table {
         }
     }
 
-    /// Reads the inputs and their answers. `must_be_number` is for answers that are quantities.
+    /// Reads the inputs and their answers, for this task if it is known.
     pub fn read_labelled(
         &mut self,
         inputs: &[usize],
         column: usize,
-        must_be_number: bool,
+        task: Option<Task>,
     ) -> Result<(Values, Answers)> {
-        let label = &self.columns[column];
-        let titles = vec![label.name.clone()];
-        // Among many different numbers, a word is a fault and not a class.
-        let is_number = must_be_number
-            || label.kind == Kind::Numbers
-                && label.seen.iter().filter(|cell| number::is_number(cell)).count() > 40;
-        let mark = label.mark;
-        let body = self.read(inputs, Some(Label { column, is_number }))?;
-        if is_number {
-            return Ok((body.values, Answers::Numbers { titles, values: body.numbers }));
-        }
+        let Column { name, mark, seen, .. } = &self.columns[column];
+        let (titles, mark) = (vec![name.clone()], *mark);
         // `true` is a number as an input, but a better name for a class than `1`.
         let number =
             |word: &String| number::parse(word, mark).filter(|_| word.contains(char::is_numeric));
-        let answers = match body.words.distinct.iter().map(number).collect::<Option<Vec<f64>>>() {
-            Some(numbers) => {
-                let values = body.words.codes.iter().map(|&code| numbers[code as usize]);
-                Answers::Numbers { titles, values: values.collect() }
+        let is_varied = seen.iter().filter_map(number).count() > 100;
+        if task == Some(Task::Regress) || task.is_none() && is_varied {
+            let body = self.read(inputs, Some(Label { column, is_number: true }))?;
+            return Ok((body.values, Answers::Numbers { titles, values: body.numbers }));
+        }
+        let Body { values, words, .. } =
+            self.read(inputs, Some(Label { column, is_number: false }))?;
+        let numbers: Vec<Option<f64>> = words.distinct.iter().map(number).collect();
+        let answers: Vec<f64> =
+            words.codes.iter().filter_map(|&code| numbers[code as usize]).collect();
+        match words.codes.len() - answers.len() {
+            0 => Ok((values, Answers::Numbers { titles, values: answers })),
+            // A stray word among numbers is a fault and not a class. Reading again finds its row.
+            1 | 2 if task.is_none() && answers.len() > 2 => {
+                Self::open(&self.path)?.read_labelled(inputs, column, Some(Task::Regress))
             }
-            None => Answers::Names(body.words),
-        };
-        Ok((body.values, answers))
+            _ => Ok((values, Answers::Names(words))),
+        }
     }
 
     fn error(&self, lines_above: u64, fault: Fault) -> Error {

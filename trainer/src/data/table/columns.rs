@@ -8,6 +8,9 @@ use crate::data::answers::names_a_class;
 use crate::data::{Options, names};
 use crate::{Error, Result};
 
+/// A table with this many columns may be one of pixels.
+const PIXELS: usize = 64;
+
 /// A table's column.
 pub struct Column {
     /// From the header, or else `column 1` and so on.
@@ -121,13 +124,13 @@ pub struct Choice {
 impl Table {
     /// The column of this name.
     pub fn find(&self, name: &str) -> Option<usize> {
-        names::find(&self.names(), name)
+        self.index.find(name)
     }
 
     /// The column of this name, which must be there.
     pub fn require(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| {
-            let names = self.names();
+            let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
             let likeness = |other: &&str| strsim::jaro_winkler(name, other);
             let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
             let listed = names::listed(&names);
@@ -142,52 +145,48 @@ impl Table {
         })
     }
 
-    fn names(&self) -> Vec<&str> {
-        self.columns.iter().map(|column| column.name.as_str()).collect()
+    /// The likeliest of `candidates` to hold the answers: one named so, the only one of words, or
+    /// else the last.
+    pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
+        let named = candidates.iter().rfind(|&&at| names_the_label(&self.columns[at].name));
+        let usable: Vec<usize> =
+            candidates.iter().copied().filter(|&at| self.may_be_label(at)).collect();
+        let mut worded = usable.iter().filter(|&&at| self.columns[at].kind == Kind::Words);
+        let only_worded = worded.next().filter(|_| worded.next().is_none());
+        let at_an_end = match &usable[..] {
+            [first, .., last] if self.is_label_first(*first, *last) => Some(first),
+            _ => usable.last(),
+        };
+        named.or(only_worded).or(at_an_end).copied()
     }
 
-    /// The likeliest of `candidates` to hold the answers.
-    pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
-        let matching = |test: &dyn Fn(&Column) -> bool| -> Vec<usize> {
-            candidates.iter().copied().filter(|&at| test(&self.columns[at])).collect()
-        };
-        let usable = matching(&|column| match column.kind {
+    fn may_be_label(&self, at: usize) -> bool {
+        let (column, is_last) = (&self.columns[at], at + 1 == self.columns.len());
+        match column.kind {
             Kind::Numbers => true,
-            Kind::Words => column.repeats || self.sampled_rows < 10,
-            Kind::Id => {
-                column.repeats && names::words(&column.name).len() > 1 && {
-                    names_the_label(&names::words(&column.name)[0])
-                }
+            Kind::Words => column.repeats || is_last || self.sampled_rows < 10,
+            // Such as `class_id`, or the `y` of a straight line.
+            Kind::Id if column.repeats => {
+                is_last || names::words(&column.name).iter().any(|word| names_the_label(word))
             }
+            Kind::Id => is_last && at == 1,
             Kind::Time | Kind::Empty => false,
-        });
-        let named = matching(&|column| names_the_label(&column.name));
-        let mut worded = usable.iter().filter(|&&at| self.columns[at].kind == Kind::Words);
-        let only_words = worded.next().filter(|_| worded.next().is_none());
-        let (first, last) = (usable.first()?, usable.last()?);
-        let is_coded = |&at: &usize| {
-            let Column { seen, repeats, .. } = &self.columns[at];
+        }
+    }
+
+    fn is_label_first(&self, first: usize, last: usize) -> bool {
+        let (first, last) = (&self.columns[first], &self.columns[last]);
+        if self.has_header {
+            let is_likely = |column: &Column| {
+                column.name.eq_ignore_ascii_case("y") || names_a_class(&column.name)
+            };
+            return is_likely(first) && !is_likely(last) && last.kind != Kind::Words;
+        }
+        let is_coded = |Column { seen, repeats, .. }: &Column| {
             *repeats && seen.len() <= 30 && seen.iter().all(|cell| cell.parse::<i16>().is_ok())
         };
-        let first_is_label = match self.has_header {
-            true => {
-                let name = &self.columns[*first].name;
-                name.eq_ignore_ascii_case("y")
-                    || names_a_class(name)
-                        && !names_a_class(&self.columns[*last].name)
-                        && !self.is_text(*last)
-            }
-            // Tables of pixels put the label first, and their last pixel is a dark corner.
-            false => {
-                is_coded(first)
-                    && (!is_coded(last) || self.columns[*last].seen.len() == 1 && usable.len() > 64)
-            }
-        };
-        named.last().or(only_words).or(Some(if first_is_label { first } else { last })).copied()
-    }
-
-    fn is_text(&self, column: usize) -> bool {
-        self.columns[column].kind == Kind::Words
+        // Tables of pixels put the label first, and their last pixel is a corner that seldom changes.
+        is_coded(first) && (!is_coded(last) || self.columns.len() > PIXELS && last.seen.len() == 1)
     }
 
     /// The columns of numbers that are neither the label, nor ids, nor timestamps.
@@ -218,11 +217,12 @@ impl Table {
         Ok(Choice { inputs, left_out })
     }
 
-    /// Puts `pixel2` before `pixel10`, if all these columns are named so.
+    /// Puts `pixel2` before `pixel10`, if these are many columns and all are named so.
     pub fn sort_numbered(&self, columns: &mut [usize]) {
         let numbered = |&at: &usize| names::numbered(&self.columns[at].name);
         let stem = columns.first().map(|first| numbered(first).0);
-        if columns.iter().map(numbered).all(|(own, number)| Some(own) == stem && number.is_some()) {
+        let is_alike = |(own, number): (&str, Option<u64>)| Some(own) == stem && number.is_some();
+        if columns.len() >= PIXELS && columns.iter().map(numbered).all(is_alike) {
             columns.sort_by_key(numbered);
         }
     }

@@ -149,7 +149,8 @@ fn is_header_of_numbers(rows: &[Row]) -> bool {
         let numbers = row.cells.iter().filter_map(|cell| number::parse(cell, Mark::Point));
         let numbers: Vec<f64> = numbers.collect();
         let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        steps.len() >= 2 && steps.iter().all(|&step| step > 0.0 && step == steps[0])
+        let is_likely = steps.len() >= 8 || steps.len() >= 2 && numbers[..2] == [0.0, 1.0];
+        is_likely && steps.iter().all(|&step| step > 0.0 && step == steps[0])
     };
     let [first, others @ ..] = rows else { return false };
     let has_label =

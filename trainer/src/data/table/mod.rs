@@ -30,6 +30,7 @@ pub struct Table {
     pub path: PathBuf,
     pub columns: Vec<Column>,
     pub has_header: bool,
+    index: names::Index,
     /// The header's cells, as the file has them.
     header: Vec<String>,
     delimiter: u8,
@@ -66,6 +67,7 @@ impl Table {
             return Err(Error::in_file(path, format!("it has over {MAX_COLUMNS} columns")));
         }
         let names = column_names(head.header.as_ref(), width, path)?;
+        let index = names::Index::new(&names);
         let columns = (names.into_iter().zip(head.marks(width, delimiter)).enumerate())
             .map(|(at, (name, mark))| {
                 Column::new(name, mark, head.rows.iter().map(|row| row.cell(at)).collect())
@@ -76,6 +78,7 @@ impl Table {
         Ok(Self {
             path: path.into(),
             columns,
+            index,
             has_header: head.header.is_some(),
             header: head.header.map(|header| header.cells).unwrap_or_default(),
             delimiter,

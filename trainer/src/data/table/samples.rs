@@ -4,7 +4,7 @@ use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
 use super::{Kind, Table};
-use crate::data::{Found, Goal, Options, Values, names};
+use crate::data::{Found, Options, Values, names};
 use crate::network::Interface;
 use crate::{Error, Result};
 
@@ -19,8 +19,8 @@ impl Table {
         };
         let mut choice = self.choose_inputs(Some(label), options)?;
         self.sort_numbered(&mut choice.inputs);
-        let is_quantity = options.task == Some(Goal::Regression);
-        let (values, answers) = self.read_labelled(&choice.inputs, label, is_quantity)?;
+        let (values, answers) =
+            self.read_labelled(&choice.inputs, label, options.task.map(Task::from))?;
         let names = choice.inputs.iter().map(|&at| self.columns[at].name.clone());
         Ok(Found {
             columns: names.filter(|_| self.has_header).collect(),
@@ -35,8 +35,7 @@ impl Table {
         let inputs = self.match_inputs(interface, width)?;
         let others = self.all_but(&inputs);
         let label = self.match_label(interface, &others).ok_or_else(|| self.no_label())?;
-        let (values, answers) =
-            self.read_labelled(&inputs, label, interface.task == Task::Regress)?;
+        let (values, answers) = self.read_labelled(&inputs, label, Some(interface.task))?;
         Ok(Found::new(Shape::vector(width), values, answers))
     }
 
@@ -84,7 +83,8 @@ impl Table {
         let fitting: Vec<usize> = match interface.task {
             Task::Regress => labels.iter().filter_map(|name| self.find(name)).collect(),
             Task::Classify => {
-                let is_known = |cell: &String| names::find(labels, cell).is_some();
+                let classes = names::Index::new(labels);
+                let is_known = |cell: &String| classes.find(cell).is_some();
                 let fits = |&at: &usize| {
                     let seen = &self.columns[at].seen;
                     !seen.is_empty() && seen.iter().all(is_known)

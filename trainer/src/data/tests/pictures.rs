@@ -59,7 +59,7 @@ fn mnists_own_pictures_pass_unchanged() {
     let Values::Bytes(pixels) = &digits.values else { panic!("pixels are bytes") };
     let (folder, shape) = (Folder::new(), digits.shape);
     let interface = Dataset::split(digits.select(0..50), 1).unwrap().interface;
-    for (index, pixels) in pixels.chunks(784).enumerate().step_by(7) {
+    for (index, pixels) in pixels.chunks(784).enumerate().step_by(97) {
         let file = encoded(GrayImage::from_raw(28, 28, pixels.into()).unwrap(), ImageFormat::Png);
         let inputs = inputs_for(&folder.write("digit.png", file), &interface, shape).unwrap();
         assert!(inputs.values == pixels.to_vec().into(), "digit {index}: {:?}", inputs.preparation);

@@ -66,6 +66,7 @@ fn a_bad_cell_is_named_by_row_and_column() {
         "row 2, column 2 (`b`): its text is not UTF-8",
     );
     assert_refused(table("a,b,label\n5 kg,1,x\n6 kg,2,y\n"), "`5 kg` is not a finite number");
+    assert_refused(table("a,b\n1,3\n5,4\n2,x\n9,3\n"), "row 4, column 2 (`b`): `x` is not");
     assert_refused(table("a,b\n"), "no rows of numbers");
     assert_refused(table(""), "it is empty");
 }
@@ -118,6 +119,8 @@ fn the_label_is_found_in_any_column() {
     assert_eq!(label("a,Class,b", |n| format!("{}.5,{},{}", n % 7, n % 3, n % 5)), "Class");
     assert_eq!(label("x,y,z,q", |n| format!("{}.5,{},{},{}", n % 7, n % 3, n % 5, n % 2)), "q");
     assert_eq!(label("0,1,2,3", |n| format!("{}.5,{},{},{}", n % 7, n % 3, n % 5, n % 2)), "3");
+    assert_eq!(label("x,y", |n| format!("{n},{}", 3 * n + 5)), "y");
+    assert_eq!(label("a,b,pose_id", |n| format!("{}.5,{},{}", n % 7, n % 5, n % 3)), "pose_id");
     assert_eq!(label("", |n| format!("{},{}.5,{}.25", n % 3, n % 7, n % 5)), "column 1");
 }
 

@@ -1,0 +1,191 @@
+//! `motenet new`: looks at the data and the board, and writes a recipe.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use motenet_core::meaning::{Source, Task};
+use motenet_core::model::Shape;
+use motenet_sim::Board;
+use serde::Serialize;
+
+use super::Outcome;
+use crate::data::names::{listed, shown};
+use crate::data::{self, Dataset, Goal, Loaded};
+use crate::error::Kind;
+use crate::recipe::Recipe;
+use crate::suggest::{self, Suggestion};
+use crate::table::grouped;
+use crate::{Error, Result, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to write, which must not exist yet
+    #[arg(value_name = "RECIPE.toml")]
+    recipe: PathBuf,
+    /// A CSV or .npz file, or a folder of pictures, recordings or IDX files [default: mnist]
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// The column to predict
+    #[arg(long, value_name = "COLUMN", requires = "data")]
+    label: Option<String>,
+    /// Whether the labels are classes or quantities
+    #[arg(long, requires = "data")]
+    task: Option<Goal>,
+    /// A column to leave out; may be repeated
+    #[arg(long, value_name = "COLUMN", requires = "data")]
+    ignore: Vec<String>,
+    /// A column to use although it looks like an id or a timestamp; may be repeated
+    #[arg(long, value_name = "COLUMN", requires = "data")]
+    keep: Vec<String>,
+    /// Readings in each window of a recording; it makes a table one long recording
+    #[arg(long, value_name = "READINGS", requires = "data")]
+    window: Option<usize>,
+    /// Keep the layers and settings of this built-in recipe or file
+    #[arg(long, value_name = "RECIPE")]
+    from: Option<String>,
+    /// The board that the model must fit: a name from `motenet boards`, or a TOML file
+    #[arg(long)]
+    board: Option<String>,
+}
+
+/// What was found, and what was written.
+#[derive(Serialize)]
+struct Written {
+    recipe: String,
+    task: Goal,
+    shape: [usize; 3],
+    samples: usize,
+    label: Option<String>,
+    /// The classes, or the quantities.
+    labels: Vec<String>,
+    columns: Vec<String>,
+    left_out: Vec<String>,
+    /// The above in words, and any notes.
+    found: Vec<String>,
+    board: Option<String>,
+    flash_bytes: Option<usize>,
+    ram_bytes: Option<usize>,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let Args { recipe: path, label, task, ignore, keep, window, .. } = args;
+    if path.symlink_metadata().is_ok() {
+        return Err(Error::in_file(&path, "it exists already, and `new` overwrites nothing")
+            .fix("choose another name, or delete the file"));
+    }
+    if path.extension().is_none() {
+        let error = Error::in_file(&path, "a recipe's name needs an extension").kind(Kind::Usage);
+        return Err(error.fix(format!("call it {}.toml", path.display())));
+    }
+    let board = args.board.as_deref().map(Board::find).transpose()?;
+    let options = (args.data).map(|path| data::Options {
+        label,
+        task,
+        ignore,
+        keep,
+        window,
+        ..data::Options::new(path)
+    });
+    let Suggestion { mut recipe, data, footprint } = match &args.from {
+        Some(name) => {
+            let mut recipe = Recipe::load(name)?;
+            recipe.data = options.unwrap_or(recipe.data);
+            suggest::adapt(recipe, board.as_ref())?
+        }
+        None => {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            suggest::suggest(
+                &name,
+                &options.unwrap_or(data::Options::new("mnist")),
+                board.as_ref(),
+            )?
+        }
+    };
+
+    let mut found = describe(&data);
+    if let Some((board, needs)) = board.as_ref().zip(footprint) {
+        let [flash, all_flash, ram, all_ram] =
+            [needs.flash_bytes(), board.flash_bytes(), needs.ram_bytes(), board.ram_bytes()]
+                .map(grouped);
+        found.push(format!(
+            "fits {}: at most {flash} of {all_flash} bytes of flash, and {ram} of {all_ram} of RAM",
+            board.name
+        ));
+    }
+    let Dataset { train, validation, test, interface } = data.dataset;
+    recipe.data.path = seen_from(&path, recipe.data.path).map_err(|e| Error::in_file(&path, e))?;
+    files::create(&path, recipe.to_toml(train.shape, &found)?.as_bytes())?;
+    Ok(Outcome::new(&Written {
+        recipe: path.display().to_string(),
+        task: interface.task.into(),
+        shape: [train.shape.height, train.shape.width, train.shape.channels],
+        samples: train.len() + validation.len() + test.len(),
+        label: data.label,
+        labels: interface.labels,
+        columns: interface.columns,
+        left_out: data.left_out,
+        found,
+        board: args.board,
+        flash_bytes: footprint.map(|needs| needs.flash_bytes()),
+        ram_bytes: footprint.map(|needs| needs.ram_bytes()),
+    }))
+}
+
+/// The data's path as a recipe gives it: from the recipe's own folder.
+fn seen_from(recipe: &Path, data: PathBuf) -> std::io::Result<PathBuf> {
+    let folder = recipe.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let Some(folder) = folder.filter(|_| data.is_relative() && !data::is_bundled(&data)) else {
+        return Ok(data);
+    };
+    std::fs::create_dir_all(folder)?;
+    let data = data.canonicalize()?;
+    let path = pathdiff::diff_paths(&data, folder.canonicalize()?).unwrap_or(data);
+    let is_unclear = data::is_bundled(&path) || path.as_os_str().is_empty();
+    Ok(if is_unclear { Path::new(".").join(path) } else { path })
+}
+
+/// What the data is, a line to a fact.
+fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
+    let Dataset { train, validation, test, interface } = dataset;
+    let Shape { height, width, channels } = train.shape;
+    let column = label.as_deref().map(|label| format!(" in column `{}`", shown(label)));
+    let column = column.unwrap_or_default();
+    let task = match interface.task {
+        Task::Regress => format!("regression, of {}", listed(&interface.labels)),
+        Task::Classify => {
+            let counts =
+                [train, validation, test].map(|split| split.class_counts(interface.labels.len()));
+            let count =
+                |class: usize| grouped(counts.iter().map(|counts| counts[class]).sum::<usize>());
+            let classes = interface.labels.iter().enumerate();
+            let classes = classes.map(|(class, label)| format!("{label} ({})", count(class)));
+            format!("classification, {} classes{column}: {}", classes.len(), listed(classes))
+        }
+    };
+    let colour = if channels == 1 { "grey" } else { "colour" };
+    let input = match interface.source {
+        Source::Picture => format!("{colour} pictures, {width}x{height}"),
+        Source::Handwriting => format!("pictures of handwriting, {width}x{height}"),
+        Source::Recording { stride } => {
+            format!("windows of {width} readings, {stride} apart, with {channels} channels")
+        }
+        Source::Values => format!("{} values", train.shape),
+    };
+    let names = if interface.columns.is_empty() { "" } else { ": " };
+    let [train, validation, test] = [train, validation, test].map(|split| grouped(split.len()));
+    let lines = [
+        format!("task: {task}"),
+        format!("input: {input}{names}{}", listed(&interface.columns)),
+        format!("samples: {train} to train, {validation} to validate and {test} to test"),
+    ];
+    lines.into_iter().chain(notes.iter().cloned()).collect()
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.found.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        let board =
+            self.board.as_ref().map(|board| format!(" --board {board}")).unwrap_or_default();
+        write!(f, "wrote {0}; next: motenet run {0}{board}", self.recipe)
+    }
+}

@@ -1,0 +1,131 @@
+//! Suggests a recipe for a user's data: the widest of a family of networks that fits the board.
+
+mod design;
+mod trial;
+
+use motenet_core::meaning::Source;
+use motenet_core::model::Model;
+use motenet_sim::{Board, Firmware, Footprint};
+
+use crate::data::{self, Loaded};
+use crate::error::Kind;
+use crate::network::Architecture;
+use crate::recipe::Recipe;
+use crate::{Result, pipeline};
+
+/// The splits that `new` looks at are those of a run with the default seed.
+const SEED: u64 = 1;
+/// A smaller input is tried before a network narrower than this.
+const NARROW: usize = 4;
+
+/// A recipe, with the data as that recipe reads it.
+#[derive(Debug)]
+pub struct Suggestion {
+    /// The recipe. Its `[data]` table says outright what was found by looking.
+    pub recipe: Recipe,
+    /// The data.
+    pub data: Loaded,
+    /// What the trained model will need on the board, if one was named.
+    pub footprint: Option<Footprint>,
+}
+
+/// Designs a recipe for the data that `options` name. It fails if nothing fits the board.
+pub fn suggest(name: &str, options: &data::Options, board: Option<&Board>) -> Result<Suggestion> {
+    let mut reading = options.clone();
+    loop {
+        let data = data::load(&reading, SEED)?;
+        let smaller = shrunk(options, &data);
+        let narrowest = if smaller.is_some() { NARROW } else { 1 };
+        let (layers, footprint) = match (widest(&data.dataset, narrowest, board), smaller) {
+            (Err(error), Some(smaller)) if error.kind == Kind::DoesNotFit => {
+                reading = smaller;
+                continue;
+            }
+            (fitted, _) => fitted?,
+        };
+        let model = Model::new(data.dataset.train.shape, &layers);
+        let mut settings = design::settings(&data.dataset);
+        if model.input.positions() == 1 {
+            settings.l2 = trial::best_l2(model, &data.dataset, &settings)?;
+        }
+        let recipe = Recipe::new(name, pinned(reading, &data), model, settings);
+        return Ok(Suggestion { recipe, data, footprint });
+    }
+}
+
+/// Keeps a recipe's layers and settings, and fits its last layer to its data.
+pub fn adapt(recipe: Recipe, board: Option<&Board>) -> Result<Suggestion> {
+    let data = data::load(&recipe.data, SEED)?;
+    // A recipe with no file behind it has its last layer adapted.
+    let model = Model::new(data.dataset.train.shape, &recipe.layers).weights(recipe.weights);
+    let mut recipe =
+        Recipe::new(&recipe.name, pinned(recipe.data.clone(), &data), model, recipe.train.clone());
+    let architecture = recipe.architecture_for(&data.dataset)?;
+    let footprint = footprint(&architecture, &data.dataset, board)?;
+    recipe.layers = architecture.layers;
+    Ok(Suggestion { recipe, data, footprint })
+}
+
+/// The layers of the widest network that fits. The error is the narrowest one's.
+fn widest(
+    data: &data::Dataset,
+    narrowest: usize,
+    board: Option<&Board>,
+) -> Result<(Vec<motenet_core::model::Layer>, Option<Footprint>)> {
+    let attempt = |width| {
+        let architecture =
+            Architecture::from(Model::new(data.train.shape, &design::layers(data, width)));
+        footprint(&architecture, data, board).map(|footprint| (architecture.layers, footprint))
+    };
+    let mut wider = design::widths(data).filter(|&width| width > narrowest);
+    wider.find_map(|width| attempt(width).ok()).map_or_else(|| attempt(narrowest), Ok)
+}
+
+/// What the model needs on the board, if it fits.
+fn footprint(
+    architecture: &Architecture,
+    data: &data::Dataset,
+    board: Option<&Board>,
+) -> Result<Option<Footprint>> {
+    let Some(board) = board else { return Ok(None) };
+    let file = pipeline::untrained(architecture, data)?;
+    let footprint = Footprint::bound(file.mote(), board.core, Firmware::Fixed);
+    footprint.check(file.mote(), board)?;
+    Ok(Some(footprint))
+}
+
+/// Options for smaller pictures or shorter windows, if the user left their size open.
+fn shrunk(options: &data::Options, data: &Loaded) -> Option<data::Options> {
+    let shape = data.dataset.train.shape;
+    let less = |side: usize| (side * 3 / 4).max(2);
+    let mut smaller = options.clone();
+    match data.dataset.interface.source {
+        Source::Recording { .. } if options.window.is_none() && shape.width > 8 => {
+            smaller.window = Some(less(shape.width));
+        }
+        Source::Picture if data.resizable && options.size.is_none() && shape.positions() > 100 => {
+            smaller.size = Some([less(shape.height), less(shape.width)]);
+        }
+        _ => return None,
+    }
+    Some(smaller)
+}
+
+/// Writes into the options what was found by looking, so that the user can see and change it, and
+/// so that more data cannot change it unseen.
+fn pinned(mut options: data::Options, data: &Loaded) -> data::Options {
+    let (interface, shape) = (&data.dataset.interface, data.dataset.train.shape);
+    if data.label.is_some() {
+        options.label.clone_from(&data.label);
+        options.task = Some(interface.task.into());
+    }
+    if let Source::Recording { stride } = interface.source {
+        (options.window, options.stride) = (Some(shape.width), Some(stride as usize));
+    }
+    if data.resizable {
+        (options.size, options.colour) =
+            (Some([shape.height, shape.width]), Some(shape.channels == 3));
+    }
+    options.ignore.clone_from(&data.left_out);
+    options
+}
