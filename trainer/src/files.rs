@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, PersistError};
 
+use crate::error::Kind;
 use crate::{Error, Result};
 
 /// Reads a file.
@@ -19,6 +20,17 @@ pub fn read_text(path: &Path) -> Result<String> {
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     std::io::read_to_string(decoder.strip_bom(true).build(bytes.as_slice()))
         .map_err(|error| Error::in_file(path, error).fix("save it as UTF-8 text"))
+}
+
+/// Refuses an `--out` that is one of the files being read.
+pub fn check_apart<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let Ok(out) = out.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == out)) {
+        Some(input) => Err(Error::in_file(input, "--out would replace it, and it is an input")
+            .fix("give --out another name")
+            .kind(Kind::Usage)),
+        None => Ok(()),
+    }
 }
 
 /// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.

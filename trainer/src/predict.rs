@@ -67,8 +67,11 @@ impl<'a> Prediction<'a> {
     }
 }
 
-/// The probabilities that logits stand for.
+/// The probabilities that logits stand for. A lone one is already the second class's.
 pub fn softmax(logits: &[f32]) -> Vec<f32> {
+    if let [probability] = *logits {
+        return vec![1.0 - probability, probability];
+    }
     let highest = logits.iter().copied().fold(f32::MIN, f32::max);
     let values: Vec<f32> = logits.iter().map(|logit| (logit - highest).exp()).collect();
     let sum: f32 = values.iter().sum();

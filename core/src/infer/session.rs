@@ -97,16 +97,22 @@ impl<P: Program> Mote<'_, P> {
     }
 
     /// The index of the highest score in the bytes of a logits tensor, and the first of equals.
+    /// A lone score is a sigmoid's probability, which picks class 1 from a half upwards.
     pub fn class_of(&self, logits: &[u8]) -> usize {
         fn best<T: PartialOrd + Copy>(scores: impl Iterator<Item = T>) -> usize {
             let best =
                 scores.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best });
             best.map_or(0, |(index, _)| index)
         }
-        match self.plan().logits.element {
-            Element::I8 => best(logits.iter().map(|&byte| byte as i8)),
-            Element::U8 => best(logits.iter()),
-            Element::F32 => best(Element::F32.read(logits, Quantisation::NONE)),
+        let Tensor { element, shape, .. } = self.plan().logits;
+        let mut floats = Element::F32.read(logits, Quantisation::NONE);
+        match (element, shape.values()) {
+            (Element::I8, 1) => logits.iter().any(|&byte| byte as i8 >= 0).into(),
+            (Element::U8, 1) => logits.iter().any(|&byte| byte >= 128).into(),
+            (Element::F32, 1) => floats.any(|probability| probability >= 0.5).into(),
+            (Element::I8, _) => best(logits.iter().map(|&byte| byte as i8)),
+            (Element::U8, _) => best(logits.iter()),
+            (Element::F32, _) => best(floats),
         }
     }
 

@@ -97,17 +97,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         data: args.data,
         keep_dead_channels: args.keep_dead_channels,
     };
-    if args
-        .out
-        .canonicalize()
-        .is_ok_and(|out| args.file.canonicalize().is_ok_and(|file| file == out))
-    {
-        return Err(Error::in_file(
-            &args.out,
-            "the model would replace the file that it comes from",
-        )
-        .fix("give `--out` another name, ending in .mote"));
-    }
+    files::check_apart(&args.out, options.data.iter().chain([&args.file]))?;
     let Import { model, removed_channels, scores, float_scores } = import(&args.file, &options)?;
     model.save(&args.out)?;
 
@@ -187,7 +177,7 @@ fn formula(scaling: &[Scaling]) -> Option<String> {
     let divisor = |gain: f32| format!("{:.5e}", gain.recip()).parse().unwrap_or(f32::NAN);
     Some(match *scaling {
         [] => return None,
-        [Scaling { offset: 0.0, gain: 1.0, .. }] => "raw values, as they are".into(),
+        [Scaling { offset: 0.0, gain: 1.0, .. }] => "raw values".into(),
         [Scaling { offset: 0.0, gain, .. }] => format!("raw / {}", divisor(gain)),
         [Scaling { offset, gain, .. }] => format!("(raw - {offset}) / {}", divisor(gain)),
         _ => "(raw - mean) / std, by channel".into(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use motenet_core::meaning::{Source, Task};
 use motenet_core::model::{Element, Shape};
@@ -12,10 +12,9 @@ use serde_json::Value;
 use super::{Outcome, note};
 use crate::data::names::shown;
 use crate::data::{self, npy};
-use crate::error::Kind;
 use crate::network::{Interface, ModelFile};
 use crate::predict::{self, Prediction};
-use crate::{Error, Result};
+use crate::{Result, files};
 
 /// The classes that are listed for a file with one input.
 const LIKELIEST: usize = 5;
@@ -80,7 +79,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     args.check_out()?;
     let outputs = plan.output.shape.values();
     let label = |index: usize| interface.labels.get(index).cloned().unwrap_or(index.to_string());
-    let labels: Vec<String> = (0..outputs).map(label).collect();
+    let labels: Vec<String> = (0..interface.answers(outputs)).map(label).collect();
     let (mut predictions, mut warnings, mut array) = (Vec::new(), Vec::new(), Vec::new());
     for path in &args.inputs {
         let (tensors, preparation) = if args.raw {
@@ -113,9 +112,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     if let Some(out) = &args.out {
         let tensor = if args.logits { plan.logits } else { plan.output };
         let Shape { height, width, channels } = tensor.shape;
+        let channels =
+            if args.raw || args.logits { channels } else { labels.len() / (height * width) };
         let sizes = [height, width, channels];
         let shown = &sizes[3 - usize::from(interface.output_rank).min(3)..];
-        let sizes = if shown.iter().product::<usize>() == outputs { shown } else { &sizes };
+        let sizes = if shown.iter().product::<usize>() == height * width * channels {
+            shown
+        } else {
+            &sizes
+        };
         let element = if args.raw { tensor.element } else { Element::F32 };
         npy::write(out, &[&[predictions.len()], sizes].concat(), element, &array)?;
     }
@@ -125,16 +130,9 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 impl Args {
-    /// Refuses to write over a file that is being read.
     fn check_out(&self) -> Result<()> {
-        let out = self.out.as_deref().and_then(|out| out.canonicalize().ok());
-        let is_out = |path: &&PathBuf| out.is_some() && Path::canonicalize(path).ok() == out;
-        match self.inputs.iter().chain([&self.model]).find(is_out) {
-            Some(path) => Err(Error::in_file(path, "--out would replace it, and it is an input")
-                .fix("give --out another name")
-                .kind(Kind::Usage)),
-            None => Ok(()),
-        }
+        let inputs = self.inputs.iter().chain([&self.model]);
+        self.out.iter().try_for_each(|out| files::check_apart(out, inputs.clone()))
     }
 
     fn entry(&self, prediction: &Prediction, task: Task, labels: &[String]) -> Entry {

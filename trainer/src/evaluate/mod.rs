@@ -47,7 +47,8 @@ pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
         Ok((session.class(), outputs))
     });
     let (predicted, outputs): (Vec<usize>, Vec<_>) = answers.into_iter().collect::<Result<_>>()?;
-    let (outputs, count) = (outputs.concat(), mote.plan().output.shape.values());
+    let (outputs, count) =
+        (outputs.concat(), file.interface().answers(mote.plan().output.shape.values()));
     let unsuited = |needed: usize| {
         Error::new(format!("the model has {count} outputs, but the data needs {needed}"))
     };

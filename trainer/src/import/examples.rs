@@ -72,7 +72,7 @@ impl<'a> Examples<'a> {
         if found.task == Task::Classify && found.labels.iter().any(|l| l.parse::<f64>().is_err()) {
             found.labels.sort();
         }
-        if options.labels.is_empty() && found.labels.len() == outputs {
+        if options.labels.is_empty() && found.labels.len() == found.answers(outputs) {
             options.labels = found.labels;
         }
         if options.columns.is_empty() && found.columns.len() == input.channels {
@@ -163,8 +163,11 @@ impl<'a> Examples<'a> {
 /// Unlike accuracy, cross-entropy sees a wrong scaling that only makes a ReLU network overconfident.
 fn loss(evaluation: &Evaluation, samples: &Samples) -> f64 {
     let Targets::Classes(classes) = &samples.targets else { return 1.0 - evaluation.score() };
+    let logits = evaluation.outputs.chunks(evaluation.outputs.len() / classes.len());
     let mut gradient = vec![0.0; evaluation.outputs.len() / classes.len()];
-    let logits = evaluation.outputs.chunks(gradient.len());
-    let loss = |(logits, &class)| cross_entropy(logits, class as usize, 0.0, 0.0, &mut gradient);
+    let loss = |(logits, &class): (&[f32], &u32)| match *logits {
+        [probability] => -(if class == 1 { probability } else { 1.0 - probability }).max(1e-7).ln(),
+        _ => cross_entropy(logits, class as usize, 0.0, 0.0, &mut gradient),
+    };
     logits.zip(classes).map(loss).map(f64::from).sum()
 }

@@ -1,7 +1,7 @@
 //! What an imported model's inputs and outputs mean, as far as its file shows or its user says.
 
 use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
-use motenet_core::model::{Element, Layer, Op, Shape};
+use motenet_core::model::{Activation, Element, Layer, Op, Shape};
 
 use super::{Imported, Network, Options};
 use crate::data::names;
@@ -80,14 +80,21 @@ impl Imported {
         Preset::filling(network.tensors[tensor])
     }
 
-    /// The task that the network's end shows: a softmax gives classes, and one value a quantity.
-    pub(super) fn certain_task(&self) -> Result<Option<Task>> {
+    /// The network's last computation, and the shape of its output.
+    fn ending(&self) -> Result<(Option<Op>, Shape)> {
         let architecture = self.network.architecture();
-        let output = architecture.shapes()?[architecture.layers.len()];
         let mut ops = architecture.layers.iter().rev().map(|layer| layer.op);
-        Ok(match ops.find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. })) {
-            _ if output.positions() > 1 || output.channels == 1 => Some(Task::Regress),
-            Some(Op::Softmax { .. }) => Some(Task::Classify),
+        let last = ops.find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. }));
+        Ok((last, architecture.shapes()?[architecture.layers.len()]))
+    }
+
+    /// The task, if the network's end leaves no choice. One output is a class only from a sigmoid.
+    pub(super) fn certain_task(&self) -> Result<Option<Task>> {
+        Ok(match self.ending()? {
+            (_, output) if output.positions() > 1 => Some(Task::Regress),
+            (Some(Op::Activation(Activation::Sigmoid)), _) => None,
+            (_, Shape { channels: 1, .. }) => Some(Task::Regress),
+            (Some(Op::Softmax { .. }), _) => Some(Task::Classify),
             _ => None,
         })
     }
@@ -102,12 +109,23 @@ impl Imported {
     /// The interface that `options` describe. What they leave open is taken from the file if it is
     /// evident there, and otherwise stays empty.
     pub(super) fn interface(&self, options: &Options) -> Result<Interface> {
-        let shapes = self.network.architecture().shapes()?;
-        let (input, output) = (shapes[0], shapes[shapes.len() - 1]);
-        // Many classifiers end in their logits, and few other models make a short list of a picture.
-        let scores = !options.labels.is_empty()
-            || self.picture().is_some() && output.values() < input.values();
-        let likely = if scores { Task::Classify } else { Task::Regress };
+        let (input, (last, output)) = (self.network.architecture().input, self.ending()?);
+        let is_lone = output.values() == 1;
+        if options.task == Some(Task::Classify)
+            && is_lone
+            && last != Some(Op::Activation(Activation::Sigmoid))
+        {
+            return Err(Error::new("the model has one output, which is not a probability")
+                .fix("end it with a sigmoid, or leave out `--task`"));
+        }
+        let likely = match options.labels.len() {
+            // Many classifiers end in logits, and few other models make a short list of a picture.
+            0 if is_lone || self.picture().is_some() && output.values() < input.values() => {
+                Task::Classify
+            }
+            0 | 1 => Task::Regress,
+            _ => Task::Classify,
+        };
         let mut input_scaling = options.scaling.clone();
         if input_scaling.is_empty() {
             input_scaling.extend(self.evident_scaling().map(|preset| preset.of_pixels(255.0)));
@@ -132,11 +150,11 @@ pub fn is_picture(source: Source) -> bool {
 
 fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
     let Interface { labels, columns, input_scaling, .. } = interface;
-    let (outputs, channels) = (output.values(), input.channels);
+    let (outputs, channels) = (interface.answers(output.values()), input.channels);
     let mut sorted: Vec<_> = labels.iter().collect();
     sorted.sort();
     let cause = if ![0, outputs].contains(&labels.len()) {
-        format!("the model has {outputs} outputs, but {} labels were given", labels.len())
+        format!("the model needs {outputs} labels, but {} were given", labels.len())
     } else if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
         format!("the label `{}` is given twice", names::shown(pair[0]))
     } else if ![0, channels].contains(&columns.len()) {
@@ -146,8 +164,6 @@ fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
             "the input has {channels} channels, but {} scalings were given",
             input_scaling.len()
         )
-    } else if interface.task == Task::Classify && outputs < 2 {
-        "the model has one output, and a classifier needs one for each class".into()
     } else if is_picture(interface.source) && ![1, 3].contains(&channels) {
         format!("the input is {input}, which is not a grey or colour picture")
     } else {

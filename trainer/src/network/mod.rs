@@ -122,3 +122,11 @@ pub struct Interface {
     /// How many of the output shape's three sizes an array of outputs shows, counted from the last.
     pub output_rank: u8,
 }
+
+impl Interface {
+    /// How many classes or quantities a model with so many outputs has. A classifier with one
+    /// output has two classes, and gives the probability of the second.
+    pub fn answers(&self, outputs: usize) -> usize {
+        if self.task == Task::Classify { outputs.max(2) } else { outputs }
+    }
+}

@@ -5,7 +5,7 @@ use motenet_core::model::{Activation, Model, Op};
 
 use super::survey::{Extent, Survey};
 
-/// What the integer softmax always gives.
+/// What the integer softmax always gives. A final sigmoid does too, so that 0 stands for a half.
 const PROBABILITIES: Quantisation = Quantisation { scale: 1.0 / 256.0, zero_point: -128 };
 /// Room at each end of the answer's range for samples not seen, as a share of it.
 const ANSWER_MARGIN: f32 = 0.05;
@@ -35,7 +35,9 @@ impl Ranges {
         }
         let mut quantisations: Vec<_> = extents.into_iter().map(covering).collect();
         for (index, layer) in survey.model.layers.iter().enumerate() {
-            if matches!(layer.op, Op::Softmax { .. }) {
+            let is_answer = groups[index + 1] == groups[survey.answer];
+            let last_sigmoid = layer.op == Op::Activation(Activation::Sigmoid) && is_answer;
+            if last_sigmoid || matches!(layer.op, Op::Softmax { .. }) {
                 quantisations[groups[index + 1]] = PROBABILITIES;
             }
         }
