@@ -1,6 +1,7 @@
 """Writes .tflite files and TensorFlow Lite Micro's outputs for them.
 
-Needs the PyPI packages tensorflow-cpu and tflite-micro.
+The fixtures were made with the PyPI packages tensorflow-cpu 2.22.1 and tflite-micro
+0.dev20261023182759. The two `digits` networks are trained on MNIST: see trainer/mnist/README.md.
 
     python generate.py fixtures            the committed fixtures
     python generate.py DIR --random 100    random networks, for MOTENET_TFLITE=DIR cargo test
@@ -8,8 +9,10 @@ Needs the PyPI packages tensorflow-cpu and tflite-micro.
 
 import argparse
 import contextlib
+import gzip
 import io
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -36,6 +39,20 @@ class Fixture:
     per_channel: bool = True
     limits: tuple[float, float] = (-1.0, 1.5)
     seed: int = 1
+    training: Callable[[], tuple[Array, Array]] | None = None
+
+
+def mnist() -> tuple[Array, Array]:
+    folder = Path(__file__).parents[2] / "trainer/mnist"
+    images = gzip.decompress((folder / "train-images-idx3-ubyte.gz").read_bytes())[16:]
+    labels = gzip.decompress((folder / "train-labels-idx1-ubyte.gz").read_bytes())[8:]
+    pixels = np.frombuffer(images, np.uint8).reshape(-1, 28, 28)
+    return pixels / np.float32(255), np.frombuffer(labels, np.uint8)
+
+
+def first_is_larger() -> tuple[Array, Array]:
+    pairs = np.random.default_rng(1).uniform(-1, 1.5, (20_000, 2))
+    return pairs, pairs[:, 0] > pairs[:, 1]
 
 
 FIXTURES = [
@@ -61,6 +78,10 @@ FIXTURES = [
     Fixture("float_residual", models.residual, (6, 7, 3), weights="float32"),
     Fixture("float_standardised", models.standardised, (12, 3), weights="float32"),
     Fixture("float_batch_norm", models.late_batch_norm, (8, 8, 3), weights="float32"),
+    Fixture("digits", models.digits, (28, 28), limits=(0, 1), training=mnist),
+    Fixture("float_digits", models.digits, (28, 28), weights="float32", training=mnist),
+    Fixture("yes_or_no", models.yes_or_no, (2,), training=first_is_larger),
+    Fixture("float_yes_or_no", models.yes_or_no, (2,), weights="float32", training=first_is_larger),
     Fixture("unsupported", models.unsupported, (5, 5, 1), weights="float32"),
 ]
 
@@ -93,6 +114,10 @@ def build(fixture: Fixture) -> Any:
             weight.assign(rng.normal(0, 0.3, weight.shape))
         elif len(weight.shape) > 1:
             weight.assign(rng.normal(0, 1.5 / np.prod(weight.shape[:-1]) ** 0.5, weight.shape))
+    if fixture.training:
+        loss = "binary" if model.output_shape[-1] == 1 else "sparse_categorical"
+        model.compile(keras.optimizers.Adam(0.01), f"{loss}_crossentropy")
+        model.fit(*fixture.training(), batch_size=128, epochs=2, shuffle=False, verbose=0)
     return model
 
 
@@ -181,11 +206,10 @@ def main() -> None:
             # Only the batch-1 export has exact vectors.
             file = convert(replace(fixture, batch=1))
         (arguments.folder / f"{fixture.name}.tflite").write_bytes(file)
-        try:
-            for kind, array in vectors(fixture, file, 64 if arguments.random else 8).items():
+        count = 64 if arguments.random else 3 if fixture.training is mnist else 8
+        if fixture.network is not models.unsupported:
+            for kind, array in vectors(fixture, file, count).items():
                 np.save(arguments.folder / f"{fixture.name}.{kind}.npy", array)
-        except RuntimeError as error:
-            print(f"{fixture.name}: no vectors, since TensorFlow Lite Micro failed: {error}")
 
 
 if __name__ == "__main__":

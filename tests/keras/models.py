@@ -147,8 +147,23 @@ def classifier(x: Tensor) -> Tensor:
     )(x)
 
 
+def digits(x: Tensor) -> Tensor:
+    return chain(
+        L.Reshape((28, 28, 1)),
+        L.AveragePooling2D(4),
+        L.Flatten(),
+        L.Dense(24, activation="relu"),
+        L.Dense(10, activation="softmax"),
+    )(x)
+
+
+def yes_or_no(x: Tensor) -> Tensor:
+    return L.Dense(1, activation="sigmoid")(L.Dense(8, activation="relu")(x))
+
+
 def unsupported(x: Tensor) -> Tensor:
-    return chain(L.Conv2D(2, 3), L.UpSampling2D(), L.Conv2D(2, 1), L.ELU())(x)
+    x = L.ELU()(L.Conv2DTranspose(2, 3)(x))
+    return L.Subtract()([x, L.Conv2D(2, 1)(x)])[:, 1:]
 
 
 def random_shape(rng: random.Random) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 //! End-to-end tests of the `motenet` binary. They share one test binary, to link once.
 
 mod export;
+mod import;
 mod long_runs;
 mod models;
 mod new;
