@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use motenet::data::npy;
+use motenet::import::{Options, import};
+use motenet::network::ModelFile;
+use motenet_core::model::Element;
 
 use crate::Tolerance;
 
@@ -70,6 +73,31 @@ impl Vectors {
     /// One input at a time.
     pub fn each_input(&self) -> impl Iterator<Item = &[u8]> {
         self.inputs.chunks(self.inputs.len() / self.samples)
+    }
+
+    /// The imported model.
+    pub fn import(&self, keep_dead_channels: bool) -> ModelFile {
+        let options = Options { keep_dead_channels, ..Options::default() };
+        import(&self.path, &options).unwrap_or_else(|error| panic!("{error}")).model
+    }
+
+    /// Leaves only the last `count` samples, which are the random and the extreme ones.
+    pub fn keep_last(&mut self, count: usize) {
+        let dropped = self.samples.saturating_sub(count);
+        for bytes in [&mut self.inputs, &mut self.outputs].into_iter().chain(&mut self.logits) {
+            bytes.drain(..bytes.len() / self.samples * dropped);
+        }
+        self.samples -= dropped;
+    }
+
+    /// Checks what an engine gave for all the inputs.
+    pub fn check(&self, model: &ModelFile, engine: &str, outputs: &[u8], logits: &[u8]) {
+        let float = model.mote().steps().all(|step| step.output.element == Element::F32);
+        let (name, tolerance) = (&self.name, self.tolerance(float));
+        tolerance.check(format_args!("{name} on {engine}, outputs"), outputs, &self.outputs);
+        if let Some(expected) = &self.logits {
+            tolerance.check(format_args!("{name} on {engine}, logits"), logits, expected);
+        }
     }
 
     /// Exact for integers and 1e-4 for floats, unless the vectors come from other weights than the

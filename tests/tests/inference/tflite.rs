@@ -1,36 +1,16 @@
 //! Imported models against TensorFlow Lite Micro's outputs.
 
 use motenet::import::{self, Network, Options};
-use motenet::network::ModelFile;
-use motenet_core::model::Element;
 use motenet_tests::reference::{run_float, run_integer};
-use motenet_tests::vectors::{self, Vectors};
-
-fn imported(vectors: &Vectors, keep_dead_channels: bool) -> ModelFile {
-    let options = Options { keep_dead_channels, ..Options::default() };
-    import::import(&vectors.path, &options).unwrap_or_else(|error| panic!("{error}")).model
-}
-
-fn is_float(model: &ModelFile) -> bool {
-    model.mote().plan().logits.element == Element::F32
-        && model.mote().steps().all(|step| step.output.element == Element::F32)
-}
-
-fn check(vectors: &Vectors, model: &ModelFile, engine: &str, outputs: &[u8], logits: &[u8]) {
-    let (name, tolerance) = (&vectors.name, vectors.tolerance(is_float(model)));
-    tolerance.check(format_args!("{name} on {engine}, outputs"), outputs, &vectors.outputs);
-    if let Some(expected) = &vectors.logits {
-        tolerance.check(format_args!("{name} on {engine}, logits"), logits, expected);
-    }
-}
+use motenet_tests::vectors;
 
 #[test]
 fn the_host_gives_tflite_micros_outputs_and_logits() {
     for vectors in vectors::fixtures().iter().chain(&vectors::public()) {
         for keep_dead_channels in [false, true] {
-            let model = imported(vectors, keep_dead_channels);
+            let model = vectors.import(keep_dead_channels);
             let answers = model.run(&vectors.inputs);
-            check(vectors, &model, "the host", &answers.outputs, &answers.logits);
+            vectors.check(&model, "the host", &answers.outputs, &answers.logits);
         }
     }
 }
@@ -73,7 +53,7 @@ fn reshapes_and_pads_before_convolutions_take_no_step() {
 #[test]
 fn the_wake_word_model_loses_its_dead_channels() {
     for vectors in vectors::public().iter().filter(|vectors| vectors.name == "vww_96_int8") {
-        let macs = |keep| imported(vectors, keep).mote().steps().map(|s| s.macs()).sum::<u64>();
+        let macs = |keep| vectors.import(keep).mote().steps().map(|s| s.macs()).sum::<u64>();
         assert_eq!(macs(true), 7_489_664);
         assert!(macs(false) < 4_000_000, "{} MACs are left", macs(false));
     }
