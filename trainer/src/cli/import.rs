@@ -169,7 +169,11 @@ fn name_list(argument: &str) -> Result<Vec<String>> {
     let is_file = path.is_file() || !argument.contains(',') && path.extension().is_some();
     let text = if is_file { files::read_text(path)? } else { argument.replace(',', "\n") };
     let names = text.split(['\n', '\r']).map(str::trim).filter(|name| !name.is_empty());
-    Ok(names.map(String::from).collect())
+    let names: Vec<_> = names.map(String::from).collect();
+    if names.is_empty() {
+        return Err(Error::new(format!("`{argument}` holds no names")).fix("give one for each"));
+    }
+    Ok(names)
 }
 
 fn formula(scaling: &[Scaling]) -> Option<String> {
