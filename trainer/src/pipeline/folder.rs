@@ -96,6 +96,9 @@ impl Folder {
     /// Moves committed files into place, and discards uncommitted ones. Safe to repeat.
     fn settle(&self) -> io::Result<()> {
         let ready = self.path.join(READY);
+        // Freeing a replaced file takes milliseconds. Held open, they are freed after the last
+        // rename, and the time in which the set is mixed is some microseconds.
+        let _replaced = OUTPUTS.map(|name| File::open(self.path.join(name)));
         let kept = OUTPUTS.map(|name| Path::new(PREVIOUS).join(name));
         for name in kept.into_iter().chain(OUTPUTS.map(PathBuf::from)) {
             let (staged, target) = (ready.join(&name), self.path.join(&name));
