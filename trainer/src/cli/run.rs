@@ -2,22 +2,26 @@
 
 use std::fmt;
 
-use motenet_sim::{Board, Engine, Firmware, Footprint, Simulation, simulate};
+use motenet_sim::{Board, Footprint, Simulation, simulate};
 use serde::Serialize;
 
+use super::target::Target;
 use super::train::{self, Job, Summary};
 use super::{Outcome, note, sim, status};
+use crate::data::Samples;
 use crate::network::ModelFile;
 use crate::table::grouped;
 use crate::{Result, pipeline, predict, report};
 
 #[derive(clap::Args)]
+#[command(mut_arg("board", |board| board.required(false).help(
+    "A built-in board (see `motenet boards`), or your own TOML file [default: the smallest that fits]"
+)))]
 pub struct Args {
     #[command(flatten)]
     train: train::Args,
-    /// A built-in board (see `motenet boards`) or your own TOML file [default: the smallest that fits]
-    #[arg(long)]
-    board: Option<String>,
+    #[command(flatten)]
+    target: Option<Target>,
 }
 
 #[derive(Serialize)]
@@ -31,29 +35,29 @@ struct Results {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let chosen = args.board.as_deref().map(Board::find).transpose()?;
+    let chosen = args.target.as_ref().map(Target::board).transpose()?;
+    let (engine, firmware) = args.target.map(|to| (to.engine, to.firmware)).unwrap_or_default();
     let job = Job::prepare(args.train)?;
 
     // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
     let untrained = pipeline::untrained(&job.architecture, &job.data)?;
-    let fits =
-        |board: &Board| Footprint::bound(untrained.mote(), board.core, Firmware::Fixed).fits(board);
+    let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
     let (fitting, mut too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
     let board = chosen.or_else(|| fitting.first().cloned()).or_else(|| too_small.pop());
     let board = board.expect("there are built-in boards");
-    let on_board = |file: &ModelFile, inputs: &[u8]| {
-        simulate(file.mote(), &board, Engine::Native, Firmware::Fixed, inputs)
+    let on_board = |file: &ModelFile, samples: &Samples| -> Result<Simulation> {
+        let inputs = predict::tensors(file, &samples.values)?;
+        Ok(simulate(file.mote(), &board, engine, firmware, &inputs)?)
     };
-    if !fits(&board) {
-        let refusal = on_board(&untrained, &[])?;
+    let trial = on_board(&untrained, &job.data.test.select([0]))?;
+    if !trial.fits {
         note("nothing was trained; `motenet train` makes the model whatever its size");
-        return Ok(Outcome::new(&refusal).failing(sim::failure(&refusal)));
+        return Ok(Outcome::new(&trial).failing(sim::failure(&trial)));
     }
 
     let (fitted, folder) = job.train()?;
     status(format!("Simulating {} samples on {}", grouped(job.data.test.len()), board.name));
-    let simulation =
-        on_board(&fitted.model, &predict::tensors(&fitted.model, &job.data.test.values)?)?;
+    let simulation = on_board(&fitted.model, &job.data.test)?;
     let mut summary = Summary::new(&job, &fitted);
     let failure = sim::failure(&simulation).or_else(|| job.shortfall(&fitted));
     if failure.is_none() {

@@ -119,7 +119,7 @@ fn unless_missing(result: io::Result<()>) -> io::Result<()> {
 
 fn unwritable(path: &Path, error: io::Error) -> Error {
     Error::in_file(path, format!("cannot write in this folder: {error}"))
-        .fix("make room in it, or choose another with --out")
+        .fix("choose another with --out, or make room if the disk is full")
 }
 
 #[cfg(test)]

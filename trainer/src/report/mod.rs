@@ -14,7 +14,7 @@ use std::borrow::Borrow;
 
 use askama::Template;
 use motenet_core::plan::Step;
-use motenet_sim::{Board, Firmware, Footprint, Simulation};
+use motenet_sim::{Board, Footprint, Simulation};
 
 use crate::data::{Dataset, Targets};
 use crate::evaluate::{Scores, percent};
@@ -60,7 +60,7 @@ pub fn render(run: Run<'_>) -> String {
     };
     let with_footprint = |board: Board| match board.name == run.simulation.board {
         true => (board, run.simulation.footprint),
-        false => (board.clone(), Footprint::bound(mote, board.core, Firmware::Fixed)),
+        false => (board.clone(), Footprint::bound(mote, board.core, run.simulation.firmware)),
     };
     let page = Page {
         curves: learning::charts(&run.fitted.trained.history, run.data.interface.task),

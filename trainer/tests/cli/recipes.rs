@@ -86,6 +86,7 @@ fn a_model_that_cannot_fit_is_refused_before_it_trains() {
     let folder = Folder::new();
     let refusal = folder.run("run mlp --board microbit --json").exits(3).says("layer 1 (dense)");
     assert!(number(&refusal.json()["flash_bytes"]) > 784.0 * 500.0);
+    folder.run("run linear --board microbit --ram 64").exits(3).says("64 available");
     assert!(!refusal.stderr.contains("Training") && !folder.path("out").exists());
 }
 

@@ -17,6 +17,7 @@ use crate::{Error, Result, train};
 pub use summary::Summary;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// A TOML file, or a built-in recipe: linear, softmax, mlp, deep, cnn or small
     recipe: String,
