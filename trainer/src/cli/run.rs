@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use motenet_sim::{Board, Footprint, Simulation, simulate};
+use motenet_sim::{Board, Footprint, Simulation};
 use serde::Serialize;
 
 use super::target::Target;
 use super::train::{self, Job, Summary};
-use super::{Outcome, note, sim, status};
+use super::{Outcome, note, sim};
 use crate::data::Samples;
 use crate::network::ModelFile;
-use crate::table::grouped;
 use crate::{Result, pipeline, predict, report};
 
 #[derive(clap::Args)]
@@ -35,19 +34,17 @@ struct Results {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let chosen = args.target.as_ref().map(Target::board).transpose()?;
-    let (engine, firmware) = args.target.map(|to| (to.engine, to.firmware)).unwrap_or_default();
     let job = Job::prepare(args.train)?;
 
     // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
     let untrained = pipeline::untrained(&job.architecture, &job.data)?;
+    let firmware = args.target.as_ref().map(|target| target.firmware).unwrap_or_default();
     let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
-    let (fitting, mut too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
-    let board = chosen.or_else(|| fitting.first().cloned()).or_else(|| too_small.pop());
-    let board = board.expect("there are built-in boards");
-    let on_board = |file: &ModelFile, samples: &Samples| -> Result<Simulation> {
-        let inputs = predict::tensors(file, &samples.values)?;
-        Ok(simulate(file.mote(), &board, engine, firmware, &inputs)?)
+    let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
+    let likeliest = fitting.first().or(too_small.last()).expect("there are built-in boards");
+    let target = args.target.unwrap_or_else(|| Target::on(&likeliest.name));
+    let on_board = |file: &ModelFile, samples: &Samples| {
+        target.simulate(file.mote(), &predict::tensors(file, &samples.values)?)
     };
     let trial = on_board(&untrained, &job.data.test.select([0]))?;
     if !trial.fits {
@@ -56,7 +53,6 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     let (fitted, folder) = job.train()?;
-    status(format!("Simulating {} samples on {}", grouped(job.data.test.len()), board.name));
     let simulation = on_board(&fitted.model, &job.data.test)?;
     let mut summary = Summary::new(&job, &fitted);
     let failure = sim::failure(&simulation).or_else(|| job.shortfall(&fitted));

@@ -35,6 +35,12 @@ pub struct Target {
 }
 
 impl Target {
+    /// A board by name, with the usual engine and firmware.
+    pub fn on(board: &str) -> Self {
+        let (engine, firmware) = Default::default();
+        Self { board: board.to_owned(), flash: None, ram: None, engine, firmware }
+    }
+
     /// Runs input tensors under the board's limits.
     pub fn simulate(&self, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
         let board = self.board()?;

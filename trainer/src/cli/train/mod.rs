@@ -5,6 +5,7 @@ mod summary;
 
 use std::path::{Path, PathBuf};
 
+use super::target::spinner;
 use super::{Outcome, note};
 use crate::data::{self, Dataset, Loaded};
 use crate::evaluate::shown;
@@ -112,13 +113,13 @@ impl Job {
         let Self { recipe, data, architecture, .. } = self;
         let title = format!("Training {} on {} samples", recipe.name, grouped(data.train.len()));
         let mut bar = progress::Bar::start(&title, data.interface.task)?;
-        let show = |progress: &train::Progress| bar.show(progress);
+        let show = move |progress: &train::Progress| bar.show(progress);
         let trained = train::train(architecture.model(), data, &recipe.train, &options, show)?;
         if trained.interrupted {
             let cause = format!("stopped at step {}, and saved a checkpoint", trained.steps);
             return Err(Error::new(cause).fix(progress::RESUME));
         }
-        bar.spin("Quantising and testing");
+        let _waiting = spinner("quantising and testing");
         Ok((Fitted::new(trained, data)?, folder))
     }
 

@@ -74,13 +74,6 @@ impl Bar {
             self.bar.reset_eta();
         }
     }
-
-    /// Shows work whose length is not known.
-    pub fn spin(&self, work: &'static str) {
-        self.bar.set_style(ProgressStyle::default_spinner());
-        self.bar.set_message(work);
-        self.bar.enable_steady_tick(REDRAW_INTERVAL);
-    }
 }
 
 /// Fails if the user has asked to stop.
