@@ -126,7 +126,7 @@ impl Layout {
     const fn place_output(&mut self, node: &mut Node, source: &Node, target: &Target) {
         let floats = node.output.floats().saturating_mul(target.samples);
         let alone = source.readers == 1;
-        let maps = matches!(node.kind, Kind::Activation | Kind::Dropout);
+        let maps = matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Deferred);
         let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None);
         node.output.values = match alone && maps && !needed {
             true => node.input.values,
@@ -204,7 +204,12 @@ const fn connect(
         }
         Op::Dense { .. } | Op::Conv { .. } => Kind::Conv,
         Op::Depthwise { .. } => Kind::Depthwise,
-        Op::MaxPool { .. } => Kind::MaxPool,
+        Op::MaxPool { .. } => {
+            if matches!(nodes[source].kind, Kind::Deferred) {
+                node.floor = 0.0;
+            }
+            Kind::MaxPool
+        }
         Op::AveragePool { .. } | Op::Mean { axis: None } => Kind::AveragePool,
         Op::Add { .. } if input.shape.equals(node.other.shape) => Kind::Add,
         Op::Reshape { .. } => Kind::Reshape,
@@ -212,6 +217,11 @@ const fn connect(
         Op::Dropout { rate } => {
             node.rate = rate;
             Kind::Dropout
+        }
+        Op::Activation(Activation::Relu)
+            if matches!(only_reader(model, &node), Some(Op::MaxPool { .. })) =>
+        {
+            Kind::Deferred
         }
         // The backward pass tells the two sides apart by the output's sign.
         Op::Activation(Activation::LeakyRelu(slope)) if slope < 0.0 => Kind::None,
@@ -235,6 +245,7 @@ const fn connect(
     }
     let rectified = match node.kind {
         Kind::Activation => matches!(node.activation, Activation::Relu | Activation::Relu6),
+        Kind::Deferred => true,
         Kind::MaxPool | Kind::Dropout | Kind::Reshape => input.rectified,
         _ => false,
     };
@@ -245,11 +256,14 @@ const fn connect(
 
 /// Whether tensor `index` goes only to a max pool, perhaps through an activation.
 const fn is_pooled(model: &Model, index: usize, nodes: &[Node]) -> bool {
-    let Node { readers, last_reader, .. } = nodes[index];
-    readers == 1
-        && match model.layers[last_reader - 1].op {
-            Op::MaxPool { window } => window.stride[0] * window.stride[1] > 1,
-            Op::Activation(_) => is_pooled(model, last_reader, nodes),
-            _ => false,
-        }
+    match only_reader(model, &nodes[index]) {
+        Some(Op::MaxPool { window }) => window.stride[0] > 1 || window.stride[1] > 1,
+        Some(Op::Activation(_)) => is_pooled(model, nodes[index].last_reader, nodes),
+        _ => false,
+    }
+}
+
+/// What reads a node's output, if only one layer does.
+const fn only_reader(model: &Model, node: &Node) -> Option<Op> {
+    if node.readers == 1 { Some(model.layers[node.last_reader - 1].op) } else { None }
 }

@@ -49,6 +49,8 @@ pub(super) enum Kind {
     Norm,
     Dropout,
     Activation,
+    /// A ReLU that only a max pool reads. The pool applies it, to a fraction of the values.
+    Deferred,
 }
 
 /// The kinds that a model uses. Where this is a constant, no other kind's passes are linked.
@@ -75,6 +77,8 @@ pub struct Node {
     pub(super) walk: Walk,
     /// An activation's function.
     pub(super) activation: Activation,
+    /// The least that a max pool gives: 0 if it applies a deferred ReLU.
+    pub(super) floor: f32,
     /// A dropout's rate.
     pub(super) rate: f32,
     /// Whether the backward pass meets the input's gradient, and the other's, here first.
@@ -106,6 +110,7 @@ impl Node {
             output: tensor,
             walk: whole(shape),
             activation: Activation::Relu,
+            floor: f32::MIN,
             rate: 0.0,
             clears: [false; 2],
             rows: 0,

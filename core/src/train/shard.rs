@@ -112,7 +112,9 @@ impl<'a> Shard<'a> {
         let y = &mut y[..samples * node.output.floats()];
         let values = |tensor: &Tensor| &earlier[tensor.values..][..samples * tensor.floats()];
         let in_place = node.input.values == node.output.values;
-        if !in_place && matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Add) {
+        if !in_place
+            && matches!(node.kind, Kind::Activation | Kind::Deferred | Kind::Dropout | Kind::Add)
+        {
             y.copy_from_slice(values(&node.input));
         }
         by_kind!(self, node, {
@@ -178,7 +180,9 @@ impl<'a> Shard<'a> {
         if node.input.gradient == node.output.gradient {
             return;
         }
-        let dx = gradient(earlier, &node.input, samples, node.clears[0]);
+        // A max pool has so little else to do that it clears each part just before it writes it.
+        let dx =
+            gradient(earlier, &node.input, samples, node.clears[0] && node.kind != Kind::MaxPool);
         by_kind!(self, node, {
             Conv => node.conv_backward(pass, dy, dx),
             Pooled => node.pooled_backward(pass, dy, dx),
@@ -187,7 +191,7 @@ impl<'a> Shard<'a> {
             MaxPool => node.max_pool_backward(backend, x, y, dy, dx),
             AveragePool => node.average_pool_backward(backend, dy, dx),
             Reshape => reshape(&node.output, dy, &node.input, dx, |dy, dx| *dx += dy),
-            Add | Norm | Dropout | Activation => add(backend, dy, dx),
+            Add | Norm | Dropout | Activation | Deferred => add(backend, dy, dx),
         });
     }
 }

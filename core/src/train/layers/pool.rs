@@ -11,7 +11,7 @@ impl Node {
             y.len(),
             #[inline(always)]
             |spot, group, c| {
-                let mut largest = [l.splat(if spot.taps() == 0 { 0.0 } else { f32::MIN }); GROUP];
+                let mut largest = [l.splat(if spot.taps() == 0 { 0.0 } else { self.floor }); GROUP];
                 self.each_input(
                     spot,
                     group,
@@ -23,7 +23,6 @@ impl Node {
         ));
     }
 
-    /// The first of the largest values takes the whole gradient.
     pub(in crate::train) fn max_pool_backward(
         &self,
         backend: Backend,
@@ -32,6 +31,24 @@ impl Node {
         dy: &[f32],
         dx: &mut [f32],
     ) {
+        let (inputs, outputs) = (GROUP * self.input.floats(), GROUP * self.output.floats());
+        for (group, dx) in dx.chunks_mut(inputs).enumerate() {
+            if self.clears[0] {
+                dx.fill(0.0);
+            }
+            let outputs = group * outputs..y.len().min((group + 1) * outputs);
+            self.reward_winners(
+                backend,
+                &x[group * inputs..],
+                &y[outputs.clone()],
+                &dy[outputs],
+                dx,
+            );
+        }
+    }
+
+    /// The first of the largest values takes the whole gradient.
+    fn reward_winners(&self, backend: Backend, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
         let x = &x[..dx.len()];
         vectorised!(backend, self.pitch(), |l| self.each_vector(
             l,
@@ -40,6 +57,9 @@ impl Node {
             |spot, group, c| {
                 let largest = group.load(l, y, spot.output + c);
                 let mut left = group.load(l, dy, spot.output + c);
+                for (left, largest) in left.iter_mut().zip(largest) {
+                    *left = l.above(largest, l.splat(self.floor), *left, l.zero());
+                }
                 self.each_input(
                     spot,
                     group,

@@ -9,7 +9,8 @@ use crate::train::node::Node;
 use crate::train::optimiser::{Parameters, Update};
 use crate::train::shard::Pass;
 use crate::train::simd::{
-    BLOCK, Backend, Lanes, Loop, Product, Start, TERMS, Terms, column_masks, vectorised,
+    BLOCK, Backend, Lanes, Loop, Product, Start, TERMS, Terms, column_masks, prefetch_at,
+    vectorised,
 };
 
 /// A wide layer's rows of weights are shared out in multiples of this.
@@ -146,7 +147,15 @@ impl Node {
                     let mut weights =
                         parameters.part((start + row) * pitch..(start + row + R) * pitch);
                     if learns && R == 1 {
-                        terms.product_and_dots(backend, arenas, dw, weights.values, &mut dots);
+                        let Parameters { values, state: [first, second] } = &weights;
+                        let next_row = |column| {
+                            for floats in [values, first, second] {
+                                if !floats.is_empty() {
+                                    prefetch_at(floats, pitch + column)
+                                }
+                            }
+                        };
+                        terms.product_and_dots(backend, arenas, dw, values, &mut dots, next_row);
                         for (sample, dot) in samples[..taken].iter().zip(dots) {
                             dx[sample * BLOCK + row] = dot;
                         }

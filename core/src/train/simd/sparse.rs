@@ -162,6 +162,8 @@ impl<const R: usize> Terms<R> {
 
     /// As [`product`](Self::product) for the first sparse row alone, and gives each term the dot
     /// product of its matrix row with `other`. One load again serves two multiplications.
+    ///
+    /// `fetch` is called with each vector's column as the work goes on, to hide the wait for memory.
     pub fn product_and_dots(
         &self,
         backend: Backend,
@@ -169,6 +171,7 @@ impl<const R: usize> Terms<R> {
         sums: &mut [f32],
         other: &[f32],
         dots: &mut [f32; TERMS],
+        fetch: impl Fn(usize),
     ) {
         vectorised!(backend, sums.len(), |l| {
             for (terms, dots) in self.terms[..self.len].chunks(64).zip(dots.chunks_mut(64)) {
@@ -176,13 +179,17 @@ impl<const R: usize> Terms<R> {
                 while column < sums.len() {
                     let (matrix, sums, other) =
                         (&matrix[column..], &mut sums[column..], &other[column..]);
-                    column += match sums.len() / l.count() {
+                    let width = match sums.len() / l.count() {
                         8.. if has_room(l, 8) => {
                             both::<_, R, 8>(l, terms, matrix, sums, other, &mut partial)
                         }
                         4.. => both::<_, R, 4>(l, terms, matrix, sums, other, &mut partial),
                         _ => both::<_, R, 1>(l, terms, matrix, sums, other, &mut partial),
                     };
+                    for v in 0..width / l.count() {
+                        fetch(column + v * l.count());
+                    }
+                    column += width;
                 }
                 for (dot, &partial) in dots.iter_mut().zip(&partial[..terms.len()]) {
                     *dot = l.sum(partial);

@@ -67,7 +67,14 @@ fn sparse_products_of_every_width_match_the_plain_ones() {
             let (alone, paired) =
                 (&mut alone.as_mut_slice()[..width], &mut paired.as_mut_slice()[..width]);
             terms.product(backend, matrix.as_slice(), alone);
-            terms.product_and_dots(backend, matrix.as_slice(), paired, other.as_slice(), &mut dots);
+            terms.product_and_dots(
+                backend,
+                matrix.as_slice(),
+                paired,
+                other.as_slice(),
+                &mut dots,
+                drop,
+            );
             assert!(
                 alone == paired && *alone == expected.as_slice()[..width],
                 "{width} on {backend:?}"

@@ -198,6 +198,14 @@ fn a_convolution_before_a_max_pool() {
 }
 
 #[test]
+fn a_max_pool_applies_the_relu_that_only_it_reads() {
+    let pool = max_pool(3).stride(1).same();
+    check(Shape::image(4, 3, 2), &[relu(), pool, conv(5, 1), relu(), pool, dense(3)]);
+    check(Shape::image(4, 3, 2), &[conv(5, 1), relu(), pool, add(1), dense(3)]);
+    check(Shape::image(4, 3, 2), &[conv(5, 1), relu(), pool, add(2), pool, dense(3)]);
+}
+
+#[test]
 fn batch_norm_sees_the_whole_batch() {
     let layers = [
         batch_norm(),
