@@ -8,12 +8,16 @@
 extern crate std;
 
 mod backend;
+pub mod device;
 pub mod file;
 mod fixed;
 pub mod infer;
 pub mod meaning;
 pub mod model;
 pub mod plan;
+pub mod slots;
 pub mod train;
+pub mod wire;
 
 pub use fixed::Fixed;
+pub use {embedded_io, embedded_storage};
