@@ -2,6 +2,7 @@
 //!
 //! A [`Board`] is data. A [`Footprint`] says whether a model fits it. [`simulate`] runs the model
 //! under its limits: in this process, or in firmware that [`build`] compiles and [`qemu`] measures.
+//! [`link`] and [`probe`] put a model on a device, and [`serial`] is a firmware to try that with.
 
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
@@ -11,7 +12,11 @@ pub mod build;
 mod cycles;
 mod error;
 pub mod footprint;
+pub mod link;
+pub mod mock_flash;
+pub mod probe;
 pub mod qemu;
+pub mod serial;
 pub mod simulation;
 
 pub use board::{Board, Core, Machine, Size};

@@ -43,6 +43,11 @@ enum Error {
     OtherModel = -5,
     NotANumber = -6,
     UnknownScaling = -7,
+    TooLarge = -8,
+    OutOfOrder = -9,
+    Flash = -10,
+    Rejected = -11,
+    WrongOutput = -12,
 }
 
 impl From<LoadError> for Error {
@@ -210,3 +215,4 @@ exported! {
 
 #[cfg(recording)]
 mod recording;
+mod slots;

@@ -53,6 +53,8 @@ enum Format {
     Hex,
     /// The weights alone, for a UF2 bootloader's drive
     Uf2,
+    /// A whole firmware that answers on the serial port
+    Elf,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -101,9 +103,23 @@ pub fn run(args: Args) -> Result<Outcome> {
         return Ok(args.exported("host", files, None, None));
     }
 
+    if args.format == Format::Elf && args.address.is_some() {
+        return Err(usage("a whole firmware has its model built in", "leave out --address"));
+    }
+
     let simulation = args.target.simulate(mote, &[])?;
     if let Some(error) = sim::failure(&simulation) {
         return Ok(Outcome::new(&simulation).failing(Some(error)));
+    }
+    if args.format == Format::Elf {
+        let firmware = args.target.serial_firmware(mote)?;
+        args.write_out(&files::read(&firmware.elf)?)?;
+        return Ok(args.exported(
+            &simulation.board,
+            vec![args.out.clone()],
+            None,
+            Some(firmware.footprint),
+        ));
     }
     // --flash limits the model's share, and does not move the end of the chip's flash.
     let board = Board::find(&args.target.board)?;
@@ -187,6 +203,11 @@ impl Args {
             Format::Hex => image::hex(model, place.start).into_bytes(),
             _ => model.to_vec(),
         };
+        self.write_out(&bytes)?;
+        Ok(place)
+    }
+
+    fn write_out(&self, bytes: &[u8]) -> Result<()> {
         if self
             .out
             .canonicalize()
@@ -196,8 +217,7 @@ impl Args {
                 Error::in_file(&self.out, "this is the model itself").fix("choose another --out")
             );
         }
-        files::write(&self.out, &bytes)?;
-        Ok(place)
+        files::write(&self.out, bytes)
     }
 
     fn exported(

@@ -54,7 +54,8 @@ impl Inputs {
     }
 }
 
-fn noise(bytes: usize, element: Element) -> Result<Vec<u8>> {
+/// Seeded random input tensors.
+pub fn noise(bytes: usize, element: Element) -> Result<Vec<u8>> {
     if bytes > MAX_DATA_BYTES {
         return Err(Error::new("that many samples would not fit in memory").fix("lower --samples"));
     }

@@ -3,16 +3,20 @@
 mod boards;
 mod eval;
 mod export;
+mod flash;
 mod import;
 mod inputs;
 mod inspect;
 mod new;
 mod outcome;
+mod port;
 mod predict;
 mod run;
+mod serve;
 mod sim;
 mod target;
 mod train;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -53,6 +57,10 @@ enum Command {
     Sim(sim::Args),
     /// Write a model as a C or Rust library, or as weights to flash
     Export(export::Args),
+    /// Put new weights on a device, with a probe or over a serial port
+    Flash(flash::Args),
+    /// Check that a device holds a model, and gives the host's bytes
+    Verify(verify::Args),
     /// List the built-in boards
     Boards(boards::Args),
 }
@@ -69,6 +77,8 @@ impl Command {
             Self::Eval(args) => eval::run(args),
             Self::Sim(args) => sim::run(args),
             Self::Export(args) => export::run(args),
+            Self::Flash(args) => flash::run(args),
+            Self::Verify(args) => verify::run(args),
             Self::Boards(args) => boards::run(args),
         }
     }

@@ -7,24 +7,30 @@ use std::process::ExitCode;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// What a command has to say. It may have both results and a failure, as a refusal with numbers does.
 pub struct Outcome {
     text: String,
     json: Value,
     error: Option<Error>,
+    then: Option<Box<dyn FnOnce() -> Result<()>>>,
 }
 
 impl Outcome {
     /// A success. `results` must serialise as an object.
     pub fn new(results: &(impl Serialize + Display)) -> Self {
-        Self { text: results.to_string(), json: json!(results), error: None }
+        Self { text: results.to_string(), json: json!(results), error: None, then: None }
     }
 
     /// The same results, ending in `error` if there is one.
     pub fn failing(self, error: Option<Error>) -> Self {
         Self { error, ..self }
+    }
+
+    /// The same results, with work that goes on after they are printed.
+    pub fn then(self, work: impl FnOnce() -> Result<()> + 'static) -> Self {
+        Self { then: Some(Box::new(work)), ..self }
     }
 
     /// Prints results to stdout and a failure to stderr, and gives the exit status.
@@ -42,7 +48,8 @@ impl Outcome {
         // A reader that has gone, as `head` does, is not a failure.
         let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
         let unprinted = unprinted.map(|error| Error::new(format!("cannot print: {error}")));
-        let Some(error) = self.error.or(unprinted) else { return ExitCode::SUCCESS };
+        let error = self.error.or(unprinted).or_else(|| self.then?().err());
+        let Some(error) = error else { return ExitCode::SUCCESS };
         let _ = writeln!(std::io::stderr(), "error: {error}");
         ExitCode::from(error.kind as u8)
     }
@@ -60,6 +67,6 @@ pub fn status(text: impl Display) {
 
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
-        Self { text: String::new(), json: json!({}), error: Some(error) }
+        Self { text: String::new(), json: json!({}), error: Some(error), then: None }
     }
 }

@@ -19,10 +19,16 @@ pub struct Args {
     target: Target,
     #[command(flatten)]
     inputs: Inputs,
+    /// Keep the board running under QEMU, and print its serial device for `flash` and `verify`
+    #[arg(long, conflicts_with_all = ["data", "inputs", "samples"])]
+    serve: bool,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
+    if args.serve {
+        return super::serve::run(file.mote(), &args.target);
+    }
     let inputs = args.inputs.tensors(&file)?;
     let simulation = args.target.simulate(file.mote(), &inputs)?;
     Ok(Outcome::new(&simulation).failing(failure(&simulation)))

@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish};
 use motenet_core::file::Mote;
+use motenet_sim::serial::SerialFirmware;
 use motenet_sim::{Board, Engine, Firmware, Simulation, Size, simulate};
 
 use crate::Result;
@@ -54,6 +55,12 @@ impl Target {
     /// The board, with the limits tightened.
     pub fn board(&self) -> Result<Board> {
         Ok(Board::find(&self.board)?.tightened(self.flash, self.ram)?)
+    }
+
+    /// The whole firmware that answers on the board's serial port, if it fits.
+    pub fn serial_firmware(&self, mote: &Mote) -> Result<SerialFirmware> {
+        let _spinner = spinner("building the firmware");
+        Ok(SerialFirmware::build(mote, &self.board()?, self.firmware)??)
     }
 }
 

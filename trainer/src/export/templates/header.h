@@ -58,7 +58,12 @@ enum {
     {{ upper }}_ERROR_UNALIGNED = -4,      /* the address is not a multiple of 4 */
     {{ upper }}_ERROR_OTHER_MODEL = -5,    /* another architecture, inputs, labels or format version */
     {{ upper }}_ERROR_NOT_A_NUMBER = -6,   /* a raw value is NaN */
-    {{ upper }}_ERROR_UNKNOWN_SCALING = -7 /* the model was imported without its input scaling */
+    {{ upper }}_ERROR_UNKNOWN_SCALING = -7,/* the model was imported without its input scaling */
+    {{ upper }}_ERROR_TOO_LARGE = -8,      /* the file does not fit a slot */
+    {{ upper }}_ERROR_OUT_OF_ORDER = -9,   /* no update is under way, or its size is not as announced */
+    {{ upper }}_ERROR_FLASH = -10,         /* an erase or write failed, or did not read back */
+    {{ upper }}_ERROR_REJECTED = -11,      /* `approve` said no */
+    {{ upper }}_ERROR_WRONG_OUTPUT = -12   /* the new weights did not give the test output */
 };
 
 /* Checks the built-in model, and makes it the active one. */
@@ -124,6 +129,34 @@ int32_t {{ name }}_output_zero_point(void);
 /* The file's CRC-32, which tells one set of weights from another. */
 uint32_t {{ name }}_checksum(void);
 
+/* Two slots for retrained weights, which may arrive over any transport. After a power cut at any
+ * moment, the old weights or the new are whole. The functions here return 0 on success. */
+typedef struct {
+    const void *start; /* memory-mapped flash, on a page, that the firmware keeps out of */
+    size_t size;       /* each half is a slot: the file, and 16 bytes or one write_size */
+    size_t erase_size; /* a page */
+    size_t write_size; /* a power of two, up to 256 */
+    /* Erases one page, to ones or to zeros. */
+    int32_t (*erase)(void *context, uintptr_t address);
+    /* Writes whole units of write_size to erased flash. Both must leave no stale cache behind. */
+    int32_t (*write)(void *context, uintptr_t address, const void *bytes, size_t size);
+    /* May be NULL. Sees the new file before it is parsed or run: check its signature here. The
+     * file's own CRC catches accidents, and does not authenticate. */
+    int32_t (*approve)(void *context, const void *model, size_t size);
+    void *context;
+} {{ name }}_flash;
+
+/* Instead of init: activates the newest whole weights in the slots, or else the built-in ones.
+ * `flash` is copied. These four calls need up to 128 bytes more stack, and your callbacks' own. */
+int32_t {{ name }}_slots_init(const {{ name }}_flash *flash);
+/* Starts an update with a .mote file of this size, and drops any unfinished one. */
+int32_t {{ name }}_update_begin(size_t size);
+/* Stores its next bytes, of any number. The active weights keep working meanwhile. */
+int32_t {{ name }}_update_write(const void *bytes, size_t size);
+/* Checks the file as load does, and switches to it, now and after a restart. Unless they are NULL,
+ * it first runs it on the tensor `input`, outside the arena, and requires the tensor `output`. */
+int32_t {{ name }}_update_finish(const void *input, const void *output);
+
 /* The same functions on your own memory. They use no globals. Zero a handle before its first use.
  * An arena holds nothing between runs, so its memory may serve other models and other work. */
 typedef struct { uintptr_t opaque[2]; } {{ name }}_handle;
@@ -148,6 +181,14 @@ int32_t {{ name }}_input_zero_point_with(const {{ name }}_handle *handle);
 float {{ name }}_output_scale_with(const {{ name }}_handle *handle);
 int32_t {{ name }}_output_zero_point_with(const {{ name }}_handle *handle);
 uint32_t {{ name }}_checksum_with(const {{ name }}_handle *handle);
+
+/* Zero it before its first use, and keep it with one handle. */
+typedef struct { uint64_t block[32]; uintptr_t opaque[24]; } {{ name }}_slots;
+
+int32_t {{ name }}_slots_init_with({{ name }}_handle *handle, {{ name }}_slots *slots, const {{ name }}_flash *flash);
+int32_t {{ name }}_update_begin_with({{ name }}_slots *slots, size_t size);
+int32_t {{ name }}_update_write_with({{ name }}_slots *slots, const void *bytes, size_t size);
+int32_t {{ name }}_update_finish_with({{ name }}_handle *handle, {{ name }}_arena *arena, {{ name }}_slots *slots, const void *input, const void *output);
 {%- if stride.is_some() %}
 
 /* Zero a stream before its first use. */

@@ -3,6 +3,7 @@
 mod firmware;
 mod images;
 mod libraries;
+mod slots;
 
 use crate::support::{Finished, Folder};
 

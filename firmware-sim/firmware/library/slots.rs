@@ -1,0 +1,142 @@
+//! Two flash slots for retrained weights, through the C program's own erase and write functions.
+
+use core::ffi::c_void;
+use core::mem::MaybeUninit;
+
+use motenet_core::slots::{Flash, FlashFailed, SlotError, Slots};
+
+use super::*;
+
+/// The header's `NAME_flash`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Callbacks {
+    start: *const u8,
+    size: usize,
+    erase_size: usize,
+    write_size: usize,
+    erase: unsafe extern "C" fn(*mut c_void, usize) -> i32,
+    write: unsafe extern "C" fn(*mut c_void, usize, *const u8, usize) -> i32,
+    approve: Option<unsafe extern "C" fn(*mut c_void, *const u8, usize) -> i32>,
+    context: *mut c_void,
+}
+
+fn done(status: i32) -> Result<(), FlashFailed> {
+    if status == 0 { Ok(()) } else { Err(FlashFailed) }
+}
+
+impl Flash for Callbacks {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: the caller vouches that the slots are mapped there, and that only we change them.
+        unsafe { slice::from_raw_parts(self.start, self.size) }
+    }
+
+    fn erase_bytes(&self) -> usize {
+        self.erase_size
+    }
+
+    fn write_bytes(&self) -> usize {
+        self.write_size
+    }
+
+    fn erase(&mut self, offset: usize) -> Result<(), FlashFailed> {
+        // SAFETY: the address is a page of the slots, as the header promises the function.
+        done(unsafe { (self.erase)(self.context, self.start as usize + offset) })
+    }
+
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), FlashFailed> {
+        let address = self.start as usize + offset;
+        // SAFETY: the bytes are valid for the call, and the addresses are in the slots.
+        done(unsafe { (self.write)(self.context, address, bytes.as_ptr(), bytes.len()) })
+    }
+}
+
+/// The header's `NAME_slots`. Zeros are a valid value.
+struct State {
+    open: bool,
+    slots: MaybeUninit<Slots<Callbacks>>,
+}
+
+const _: () = assert!(size_of::<State>() <= 256 + 24 * size_of::<usize>());
+
+static mut STATE: State = State { open: false, slots: MaybeUninit::zeroed() };
+
+impl State {
+    fn with(&mut self, call: impl FnOnce(&mut Slots<Callbacks>) -> Result<(), Error>) -> i32 {
+        // SAFETY: `open` is set only once the slots are written.
+        let slots = self.open.then(|| unsafe { self.slots.assume_init_mut() });
+        slots.ok_or(Error::NotLoaded).and_then(call).map_or_else(|error| error as i32, |()| 0)
+    }
+}
+
+impl From<SlotError> for Error {
+    fn from(error: SlotError) -> Self {
+        match error {
+            SlotError::TooLarge { .. } => Self::TooLarge,
+            SlotError::OutOfOrder => Self::OutOfOrder,
+            SlotError::Flash => Self::Flash,
+        }
+    }
+}
+
+/// Checks the weights in a slot.
+fn in_slot(bytes: &[u8]) -> Result<Mote<'static, Net>, Error> {
+    // SAFETY: a slot is erased only while it is the spare one, when the handle has moved on.
+    retrained(unsafe { slice::from_raw_parts(bytes.as_ptr(), bytes.len()) })
+}
+
+/// Whether `mote` gives `output` for `input`.
+fn passes(mote: &Mote<'static, Net>, arena: &mut Arena, input: &Input, output: &Output) -> bool {
+    let mut session = mote.on(arena);
+    session.input().copy_from_slice(input);
+    session.run();
+    session.output() == output
+}
+
+type Input = [u8; Net::PLAN.input.bytes()];
+type Output = [u8; Net::PLAN.output.bytes()];
+
+exported! {
+    fn slots_init(handle: &mut Handle = &mut HANDLE, state: &mut State = &mut STATE; flash: &Callbacks) -> i32 {
+        let checked = built_in().and_then(|built_in| {
+            if !flash.start.addr().is_multiple_of(4) {
+                return Err(Error::Unaligned);
+            }
+            let slots = Slots::open(*flash, built_in.checksum(), |bytes| in_slot(bytes).is_ok());
+            if slots.capacity() < built_in.bytes().len() {
+                return Err(Error::TooLarge);
+            }
+            let slots = state.slots.write(slots);
+            state.open = true;
+            slots.active().map_or(Ok(built_in), in_slot)
+        });
+        activate(handle, checked)
+    }
+
+    fn update_begin(state: &mut State = &mut STATE; size: usize) -> i32 {
+        state.with(|slots| Ok(slots.begin(size)?))
+    }
+
+    fn update_write(state: &mut State = &mut STATE; bytes: *const u8, size: usize) -> i32 {
+        // SAFETY: the caller vouches for the bytes. With none, the pointer may be null.
+        let bytes = if size == 0 { &[] } else { unsafe { slice::from_raw_parts(bytes, size) } };
+        state.with(|slots| Ok(slots.write(bytes)?))
+    }
+
+    fn update_finish(handle: &mut Handle = &mut HANDLE, arena: &mut Arena = &mut ARENA, state: &mut State = &mut STATE; input: Option<&Input>, output: Option<&Output>) -> i32 {
+        state.with(|slots| {
+            let (staged, Callbacks { approve, context, .. }) = (slots.staged().ok_or(Error::OutOfOrder)?, *slots.flash());
+            // SAFETY: the bytes are valid for the call.
+            if approve.is_some_and(|approve| unsafe { approve(context, staged.as_ptr(), staged.len()) } != 0) {
+                return Err(Error::Rejected);
+            }
+            let mote = in_slot(staged)?;
+            if input.zip(output).is_some_and(|(input, output)| !passes(&mote, arena, input, output)) {
+                return Err(Error::WrongOutput);
+            }
+            slots.switch()?;
+            *handle = Some(mote);
+            Ok(())
+        })
+    }
+}

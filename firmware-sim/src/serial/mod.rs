@@ -1,0 +1,82 @@
+//! Whole firmware that answers on the serial port, for the boards that QEMU emulates exactly.
+
+mod server;
+
+use std::path::PathBuf;
+
+use motenet_core::file::Mote;
+
+use crate::build::Crate;
+use crate::qemu::Image;
+use crate::{Board, Error, Firmware, Footprint, Machine, Misfit, Result};
+pub use server::Server;
+
+/// Stack beyond that of inference: the frames, the slots' block, and room for other kernels.
+const EXTRA_STACK_BYTES: usize = 1792;
+/// The flash that the linker is told of, so that too large a firmware is refused with its size.
+const LINKED_FLASH_BYTES: u32 = 1 << 28;
+
+/// A linked firmware with a model built in. A loader's free flash is its two slots.
+pub struct SerialFirmware {
+    /// The machine that runs it.
+    pub machine: Machine,
+    /// Its file, in the cache.
+    pub elf: PathBuf,
+    /// What it needs for the built-in model.
+    pub footprint: Footprint,
+}
+
+impl SerialFirmware {
+    /// Builds it, unless it is in the cache, or says why it does not fit.
+    pub fn build(
+        mote: &Mote,
+        board: &Board,
+        firmware: Firmware,
+    ) -> Result<std::result::Result<Self, Misfit>> {
+        let (machine, chip) = chip(board)?;
+        let bound = Footprint::bound(mote, board.core, firmware);
+        let stack_bytes = (bound.stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
+        let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
+        if let (false, Err(misfit)) = (footprint.might_fit(board), footprint.check(mote, board)) {
+            return Ok(Err(misfit));
+        }
+
+        let (flash, ram) = (machine.flash(), machine.ram());
+        let flash_end = flash.start as usize + flash.len().min(board.flash_bytes());
+        let stack = ram.start..ram.start + stack_bytes as u32;
+        let arena_bytes = ram.len().min(board.ram_bytes()).saturating_sub(stack_bytes);
+        let settings = format!(
+            "const ARENA_START: usize = {};\nconst ARENA_BYTES: usize = {arena_bytes};\n\
+             #[cfg(not(fixed))]\nconst FLASH_END: usize = {flash_end};\n",
+            stack.end
+        );
+        let source = Crate::new("serial.rs").model(mote).file("settings.rs", settings).cfg(chip);
+        let source = if firmware == Firmware::Fixed { source.cfg("fixed") } else { source };
+        let linked = flash.start..flash.start + LINKED_FLASH_BYTES;
+        let elf = source.firmware_at(board.core, linked, stack)?;
+
+        footprint.code_bytes = Image::open(&elf)?.flash_bytes - footprint.model_bytes;
+        footprint.measured = true;
+        Ok(footprint.check(mote, board).map(|()| Self { machine, elf, footprint }))
+    }
+}
+
+/// The board's machine, and the `cfg` that picks its drivers.
+fn chip(board: &Board) -> Result<(Machine, &'static str)> {
+    let drivers = |board: &Board| match board.machine? {
+        machine @ Machine::Microbit => Some((machine, "nrf51")),
+        machine @ Machine::Netduinoplus2 => Some((machine, "stm32f405")),
+        machine @ Machine::SifiveE => Some((machine, "fe310")),
+        machine @ (Machine::Mps2An385 | Machine::Mps2An386) => Some((machine, "mps2")),
+        _ => None,
+    };
+    drivers(board).ok_or_else(|| {
+        let others = Board::all().into_iter().filter(|other| drivers(other).is_some());
+        let others: Vec<_> = others.map(|other| other.name).collect();
+        Error::new(format!(
+            "QEMU does not emulate {}, so motenet has no whole firmware for it",
+            board.name
+        ))
+        .fix(format!("use one of {}, or export a library for your own firmware", others.join(", ")))
+    })
+}
