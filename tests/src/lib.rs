@@ -3,6 +3,7 @@
 pub mod probes;
 pub mod random;
 pub mod reference;
+pub mod rotated;
 pub mod vectors;
 
 mod tolerance;

@@ -1,0 +1,145 @@
+//! A device on the bench: models for it, and a line to it that can be made as bad as a test likes.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::Duration;
+
+use fastrand::Rng;
+use motenet::network::{FloatLayer, FloatNetwork, Interface, ModelFile};
+use motenet_core::device::{Device, Load};
+use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::model::{Format, Layer, Model, Shape};
+use motenet_core::wire::ModelId;
+use motenet_sim::link::{Link, LinkError, Update};
+use motenet_sim::mock_flash::{Geometry, MockFlash};
+
+pub const ARENA_WORDS: usize = 1024;
+pub const NRF51: Geometry = Geometry { erase_bytes: 1024, write_bytes: 4, erased: 0xFF };
+
+/// A model with random weights, an input for it, and the host's output.
+pub struct Sample {
+    pub file: ModelFile,
+    pub input: Vec<u8>,
+    pub output: Vec<u8>,
+}
+
+impl Sample {
+    pub fn new(input: Shape, layers: &[Layer], seed: u64) -> Self {
+        let model = Model::new(input, layers).weights(Format::F32);
+        let mut random = Rng::with_seed(seed);
+        let mut floats = |count| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+        let architecture: motenet::network::Architecture = model.into();
+        let shapes = architecture.shapes().unwrap();
+        let counts =
+            layers.iter().zip(shapes).map(|(layer, input)| layer.op.parameter_counts(input));
+        let layers = counts
+            .map(|count| FloatLayer {
+                weights: floats(count.weights),
+                biases: floats(count.biases),
+            })
+            .collect();
+        let interface = Interface {
+            task: Task::Regress,
+            source: Source::Values,
+            labels: Vec::new(),
+            columns: Vec::new(),
+            input_scaling: vec![Scaling::IDENTITY],
+            output_scaling: Vec::new(),
+            output_rank: 1,
+        };
+        let file = FloatNetwork { architecture, layers }.encode(&interface).unwrap();
+        let input: Vec<_> = floats(input.values()).into_iter().flat_map(f32::to_le_bytes).collect();
+        let (mote, mut arena) = (file.mote(), vec![0; file.mote().plan().arena_bytes / 4]);
+        let mut session = mote.session(&mut arena).unwrap();
+        session.input().copy_from_slice(&input);
+        session.run();
+        let output = session.output().to_vec();
+        Self { file, input, output }
+    }
+
+    pub fn update(&self) -> Update<'_> {
+        Update { mote: *self.file.mote(), signature: &[], input: &self.input, output: &self.output }
+    }
+
+    /// Whether the device both says that it holds this model, and gives its output.
+    pub fn runs_on(&self, link: &mut Link<impl Read + Write>) -> bool {
+        let mut output = vec![0; self.output.len()];
+        link.status().model == ModelId::of(self.file.mote().bytes())
+            && link.infer(&self.input, &mut output).is_ok()
+            && output == self.output
+    }
+}
+
+/// A serial line whose far end is a device. A read with nothing to give times out at once.
+pub struct Line<'d, 'a, P> {
+    pub device: &'d mut Device<'a, P, MockFlash>,
+    /// One byte in this many is lost, repeated or garbled, in each direction.
+    pub fault_every: u32,
+    /// Bytes to the device after which the line is dead.
+    pub lifetime: usize,
+    /// One request in this many finds that the application has used the arena.
+    pub overwritten_every: u32,
+    pub random: Rng,
+    replies: VecDeque<u8>,
+}
+
+impl<'d, 'a, P: Load> Line<'d, 'a, P> {
+    /// A perfect line.
+    pub fn to(device: &'d mut Device<'a, P, MockFlash>) -> Self {
+        let (random, replies) = (Rng::with_seed(1), VecDeque::new());
+        Self { device, fault_every: 0, lifetime: usize::MAX, overwritten_every: 0, random, replies }
+    }
+
+    pub fn connect(self) -> Result<Link<Self>, LinkError> {
+        Link::connect(self, Duration::from_millis(200))
+    }
+
+    fn one_in(&mut self, count: u32) -> bool {
+        count > 0 && self.random.u32(..count) == 0
+    }
+
+    fn carry(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let mut carried = Vec::new();
+        for &byte in bytes {
+            match self.one_in(self.fault_every).then(|| self.random.u8(..3)) {
+                None => carried.push(byte),
+                Some(0) => {}
+                Some(1) => carried.extend([byte, byte]),
+                Some(_) => carried.push(byte ^ self.random.u8(1..)),
+            }
+        }
+        // Whole frames are repeated too.
+        carried.repeat(1 + usize::from(self.fault_every > 0 && self.one_in(8)))
+    }
+}
+
+impl<P: Load> Write for Line<'_, '_, P> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.one_in(self.overwritten_every) {
+            self.device.model().unwrap().1.fill(0);
+        }
+        let carried = self.carry(&bytes[..bytes.len().min(self.lifetime)]);
+        self.lifetime = self.lifetime.saturating_sub(bytes.len());
+        let mut buffer = [0; 1024];
+        let mut room = &mut buffer[..];
+        self.device.receive(&carried, &mut room).unwrap();
+        let unused = room.len();
+        let replies = self.carry(&buffer[..buffer.len() - unused]);
+        self.replies.extend(replies);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl<P> Read for Line<'_, '_, P> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        if self.replies.is_empty() {
+            Err(ErrorKind::TimedOut.into())
+        } else {
+            self.replies.read(bytes)
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Updates of a device's model over bad lines and through power cuts, and learning on the chip.
+
+mod bench;
+mod learning;
+mod line;
+mod power_cuts;
+mod refusals;
