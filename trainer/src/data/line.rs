@@ -1,6 +1,6 @@
 //! Points on a straight line, for the `linear` recipe.
 
-use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
 use super::{Dataset, Samples};
@@ -13,15 +13,8 @@ pub const NAME: &str = "straight-line";
 pub(super) fn line(seed: u64) -> Dataset {
     let mut random = fastrand::Rng::with_seed(seed);
     let [train, validation, test] = std::array::from_fn(|_| points(&mut random));
-    let interface = Interface {
-        task: Task::Regress,
-        source: Source::Values,
-        labels: vec!["y".into()],
-        columns: vec!["x".into()],
-        input_scaling: vec![Scaling::IDENTITY],
-        output_scaling: Vec::new(),
-        output_rank: 1,
-    };
+    let (labels, columns) = (vec!["y".into()], vec!["x".into()]);
+    let interface = Interface { labels, columns, ..Interface::new(Task::Regress) };
     Dataset { train, validation, test, interface }
 }
 

@@ -124,6 +124,19 @@ pub struct Interface {
 }
 
 impl Interface {
+    /// Plain values that need no scaling and have no names.
+    pub fn new(task: Task) -> Self {
+        Self {
+            task,
+            source: Source::Values,
+            labels: Vec::new(),
+            columns: Vec::new(),
+            input_scaling: vec![Scaling::IDENTITY],
+            output_scaling: Vec::new(),
+            output_rank: 1,
+        }
+    }
+
     /// How many classes or quantities a model with so many outputs has. A classifier with one
     /// output has two classes, and gives the probability of the second.
     pub fn answers(&self, outputs: usize) -> usize {

@@ -21,21 +21,10 @@ fn network(model: Model) -> FloatNetwork {
     FloatNetwork { layers: model.layers.iter().enumerate().map(layer).collect(), architecture }
 }
 
-fn interface(task: Task) -> Interface {
-    Interface {
-        task,
-        source: Source::Values,
-        labels: Vec::new(),
-        columns: Vec::new(),
-        input_scaling: vec![Scaling::IDENTITY],
-        output_scaling: Vec::new(),
-        output_rank: 1,
-    }
-}
-
 /// Random inputs whose answers are the float network's own, so that it scores 1.
 fn answered(network: &FloatNetwork, task: Task, count: usize, seed: u64) -> Samples {
-    let (shape, float) = (network.architecture.input, network.encode(&interface(task)).unwrap());
+    let (shape, float) =
+        (network.architecture.input, network.encode(&Interface::new(task)).unwrap());
     let values = uniform(&mut fastrand::Rng::with_seed(seed), count * shape.values(), 1.0);
     let mut samples = Samples::new(shape, values, vec![0u32; count]).unwrap();
     let answers = float.map(count, |index, session| {
@@ -54,7 +43,7 @@ fn answered(network: &FloatNetwork, task: Task, count: usize, seed: u64) -> Samp
 /// The quantised network's score against the float one, on inputs that it was not calibrated on.
 fn agreement(network: &FloatNetwork, task: Task) -> Result<f64> {
     let [train, validation, test] = [1, 2, 3].map(|seed| answered(network, task, 300, seed));
-    Ok(evaluate(&quantise(network, &interface(task), &train, &validation)?, &test)?.score())
+    Ok(evaluate(&quantise(network, &Interface::new(task), &train, &validation)?, &test)?.score())
 }
 
 #[test]
@@ -87,7 +76,7 @@ fn pixels_map_to_the_whole_of_int8() {
     let shape = Shape::image(4, 4, 1);
     let samples = Samples::new(shape, Vec::from_iter(8..200u8), vec![0u32; 12]).unwrap();
     let (source, input_scaling) = (Source::Handwriting, vec![Scaling::PIXELS]);
-    let interface = Interface { source, input_scaling, ..interface(Task::Classify) };
+    let interface = Interface { source, input_scaling, ..Interface::new(Task::Classify) };
     let network = network(Model::new(shape, &[dense(2)]));
     let file = quantise(&network, &interface, &samples, &samples.select([])).unwrap();
     assert_eq!(file.mote().edges().input, Quantisation { scale: 1.0 / 255.0, zero_point: -128 });
@@ -116,7 +105,7 @@ fn a_class_that_is_far_behind_does_not_coarsen_the_logits() {
 #[test]
 fn other_ranges_mend_the_loss_from_a_few_huge_inputs() {
     let network = network(Model::new(Shape::vector(8), &[dense(16), relu(), dense(2)]));
-    let interface = interface(Task::Regress);
+    let interface = Interface::new(Task::Regress);
     let [mut train, validation] = [1, 2].map(|seed| answered(&network, Task::Regress, 300, seed));
     let crate::data::Values::Floats(values) = &mut train.values else { unreachable!() };
     (values[3], values[100]) = (32767.0, -9999.0);

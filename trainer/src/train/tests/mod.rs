@@ -2,7 +2,7 @@ mod gradients;
 mod reference;
 mod runs;
 
-use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
 use crate::data::{Dataset, Samples, Targets, Values};
@@ -12,14 +12,6 @@ use crate::network::Interface;
 fn dataset(shape: Shape, values: Vec<f32>, targets: Targets) -> Dataset {
     let task = if matches!(targets, Targets::Classes(_)) { Task::Classify } else { Task::Regress };
     let samples = Samples { shape, values: Values::Floats(values), targets };
-    let interface = Interface {
-        task,
-        source: Source::Values,
-        labels: Vec::new(),
-        columns: Vec::new(),
-        input_scaling: vec![Scaling::IDENTITY],
-        output_scaling: Vec::new(),
-        output_rank: 1,
-    };
+    let interface = Interface::new(task);
     Dataset { train: samples.clone(), validation: samples.clone(), test: samples, interface }
 }
