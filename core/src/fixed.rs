@@ -4,7 +4,7 @@ use core::borrow::Borrow;
 
 use crate::file::parameters::Parameters;
 use crate::file::{Frame, LoadError, Mote, Program};
-use crate::infer::{InputError, Session};
+use crate::infer::{InputError, Raw, Session};
 use crate::plan::{Kernels, Plan, Step};
 
 /// A model with its plan as a constant. [`model!`](crate::model!) declares one.
@@ -73,7 +73,7 @@ impl<'a, M: Fixed> Mote<'a, M> {
     }
 
     /// The index of the class of one sample of raw values.
-    pub fn classify<T: Copy + Into<f32>>(
+    pub fn classify<T: Raw>(
         &self,
         arena: &mut M::Arena,
         raw: &M::Input<T>,
@@ -85,7 +85,7 @@ impl<'a, M: Fixed> Mote<'a, M> {
     }
 
     /// The outputs for one sample of raw values: quantities in their raw units, or class scores.
-    pub fn predict<T: Copy + Into<f32>>(
+    pub fn predict<T: Raw>(
         &self,
         arena: &mut M::Arena,
         raw: &M::Input<T>,

@@ -5,122 +5,132 @@
 //! | `orders` | An [`Order`] and an input tensor, for each run |
 //! | `results` | The model's checksum; the bytes that each order asks for; the stack's depth |
 //! | `go` | Nothing. The runs wait for it, so that the host can start a trace after the check. |
+//!
+//! Each job is a function of its own, so that little but the model's own stack is measured.
 
 #![no_std]
 #![no_main]
 
 mod runtime;
 
-use motenet_core::file::Program;
-use motenet_core::infer::Session;
+use core::slice;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use model::Model;
 use runtime::host::{self, File};
 use runtime::stack;
 
 /// The steps to run, then the offset and size of two parts of the arena to send back.
-type Order = [[u8; 4]; 5];
+type Order = [u32; 5];
 
 #[cfg(fixed)]
 mod model {
     use motenet_core::Fixed;
-    use motenet_core::file::Mote;
 
     include!("plan.rs");
 
+    pub type Model = motenet_core::file::Mote<'static, Net>;
+
     #[inline(never)]
-    pub fn load() -> Option<Mote<'static, Net>> {
+    pub fn load() -> Option<Model> {
         Net::load(motenet_core::include_mote!("model.mote")).ok()
     }
 
-    /// # Safety
-    /// Call it once.
-    pub unsafe fn arena(_: &Mote<'static, Net>) -> &'static mut [u32] {
+    pub fn arena() -> *mut u32 {
         static mut ARENA: <Net as Fixed>::Arena = Net::ARENA;
-        // SAFETY: this is the only reference.
-        unsafe {
-            core::slice::from_raw_parts_mut((&raw mut ARENA).cast(), Net::PLAN.arena_bytes / 4)
-        }
+        (&raw mut ARENA).cast()
     }
 }
 
 #[cfg(not(fixed))]
 mod model {
-    use motenet_core::file::Mote;
+    pub type Model = motenet_core::file::Mote<'static>;
 
     /// The host puts the model in the flash that the firmware leaves free.
     #[inline(never)]
-    pub fn load() -> Option<Mote<'static>> {
+    pub fn load() -> Option<Model> {
         unsafe extern "C" {
             static _free_flash: u8;
             static _flash_end: u8;
         }
-        Mote::load(
-            // SAFETY: the linker script puts both in the flash, which nothing writes.
-            unsafe {
-                core::slice::from_raw_parts(
-                    &raw const _free_flash,
-                    (&raw const _flash_end).addr() - (&raw const _free_flash).addr(),
-                )
-            },
-        )
-        .ok()
+        let (start, end) = (&raw const _free_flash, &raw const _flash_end);
+        // SAFETY: the linker script puts both in the flash, which nothing writes.
+        Model::load(unsafe { core::slice::from_raw_parts(start, end.addr() - start.addr()) }).ok()
     }
 
-    /// # Safety
-    /// Call it once.
-    pub unsafe fn arena(mote: &Mote) -> &'static mut [u32] {
-        // SAFETY: the host has checked that the free RAM holds the arena and the stack.
-        unsafe {
-            core::slice::from_raw_parts_mut(
-                super::stack::free_ram().cast(),
-                mote.plan().arena_bytes / 4,
-            )
-        }
+    /// The host has checked that the free RAM holds the arena and the stack.
+    pub fn arena() -> *mut u32 {
+        super::stack::free_ram().cast()
     }
+}
+
+/// Lends the arena. Calls do not nest.
+#[inline(always)]
+fn with_arena<T>(model: &Model, job: impl FnOnce(&mut [u32]) -> T) -> T {
+    // SAFETY: the memory is the plan's size, and this is the only reference to it.
+    job(unsafe { slice::from_raw_parts_mut(model::arena(), model.plan().arena_bytes / 4) })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> ! {
     stack::paint();
-    host::exit(serve().is_some())
-}
-
-#[inline(always)]
-fn serve() -> Option<()> {
-    let (orders, results) = (File::open(c"orders")?, File::create(c"results")?);
     let loaded = model::load();
-    let mote = loaded.as_ref()?;
-    // SAFETY: `serve` runs once.
-    let arena = unsafe { model::arena(mote) };
-    results.write_words(&[mote.checksum() as usize]);
-    while File::open(c"go").is_none() {}
-
+    let Some(model) = &loaded else { host::exit(false) };
+    let Some((orders, results)) = greet(model) else { host::exit(false) };
     let mut order = Order::default();
-    while orders.read(order.as_flattened_mut()) {
-        let mut session = mote.session(arena).ok()?;
-        orders.read(session.input());
-        // Two marks more than the steps: one starts the run, and one ends it.
-        let mut marks = u32::from_le_bytes(order[0]) + 1;
-        motenet_mark(&mut marks);
-        run(&mut session, &mut marks);
-        motenet_mark(&mut marks);
-        for &[offset, bytes] in order[1..].as_chunks().0 {
-            let [offset, bytes] = [offset, bytes].map(|word| u32::from_le_bytes(word) as usize);
-            results.write(bytemuck::cast_slice(arena).get(offset..)?.get(..bytes)?);
-        }
+    while receive(model, orders, &mut order) {
+        // One mark starts the run, one follows each step, and one more ends it.
+        MARKS.store(order[0] + 1, Relaxed);
+        motenet_mark();
+        run(model);
+        motenet_mark();
+        send(model, results, &order);
     }
-    results.write_words(&[stack::deepest_above(arena.as_mut_ptr_range().end.cast())]);
-    Some(())
+    let arena_end = with_arena(model, |arena| arena.as_mut_ptr_range().end);
+    results.write_words(&[stack::deepest_above(arena_end.cast())]);
+    host::exit(true)
 }
 
 #[inline(never)]
-fn run(session: &mut Session<impl Program>, marks: &mut u32) {
-    session.run_while(|_, _| motenet_mark(marks));
+fn greet(model: &Model) -> Option<(File, File)> {
+    let (orders, results) = (File::open(c"orders")?, File::create(c"results")?);
+    results.write_words(&[model.checksum() as usize]);
+    while File::open(c"go").is_none() {}
+    Some((orders, results))
 }
+
+#[inline(never)]
+fn receive(model: &Model, orders: File, order: &mut Order) -> bool {
+    let input = model.plan().input.range();
+    orders.read(bytemuck::cast_slice_mut(order))
+        && with_arena(model, |arena| orders.read(&mut bytemuck::cast_slice_mut(arena)[input]))
+}
+
+#[inline(never)]
+fn run(model: &Model) {
+    with_arena(model, |arena| {
+        if let Ok(mut session) = model.session(arena) {
+            session.run_while(|_, _| motenet_mark());
+        }
+    });
+}
+
+#[inline(never)]
+fn send(model: &Model, results: File, order: &Order) {
+    for &[offset, bytes] in order[1..].as_chunks().0 {
+        with_arena(model, |arena| {
+            results.write(&bytemuck::cast_slice(arena)[offset as usize..][..bytes as usize])
+        });
+    }
+}
+
+static MARKS: AtomicU32 = AtomicU32::new(0);
 
 /// Counts down, and says whether to go on. The host finds its calls in the trace, to time each step.
 #[unsafe(no_mangle)]
 #[inline(never)]
-extern "C" fn motenet_mark(marks: &mut u32) -> bool {
-    *marks = marks.wrapping_sub(1);
-    *core::hint::black_box(marks) != 0
+extern "C" fn motenet_mark() -> bool {
+    let left = MARKS.load(Relaxed).wrapping_sub(1);
+    MARKS.store(left, Relaxed);
+    left != 0
 }

@@ -9,12 +9,14 @@ mod elementwise;
 mod float;
 mod pool;
 mod product;
+mod raw;
 mod requantise;
 mod session;
 mod softmax;
 mod stream;
 mod window;
 
+pub use raw::Raw;
 pub use requantise::{Rescale, high_product, rounding_shift};
 pub use session::{ArenaTooSmall, InputError, Session};
 pub use stream::Stream;

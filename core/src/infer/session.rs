@@ -4,6 +4,7 @@ use core::borrow::Borrow;
 use core::fmt;
 
 use super::dispatch;
+use super::raw::{Raw, keeps_bytes};
 use crate::file::{Mote, Program};
 use crate::meaning::{Quantisation, Scaling};
 use crate::model::Element;
@@ -71,15 +72,18 @@ impl<P: Program> Mote<'_, P> {
 
     /// Scales and quantises raw values into the bytes of whole positions of an input tensor: a
     /// sample, or one reading of a recording. Values out of range saturate.
-    pub fn prepare<T: Copy + Into<f32>>(
-        &self,
-        raw: &[T],
-        input: &mut [u8],
-    ) -> Result<(), InputError> {
+    pub fn prepare<T: Raw>(&self, raw: &[T], input: &mut [u8]) -> Result<(), InputError> {
         let (element, quantisation) = (self.plan().input.element, self.edges().input);
         let (needed, given) = (input.len() / element.bytes(), raw.len());
         if needed != given {
             return Err(InputError::Length { needed, given });
+        }
+        if let (Some(bytes), [scaling]) = (T::as_bytes(raw), self.input_scaling())
+            && keeps_bytes(scaling, quantisation, element)
+        {
+            let lowest = (element.bias() - 128) as u8;
+            input.iter_mut().zip(bytes).for_each(|(input, byte)| *input = byte ^ lowest);
+            return Ok(());
         }
         if let Some(index) = raw.iter().position(|&value| value.into().is_nan()) {
             return Err(InputError::NotANumber { index });
@@ -135,7 +139,7 @@ impl<'a, P: Program> Session<'a, P> {
     }
 
     /// Fills the input from raw values, scaled as the training data was.
-    pub fn fill<T: Copy + Into<f32>>(&mut self, raw: &[T]) -> Result<(), InputError> {
+    pub fn fill<T: Raw>(&mut self, raw: &[T]) -> Result<(), InputError> {
         self.mote.prepare(raw, self.input())
     }
 

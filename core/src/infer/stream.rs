@@ -1,6 +1,6 @@
 //! Cuts a stream of readings into the windows that a model was trained on.
 
-use super::InputError;
+use super::{InputError, Raw};
 use crate::file::{Mote, Program};
 
 /// The latest readings, as the model's input bytes. `BYTES` is the input's size, and `STRIDE` that
@@ -33,7 +33,7 @@ impl<const BYTES: usize, const STRIDE: u32> Stream<BYTES, STRIDE> {
     ///
     /// # Panics
     /// If `input`, or the model's input, does not have `BYTES` bytes.
-    pub fn push<T: Copy + Into<f32>>(
+    pub fn push<T: Raw>(
         &mut self,
         mote: &Mote<impl Program>,
         reading: &[T],

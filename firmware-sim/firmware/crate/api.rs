@@ -2,7 +2,7 @@
 
 use motenet_core::Fixed;
 use motenet_core::file::{LoadError, Mote};
-use motenet_core::infer::InputError;
+use motenet_core::infer::{InputError, Raw};
 
 use crate::{Input, Net, Output};
 
@@ -51,7 +51,7 @@ impl<'a> Model<'a> {
 
     /// Runs the model on raw values, in the units of the training data. Those out of range
     /// saturate, and NaN is refused.
-    pub fn predict<'r, T: Copy + Into<f32>>(
+    pub fn predict<'r, T: Raw>(
         &self,
         arena: &'r mut Arena,
         raw: &[T; crate::INPUT_VALUES],

@@ -1,7 +1,7 @@
 //! One reading at a time, for models that were trained on recordings.
 
 use motenet_core::Fixed;
-use motenet_core::infer::InputError;
+use motenet_core::infer::{InputError, Raw};
 
 use crate::{Arena, INPUT_CHANNELS, Model, Net, Prediction, STRIDE};
 
@@ -11,7 +11,7 @@ pub type Stream = motenet_core::infer::Stream<{ Net::PLAN.input.bytes() }, STRID
 impl<'a> Model<'a> {
     /// Takes one raw reading, and runs the model if that completes a window: once the first is
     /// full, and then every [`STRIDE`] readings.
-    pub fn push<'r, T: Copy + Into<f32>>(
+    pub fn push<'r, T: Raw>(
         &self,
         arena: &'r mut Arena,
         stream: &mut Stream,

@@ -11,7 +11,7 @@ use core::{ptr, slice};
 
 use motenet_core::Fixed;
 use motenet_core::file::{LoadError, Mote};
-use motenet_core::infer::InputError;
+use motenet_core::infer::{InputError, Raw};
 use motenet_core::meaning::Scaling;
 
 #[path = "../runtime/trap.rs"]
@@ -24,7 +24,7 @@ include!("../name.rs");
 /// The active model, if there is one.
 type Handle = Option<Mote<'static, Net>>;
 type Arena = <Net as Fixed>::Arena;
-type Raw<T> = <Net as Fixed>::Input<T>;
+type Sample<T> = <Net as Fixed>::Input<T>;
 
 // SAFETY: it is evaluated at compile time, and proves that a zeroed C handle holds no model.
 const _: () = assert!(unsafe { core::mem::zeroed::<Handle>() }.is_none());
@@ -111,7 +111,7 @@ fn activate(handle: &mut Handle, checked: Result<Mote<'static, Net>, Error>) -> 
     checked.map(|mote| *handle = Some(mote)).map_or_else(|error| error as i32, |()| 0)
 }
 
-fn fill_from<T: Copy + Into<f32>>(handle: &Handle, arena: &mut Arena, raw: &[T]) -> i32 {
+fn fill_from<T: Raw>(handle: &Handle, arena: &mut Arena, raw: &[T]) -> i32 {
     with(handle, |mote| Ok(mote.on(arena).fill(raw).map(|()| 0)?))
 }
 
@@ -155,15 +155,15 @@ exported! {
         })
     }
 
-    fn fill(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Raw<f32>) -> i32 {
+    fn fill(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Sample<f32>) -> i32 {
         fill_from(handle, arena, raw)
     }
 
-    fn fill_u8(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Raw<u8>) -> i32 {
+    fn fill_u8(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Sample<u8>) -> i32 {
         fill_from(handle, arena, raw)
     }
 
-    fn fill_i16(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Raw<i16>) -> i32 {
+    fn fill_i16(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Sample<i16>) -> i32 {
         fill_from(handle, arena, raw)
     }
 

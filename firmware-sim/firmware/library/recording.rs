@@ -7,12 +7,7 @@ type Reading<T> = [T; Net::PLAN.input.shape.channels];
 
 static mut STREAM: Stream = Stream::new();
 
-fn push_to<T: Copy + Into<f32>>(
-    handle: &Handle,
-    arena: &mut Arena,
-    stream: &mut Stream,
-    reading: &[T],
-) -> i32 {
+fn push_to<T: Raw>(handle: &Handle, arena: &mut Arena, stream: &mut Stream, reading: &[T]) -> i32 {
     with(handle, |mote| Ok(stream.push(mote, reading, mote.on(arena).input())?.into()))
 }
 

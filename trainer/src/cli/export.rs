@@ -208,15 +208,7 @@ impl Args {
     }
 
     fn write_out(&self, bytes: &[u8]) -> Result<()> {
-        if self
-            .out
-            .canonicalize()
-            .is_ok_and(|out| self.model.canonicalize().is_ok_and(|model| model == out))
-        {
-            return Err(
-                Error::in_file(&self.out, "this is the model itself").fix("choose another --out")
-            );
-        }
+        files::check_apart(&self.out, [&self.model])?;
         files::write(&self.out, bytes)
     }
 

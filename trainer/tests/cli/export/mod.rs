@@ -47,5 +47,5 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
         .exits(1)
         .says("Cargo.toml");
     assert_eq!(folder.read("out/Cargo.toml"), b"mine");
-    folder.run("export digits1.mote --format hex --board pico --out digits1.mote").exits(1);
+    folder.run("export digits1.mote --format hex --board pico --out digits1.mote").exits(2);
 }
