@@ -34,6 +34,12 @@ pub struct Args {
     /// And what it then divided by
     #[arg(long, value_delimiter = ',', value_name = "NUMBERS")]
     std: Vec<f32>,
+    /// For quantities: what training subtracted from them, as one number or one for each
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true, value_name = "NUMBERS")]
+    output_mean: Vec<f32>,
+    /// And what it then divided them by
+    #[arg(long, value_delimiter = ',', value_name = "NUMBERS")]
+    output_std: Vec<f32>,
     /// The outputs' names in order, with commas between them, or a file with one to a line
     #[arg(long, value_name = "NAMES|FILE")]
     labels: Option<String>,
@@ -89,7 +95,11 @@ struct Results {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let options = Options {
-        scaling: args.scaling()?,
+        scaling: match args.scaling {
+            Some(preset) => vec![preset.scaling()],
+            None => standardising(&args.mean, &args.std)?,
+        },
+        output_scaling: standardising(&args.output_mean, &args.output_std)?,
         labels: args.labels.as_deref().map_or(Ok(Vec::new()), name_list)?,
         columns: args.columns.as_deref().map_or(Ok(Vec::new()), name_list)?,
         task: args.task.map(Task::from),
@@ -133,26 +143,26 @@ fn figure((prefix, scores): (&str, &Option<Scores>)) -> Option<(String, f64)> {
     Some((format!("{prefix}test_{measure}"), scores.as_ref()?.score()))
 }
 
-impl Args {
-    fn scaling(&self) -> Result<Vec<Scaling>> {
-        let (mean, std) = (&self.mean, &self.std);
-        let channels = mean.len().max(std.len());
-        let sound = [mean, std].iter().all(|list| [0, 1, channels].contains(&list.len()))
-            && mean.iter().all(|mean| mean.is_finite())
-            && std.iter().all(|&std| std > 0.0 && std.recip().is_normal());
-        if !sound {
-            let rule = "`--mean` and `--std` need as many numbers as each other, and `--std` must be above 0";
-            return Err(Error::new(rule).kind(Kind::Usage));
-        }
-        let at = |list: &[f32], channel| list.get(channel).or(list.first()).copied();
-        let standardise = |channel| Scaling {
-            offset: at(mean, channel).unwrap_or(0.0),
-            gain: at(std, channel).unwrap_or(1.0).recip(),
-            ..Scaling::IDENTITY
-        };
-        Ok((0..channels).map(standardise).chain(self.scaling.map(Preset::scaling)).collect())
+/// `(raw - mean) / std` for each channel. One number stands for all, and none for no change.
+fn standardising(mean: &[f32], std: &[f32]) -> Result<Vec<Scaling>> {
+    let channels = mean.len().max(std.len());
+    let sound = [mean, std].iter().all(|list| [0, 1, channels].contains(&list.len()))
+        && mean.iter().all(|mean| mean.is_finite())
+        && std.iter().all(|&std| std > 0.0 && std.recip().is_normal());
+    if !sound {
+        let rule = "a mean needs as many numbers as its std, and a std must be above 0";
+        return Err(Error::new(rule).kind(Kind::Usage));
     }
+    let at = |list: &[f32], channel| list.get(channel).or(list.first()).copied();
+    let scaling = |channel| Scaling {
+        offset: at(mean, channel).unwrap_or(0.0),
+        gain: at(std, channel).unwrap_or(1.0).recip(),
+        ..Scaling::IDENTITY
+    };
+    Ok((0..channels).map(scaling).collect())
+}
 
+impl Args {
     fn source(&self) -> Option<Source> {
         let source = self.input.map(|input| match input {
             Input::Values => Source::Values,

@@ -108,7 +108,12 @@ impl<'a> Examples<'a> {
         };
         let mut float = float.clone();
         float.architecture.format = Format::Int8;
-        let model = quantise(&float, &interface, &training, &tried)?;
+        let model = quantise(&float, &interface, &training, &tried).map_err(|error| {
+            error.fix(
+                "leave out `--data` to keep f32. If the network standardises its own inputs, \
+                 export it without that layer and give `--mean` and `--std`",
+            )
+        })?;
         Ok(Scored { scores: evaluate(&model, &test)?.scores, model, float_scores: Some(scores) })
     }
 

@@ -136,7 +136,10 @@ impl Imported {
             labels: options.labels.clone(),
             columns: options.columns.clone(),
             input_scaling,
-            output_scaling: Vec::new(),
+            output_scaling: match options.output_scaling[..] {
+                [shared] => vec![shared; output.values()],
+                _ => options.output_scaling.clone(),
+            },
             output_rank: self.output_rank,
         };
         check(&interface, input, output)?;
@@ -149,7 +152,7 @@ pub fn is_picture(source: Source) -> bool {
 }
 
 fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
-    let Interface { labels, columns, input_scaling, .. } = interface;
+    let Interface { labels, columns, input_scaling, output_scaling, .. } = interface;
     let (outputs, channels) = (interface.answers(output.values()), input.channels);
     let mut sorted: Vec<_> = labels.iter().collect();
     sorted.sort();
@@ -164,6 +167,10 @@ fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
             "the input has {channels} channels, but {} scalings were given",
             input_scaling.len()
         )
+    } else if !output_scaling.is_empty() && interface.task == Task::Classify {
+        "the outputs are classes, which have no mean or std".into()
+    } else if ![0, outputs].contains(&output_scaling.len()) {
+        format!("the model has {outputs} outputs, but {} scalings were given", output_scaling.len())
     } else if is_picture(interface.source) && ![1, 3].contains(&channels) {
         format!("the input is {input}, which is not a grey or colour picture")
     } else {

@@ -29,6 +29,8 @@ pub use prune::remove_dead_channels;
 pub struct Options {
     /// How raw values become the network's: one for all input channels, or one for each.
     pub scaling: Vec<Scaling>,
+    /// How quantities became the network's outputs: one for all, or one for each.
+    pub output_scaling: Vec<Scaling>,
     /// The name of each output.
     pub labels: Vec<String>,
     /// The name of each input channel.

@@ -92,6 +92,16 @@ fn a_lone_sigmoid_picks_between_two_classes() {
 }
 
 #[test]
+fn quantities_come_back_in_their_own_units() {
+    let folder = with_fixture("float_yes_or_no");
+    folder.write("new.csv", "a,b\n1,-1\n");
+    let units = "--task regression --output-mean -40 --output-std 100";
+    folder.json(&format!("import in.tflite --out m.mote --scaling none {units}"));
+    let value = folder.json("predict m.mote new.csv")["predictions"][0]["values"][0].as_f64();
+    assert!((value.unwrap() - 60.0).abs() < 0.1, "a probability of 1 gave {value:?}");
+}
+
+#[test]
 fn every_unsupported_operator_is_listed_and_nothing_is_written() {
     let folder = with_fixture("unsupported");
     let refusal = folder.run("import in.tflite --out m.mote").exits(1);
