@@ -63,6 +63,7 @@ FIXTURES = [
     Fixture("dilated_signal_dynamic_batch", models.dilated_signal, (21, 3)),
     Fixture("dilated_signal_batch_1", models.dilated_signal, (21, 3), batch=1),
     Fixture("signal", models.signal, (33, 3)),
+    Fixture("column", models.column, (20, 1, 3), batch=1),
     Fixture("pools", models.pools, (11, 12, 1), batch=1),
     Fixture("activations", models.activations, (7,), limits=(-9.0, 9.0)),
     Fixture("late_batch_norm", models.late_batch_norm, (8, 8, 3), ends="uint8", limits=(0, 255)),

@@ -71,6 +71,17 @@ def signal(x: Tensor) -> Tensor:
     )(x)
 
 
+def column(x: Tensor) -> Tensor:
+    return chain(
+        L.ZeroPadding2D(((2, 1), (0, 0))),
+        L.Conv2D(5, (4, 1), activation="relu"),
+        L.MaxPooling2D((3, 1)),
+        L.DepthwiseConv2D((3, 1), padding="same", dilation_rate=(2, 1)),
+        L.ZeroPadding2D((0, 1)),
+        L.Conv2D(2, (2, 1)),
+    )(x)
+
+
 def pools(x: Tensor) -> Tensor:
     return chain(
         L.ZeroPadding2D(((1, 0), (2, 1))),

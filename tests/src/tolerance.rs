@@ -18,11 +18,14 @@ pub enum Tolerance {
 impl Tolerance {
     /// Panics unless every value is close enough.
     pub fn check(self, what: impl Display, actual: &[u8], expected: &[u8]) {
-        let integers = |bytes: &[u8]| bytes.iter().map(|&byte| f32::from(byte as i8)).collect();
-        let (values, limit): (fn(&[u8]) -> Vec<f32>, _) = match self {
-            Self::Exact => (integers, 0.0),
-            Self::Steps(steps) => (integers, steps.into()),
-            Self::Floats(limit) => (floats, limit),
+        let values = |bytes: &[u8]| match self {
+            Self::Floats(_) => floats(bytes),
+            _ => bytes.iter().map(|&byte| f32::from(byte as i8)).collect(),
+        };
+        let limit = match self {
+            Self::Exact => 0.0,
+            Self::Steps(steps) => steps.into(),
+            Self::Floats(limit) => limit,
         };
         let (actual, expected) = (values(actual), values(expected));
         assert_eq!(actual.len(), expected.len(), "{what}: the number of values");

@@ -1,6 +1,7 @@
 //! Imported models against TensorFlow Lite Micro's outputs.
 
 use motenet::import::{self, Network, Options};
+use motenet_core::model::Shape;
 use motenet_tests::reference::{run_float, run_integer};
 use motenet_tests::vectors;
 
@@ -48,6 +49,13 @@ fn a_dynamic_batch_gives_the_steps_of_a_batch_of_one() {
 fn reshapes_and_pads_before_convolutions_take_no_step() {
     assert_eq!(step_names("dilated_signal_batch_1"), ["conv", "conv", "depthwise", "conv"]);
     assert!(!step_names("convolutions").contains(&"pad"));
+}
+
+#[test]
+fn a_column_is_walked_as_a_row() {
+    let file = std::fs::read(vectors::fixture_folder().join("column.tflite")).unwrap();
+    let shapes = import::parse(&file, None).unwrap().network.architecture().shapes().unwrap();
+    assert!(shapes.contains(&Shape::signal(20, 5)), "{shapes:?}");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 //! for a batch of 1.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Activation, Element, Op, Padding, Shape};
+use motenet_core::model::{Activation, Element, Op, Padding};
 
 use super::elementwise::{fused, standalone};
 use super::layout::padded;
@@ -110,12 +110,12 @@ impl<'a> Lowering<'a> {
         if self.builder.element == Element::I8 {
             make_room_for_biases(&mut convolution.weights, from.scale);
         }
-        let mut tensor = self.convolve(convolution, view.tensor, margins, from, quantisation)?;
+        let (mut tensor, dims) =
+            self.convolve(convolution, view.tensor, margins, from, quantisation)?;
         if let Some(activation) = activation {
             tensor = self.builder.follow(Op::Activation(activation), tensor)?;
         }
-        let Shape { height, width, channels } = self.builder.tensors[tensor].shape;
-        let value = View::of(tensor, [1, height, width, channels][4 - rank..].to_vec());
+        let value = View::of(tensor, dims[4 - rank..].to_vec());
         absorbed[joined].1 = Absorbed::Gives(value.clone());
         for (position, part) in absorbed {
             self.absorbed[position] = Some(part);

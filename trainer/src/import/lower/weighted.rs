@@ -4,7 +4,7 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Element, Layer, MAX_WEIGHTS, Op, Padding, Shape, Window};
 
 use super::view::{Margins, Value, View, count};
-use super::window::{pair, picture, window};
+use super::window::{along_a_row, pair, picture, slid, window};
 use super::{Lowering, Operator, Result};
 use crate::import::Fault;
 use crate::import::builder::Weights;
@@ -66,9 +66,7 @@ impl Lowering<'_> {
             view.margins.unwrap_or(Margins { inner: shape, before: [0; 3], after: [0; 3] });
         let (from, to) =
             (self.graph.tensors[input].quantisation()?, self.result(operator)?.quantisation()?);
-        let tensor = self.convolve(convolution, view.tensor, margins, from, to)?;
-        let Shape { height, width, channels } = self.builder.tensors[tensor].shape;
-        let dims = vec![1, height, width, channels];
+        let (tensor, dims) = self.convolve(convolution, view.tensor, margins, from, to)?;
         self.activated(operator, activation_field(operator), tensor, dims)
     }
 
@@ -96,7 +94,8 @@ impl Lowering<'_> {
         Ok(Convolution { window: Window { dilation, ..window(op, size)? }, weights, depthwise })
     }
 
-    /// Adds a convolution of `tensor`, which finds the margins in its own padding.
+    /// Adds a convolution of `tensor`, which finds the margins in its own padding. Gives its
+    /// result, and the sizes that the file gives that.
     pub(super) fn convolve(
         &mut self,
         Convolution { window, weights, depthwise }: Convolution,
@@ -104,16 +103,18 @@ impl Lowering<'_> {
         margins: Margins,
         from: Quantisation,
         to: Quantisation,
-    ) -> Result<usize> {
-        let source = self.builder.relabel(self.check_element(tensor)?, margins.inner, from)?;
-        let window = Window { padding: widened(window, margins), ..window };
+    ) -> Result<(usize, Vec<usize>)> {
+        let given = Window { padding: widened(window, margins), ..window };
+        let (turned, window) = along_a_row(margins.inner, given);
+        let source = self.builder.relabel(self.check_element(tensor)?, turned, from)?;
         let (filters, channels) = (weights.biases.len(), margins.inner.channels);
         // On one channel, a depthwise convolution is a plain one with the same weights.
         let op = match depthwise && channels > 1 {
             true => Op::Depthwise { multiplier: filters / channels, window },
             false => Op::Conv { filters, window },
         };
-        self.builder.push(Layer::new(op), source, to, weights)
+        let tensor = self.builder.push(Layer::new(op), source, to, weights)?;
+        Ok((tensor, slid(margins.inner, given, filters)))
     }
 
     /// An operator's weights, still in the file's order, with their scales and biases.

@@ -25,17 +25,41 @@ pub fn picture(view: &View) -> Result<Shape> {
     }
 }
 
+/// A window over a single column, turned to run along a row of the same values. Kernels are
+/// faster that way, and a 1-D convolution can then take in the pool after it.
+pub fn along_a_row(input: Shape, window: Window) -> (Shape, Window) {
+    let turn = |[down, across]: [usize; 2]| [across, down];
+    let padding = match window.padding {
+        _ if input.width > 1 || window.size[1] != 1 => return (input, window),
+        Padding::Explicit { before: before @ [_, 0], after: after @ [_, 0] } => {
+            Padding::Explicit { before: turn(before), after: turn(after) }
+        }
+        Padding::Explicit { .. } => return (input, window),
+        padding => padding,
+    };
+    let [size, stride, dilation] = [window.size, window.stride, window.dilation].map(turn);
+    (Shape::signal(input.height, input.channels), Window { size, stride, dilation, padding })
+}
+
+/// The sizes that the file gives the result of a window that has been found to fit.
+pub fn slid(input: Shape, window: Window, channels: usize) -> Vec<usize> {
+    let Shape { height, width, .. } =
+        window.over(input).map_or(input, |walk| walk.output(channels));
+    vec![1, height, width, channels]
+}
+
 impl Lowering<'_> {
     pub(super) fn pool(&mut self, operator: &Operator) -> Result<Value> {
         let input = operator.input(0)?;
-        let source = self.operand(input, picture(&self.view(input)?)?)?;
-        let window = window(operator, pair(operator, 3, 0)?)?;
+        let (shape, given) =
+            (picture(&self.view(input)?)?, window(operator, pair(operator, 3, 0)?)?);
+        let (turned, window) = along_a_row(shape, given);
+        let source = self.operand(input, turned)?;
         let tensor = match operator.name {
             "MAX_POOL_2D" => self.builder.follow(Op::MaxPool { window }, source)?,
             _ => self.builder.follow(Op::AveragePool { window }, source)?,
         };
-        let Shape { height, width, channels } = self.builder.tensors[tensor].shape;
-        self.activated(operator, 5, tensor, vec![1, height, width, channels])
+        self.activated(operator, 5, tensor, slid(shape, given, shape.channels))
     }
 
     pub(super) fn reduce(&mut self, operator: &Operator) -> Result<Value> {
