@@ -1,6 +1,7 @@
 //! Turns labels, as files give them, into classes or quantities.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -42,6 +43,17 @@ impl Names {
     pub fn append(&mut self, other: &Self) {
         let codes: Vec<u32> = other.distinct.iter().map(|name| self.code(name)).collect();
         self.codes.extend(other.codes.iter().map(|&code| codes[code as usize]));
+    }
+
+    /// Each name in its commonest spelling: `Walk` and `walk` are one class, but not `A` and `a`.
+    fn spelt_once(&self) -> Vec<String> {
+        let mut counts: Vec<_> = self.distinct.iter().map(|name| (name, 0)).collect();
+        self.codes.iter().for_each(|&code| counts[code as usize].1 += 1);
+        counts.sort_by_key(|&(_, count): &(_, usize)| Reverse(count));
+        let mut taken = HashSet::new();
+        let is_new =
+            |name: &&String| name.chars().count() < 3 || taken.insert(names::loosely(name));
+        counts.into_iter().map(|(name, _)| name).filter(is_new).cloned().collect()
     }
 
     fn code(&mut self, name: &str) -> u32 {
@@ -107,7 +119,7 @@ impl Answers {
             return self.into_quantities(path);
         }
         let found = self.into_names(path)?;
-        let mut labels = found.distinct.clone();
+        let mut labels = found.spelt_once();
         labels.sort_by(|a, b| match (a.parse::<f64>(), b.parse::<f64>()) {
             (Ok(x), Ok(y)) => x.total_cmp(&y).then(a.cmp(b)),
             (x, y) => x.is_err().cmp(&y.is_err()).then_with(|| names::order(a, b)),

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// A name's words in lower case: `PassengerId` and `passenger_id` give the same two.
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
@@ -42,10 +44,12 @@ impl Index {
     }
 }
 
-fn loosely(name: &str) -> String {
+/// What is left of a name without its case, its spacing, a full stop or its form in Unicode.
+pub fn loosely(name: &str) -> String {
+    let letters = name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
     match name.parse::<f64>() {
         Ok(number) => number.to_string(),
-        Err(_) => name.to_lowercase().replace([' ', '_'], ""),
+        Err(_) => letters.filter(|&letter| !letter.is_whitespace() && letter != '_').collect(),
     }
 }
 

@@ -214,8 +214,13 @@ impl Values {
 
     /// The same numbers, as bytes if they all are.
     pub(super) fn narrowest(floats: Vec<f32>) -> Self {
-        if floats.iter().all(|&value| f32::from(value as u8) == value) {
-            return Self::Bytes(floats.iter().map(|&value| value as u8).collect());
+        // Adding 2^23 leaves a whole number in a float's low bits. Unlike `as`, this vectorises.
+        let byte = |value: &f32| (value + 8_388_608.0).to_bits() as u8;
+        let are_bytes = |some: &[f32]| {
+            some.iter().fold(true, |all, value| all & (f32::from(byte(value)) == *value))
+        };
+        if floats.chunks(256).all(are_bytes) {
+            return Self::Bytes(floats.iter().map(byte).collect());
         }
         Self::Floats(floats)
     }

@@ -52,16 +52,20 @@ pub(super) fn for_outputs(train: &Samples) -> Vec<Scaling> {
 
 /// Takes pixels to `0..=1`. `None` if the values are not like pixels.
 pub(super) fn for_pixels(values: &Values) -> Option<Scaling> {
-    let (low, high) = match values {
-        Values::Bytes(bytes) => (0.0, bytes.iter().copied().max()?.into()),
-        Values::Floats(floats) => extent(floats.iter().copied()),
-    };
-    let white = match high {
-        _ if low < 0.0 => return None,
-        0.5..=1.0 => 1.0,
-        1.0..=16.0 if matches!(values, Values::Bytes(_)) => high,
-        16.0..=255.0 => 255.0,
-        _ => return None,
+    let white = match values {
+        Values::Bytes(bytes) => match bytes.iter().copied().max()? {
+            0 => return None,
+            few_levels @ 1..=16 => few_levels.into(),
+            _ => 255.0,
+        },
+        // Other measurements, such as a thermal camera's, span neither range.
+        Values::Floats(floats) => {
+            let (low, high) = extent(floats.iter().copied());
+            let spans = |&white: &f32| {
+                (0.0..white / 4.0).contains(&low) && (white / 2.0..=white).contains(&high)
+            };
+            [1.0, 255.0].into_iter().find(spans)?
+        }
     };
     Some(Scaling { low: 0.0, high: white, offset: 0.0, gain: 1.0 / white })
 }

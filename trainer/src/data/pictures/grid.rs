@@ -51,6 +51,22 @@ impl Grid {
         }
     }
 
+    pub fn longer_side(&self) -> usize {
+        self.height.max(self.width)
+    }
+
+    /// How much each value differs from those this far above, below and beside it, at most.
+    pub fn slopes(&self, distance: usize) -> Self {
+        let ends =
+            |at: usize, side: usize| [at.saturating_sub(distance), (at + distance).min(side - 1)];
+        Self::new(self.height, self.width, |row, column| {
+            let ([up, down], [left, right]) = (ends(row, self.height), ends(column, self.width));
+            let around = [(up, column), (down, column), (row, left), (row, right)];
+            let difference = |(y, x)| (self.at(y, x) - self.at(row, column)).abs();
+            around.map(difference).into_iter().fold(0.0, f32::max)
+        })
+    }
+
     /// The row and column of each value above `level`.
     pub fn above(&self, level: f32) -> impl Iterator<Item = (usize, usize)> {
         let indices = (0..self.values.len()).filter(move |&index| self.values[index] > level);

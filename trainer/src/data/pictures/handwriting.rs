@@ -43,8 +43,7 @@ pub fn prepare(picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> 
         writing = thickened;
         steps.push("strokes thickened".into());
     }
-    let scale =
-        BOX * shape.height.min(shape.width) as f32 / writing.height.max(writing.width) as f32;
+    let scale = BOX * shape.height.min(shape.width) as f32 / writing.longer_side() as f32;
     let [height, width] =
         [writing.height, writing.width].map(|side| ((side as f32 * scale).round() as usize).max(1));
     let writing = writing.resized(height, width);
@@ -104,7 +103,7 @@ fn thickened(writing: &Grid) -> Option<Grid> {
     };
     let outline: f32 = Grid::new(writing.height + 1, writing.width + 1, slope).values.iter().sum();
     let stroke = 2.0 * writing.values.iter().sum::<f32>() / outline;
-    let side = writing.height.max(writing.width) as f32;
+    let side = writing.longer_side() as f32;
     if stroke > 0.7 * STROKE * side {
         return None;
     }

@@ -5,38 +5,54 @@ use super::grid::{Area, Grid};
 /// Ink must differ from its paper by this fraction of the paper's brightness.
 const FAINTEST_INK: f32 = 0.06;
 
-/// Whether marks are darker than what surrounds them.
+/// Whether marks are darker than what surrounds them. Ink has the sharpest edges, and an edge's
+/// brightness lies between the ink's and the paper's.
 pub fn is_dark_on_light(picture: &Grid) -> bool {
-    const CELLS: usize = 16;
-    let Grid { height, width, .. } = *picture;
-    let middle = |cell: usize, side: usize| (2 * cell + 1) * side / (2 * CELLS);
-    let coarse = Grid::new(CELLS, CELLS, |row, column| {
-        picture.at(middle(row, height), middle(column, width))
-    });
-    let near = |cell: usize| cell.saturating_sub(CELLS / 3)..(cell + CELLS / 3 + 1).min(CELLS);
-    let paper = Grid::new(CELLS, CELLS, |row, column| {
-        let around = near(row).flat_map(|row| near(column).map(move |column| (row, column)));
-        ranked(around.map(|(row, column)| coarse.at(row, column)).collect(), 0.5)
-    });
-    // Cubes let a little strong ink outweigh much faint shading.
-    let skew = Grid::new(height, width, |row, column| {
-        (picture.at(row, column) - paper.at(row * CELLS / height, column * CELLS / width)).powi(3)
-    });
-    skew.values.iter().sum::<f32>() < 0.0
+    const STEPS: isize = 5;
+    let slopes = picture.slopes(1 + picture.longer_side() / 320);
+    let edges: Vec<_> = slopes.above(0.999 * strongest(&slopes, 1.0)).collect();
+    let reach = picture.height.min(picture.width) as isize / 3;
+    let near = |at: usize, side: usize| {
+        (-STEPS..=STEPS)
+            .map(move |step| at.saturating_add_signed(step * reach / STEPS).min(side - 1))
+    };
+    let above_paper = |&(row, column): &(usize, usize)| {
+        let around = near(row, picture.height)
+            .flat_map(|row| near(column, picture.width).map(move |column| picture.at(row, column)));
+        picture.at(row, column) - ranked(around.collect(), 0.5)
+    };
+    edges.iter().step_by(edges.len().div_ceil(500).max(1)).map(above_paper).sum::<f32>() < 0.0
+}
+
+/// How much darker than its paper each place is, as a fraction.
+///
+/// Paper is what is left when marks up to some width are filled. That width should be small, or a
+/// soft shadow is a mark, but not so small that anything with sharp edges is left.
+fn darkness(picture: &Grid) -> Grid {
+    let side = picture.longer_side();
+    let darker = |bright: &Grid, dark: &Grid| {
+        Grid::new(picture.height, picture.width, |row, column| {
+            (bright.at(row, column) - dark.at(row, column)) / bright.at(row, column).max(0.2)
+        })
+    };
+    let widest = picture.closed((side / 4).max(picture.height.min(picture.width) * 2 / 5).max(2));
+    for span in [side / 30, side / 12].into_iter().filter(|&span| span >= 8) {
+        let paper = picture.closed(span);
+        let (ink, left) = (darker(&paper, picture), darker(&widest, &paper));
+        if strongest(&left.slopes(span / 4), 0.1) < 0.25 * strongest(&ink, 0.1) {
+            return ink;
+        }
+    }
+    darker(&widest, picture)
 }
 
 /// The writing in a picture of dark ink, as 0 for paper to 1 for ink. `None` if there is none.
 pub fn writing(picture: &Grid) -> Option<Grid> {
     let Grid { height, width, .. } = *picture;
-    let paper = picture.closed((height.max(width) / 4).max(height.min(width) * 2 / 5).max(2));
-    let mut ink = Grid::new(height, width, |row, column| {
-        let paper = paper.at(row, column);
-        (paper - picture.at(row, column)) / paper.max(0.2)
-    });
+    let mut ink = darkness(picture);
     // Most places are paper, so the lower values show its grain.
     let [smooth, floor] = [0.1, 0.4].map(|fraction| ranked(ink.values.clone(), fraction));
-    let shortest_stroke = height.max(width) as f32 / 10.0;
-    let full = ranked(ink.values.clone(), 1.0 - shortest_stroke / ink.values.len() as f32) - floor;
+    let full = strongest(&ink, 0.1) - floor;
     if full < FAINTEST_INK.max(5.0 * (floor - smooth)) {
         return None;
     }
@@ -46,6 +62,12 @@ pub fn writing(picture: &Grid) -> Option<Grid> {
         writing.values[row * width + column] = ink.at(row, column);
     }
     Some(writing)
+}
+
+/// The highest value that is reached along a line of this fraction of the grid's longer side.
+fn strongest(grid: &Grid, length: f32) -> f32 {
+    let places = length * grid.longer_side() as f32;
+    ranked(grid.values.clone(), 1.0 - places / grid.values.len() as f32)
 }
 
 /// The value that this fraction of all lie below.

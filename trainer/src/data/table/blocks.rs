@@ -39,6 +39,11 @@ impl Blocks {
         if self.ended { &self.pending } else { &self.pending[..last_line_end(&self.pending)] }
     }
 
+    /// Whether the line of the head that starts here is the file's last.
+    pub fn is_last_line(&self, start: usize) -> bool {
+        self.ended && !self.pending[start..].trim_ascii_end().contains(&b'\n')
+    }
+
     /// Drops the start of the head.
     pub fn skip(&mut self, bytes: usize) {
         self.pending.drain(..bytes);

@@ -89,10 +89,13 @@ fn kind(name: &str, mark: Mark, cells: &[&str]) -> Kind {
     let is_clock =
         has_word(&["time", "t", "ts", "ms", "millis", "micros", "seconds", "elapsed", "epoch"]);
     let is_unix_time = numbers.iter().all(|&number| number > 1e9);
+    // Spreadsheets count days from 1900, so these are the years 2000 to 2060.
+    let is_day = numbers.iter().all(|number| (36_526.0..58_441.0).contains(number));
     let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
     let is_even = steps.iter().all(|&step| step > 0.0 && step <= 1.5 * steps[0]);
     match () {
         _ if is_clock && (is_unix_time || rises >= 2 && rises >= 10 * falls) => Kind::Time,
+        _ if is_day && rises >= 9 && falls == 0 => Kind::Time,
         _ if is_whole && steps.len() >= 9 && is_even => Kind::Id,
         _ => Kind::Numbers,
     }
@@ -163,6 +166,11 @@ impl Table {
     fn may_be_label(&self, at: usize) -> bool {
         let (column, is_last) = (&self.columns[at], at + 1 == self.columns.len());
         match column.kind {
+            Kind::Words
+                if self.is_all_sampled && self.sampled_rows >= 10 && column.seen.len() == 1 =>
+            {
+                false
+            }
             Kind::Numbers => true,
             Kind::Words => column.repeats || is_last || self.sampled_rows < 10,
             // Such as `class_id`, or the `y` of a straight line.

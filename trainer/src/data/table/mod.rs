@@ -37,6 +37,7 @@ pub struct Table {
     /// The fewest cells that a row may have.
     least_cells: usize,
     sampled_rows: usize,
+    is_all_sampled: bool,
     /// Lines above the first row of data.
     lines_above: u64,
     blocks: Blocks,
@@ -74,6 +75,7 @@ impl Table {
             })
             .collect();
         let start = head.rows[0].place;
+        let is_all_sampled = blocks.is_last_line(head.rows[head.rows.len() - 1].place.byte);
         blocks.skip(start.byte);
         Ok(Self {
             path: path.into(),
@@ -84,6 +86,7 @@ impl Table {
             delimiter,
             least_cells: width.min(head.usual_cells),
             sampled_rows: head.rows.len(),
+            is_all_sampled,
             lines_above: start.lines_above,
             blocks,
         })

@@ -81,6 +81,10 @@ fn one_letter_gives_one_input_however_it_is_drawn() {
         [light * (1 - speck), light * (1 - speck), light * (1 - speck), 255]
             .map(|value| value as u8)
     };
+    let clouded = |x: u32, y: u32| {
+        let shade = 130.0 * (-(x as f32 - 90.0).hypot(y as f32 - 70.0).powi(2) / 1200.0).exp();
+        [230 - shade as u8, 230 - shade as u8, 230 - shade as u8, 255]
+    };
     // EXIF's orientation 6 says that the picture must be turned clockwise.
     let exif = b"\xFF\xE1\x00\x22Exif\0\0MM\0\x2A\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
     let sideways = DynamicImage::from(drawn(10, black, |_, _| [200; 4])).rotate270().into_rgb8();
@@ -95,6 +99,7 @@ fn one_letter_gives_one_input_however_it_is_drawn() {
         ("white on nothing", png(drawn(10, white, |_, _| [255, 255, 255, 0]))),
         ("shadowed", png(drawn(10, [10, 10, 40, 255], shadowed))),
         ("thin", png(drawn(1, black, |_, _| [255; 4]))),
+        ("clouded", png(drawn(1, [120, 120, 120, 255], clouded))),
         ("sideways", [&jpeg[..2], exif, &jpeg[2..]].concat()),
     ];
     for (name, file) in others {

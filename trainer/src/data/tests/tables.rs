@@ -125,6 +125,13 @@ fn the_label_is_found_in_any_column() {
 }
 
 #[test]
+fn spellings_of_one_class_are_merged_and_letters_are_not() {
+    let names = ["café", "café", "CAFÉ", "cafe\u{301}", "café.", "A", "a"];
+    let text = generated("x,kind,site", 70, |row| format!("{row}.5,{},lab", names[row % 7]));
+    assert_eq!(table(text).unwrap().dataset.interface.labels, ["A", "a", "café"]);
+}
+
+#[test]
 fn whole_numbers_are_classes_only_if_they_look_like_them() {
     let task = |count, answer: fn(usize) -> usize| {
         let text = generated("x,answer", count, |row| format!("{}.5,{}", row % 17, answer(row)));
