@@ -1,10 +1,31 @@
-//! Publishes this folder to dependants, and picks the integer backend for the target.
+//! Publishes this folder to dependants, and picks the inference backend for the target.
 
 use std::env;
 
 fn main() {
-    let variable = |name| env::var(name).expect("cargo sets it for build scripts");
+    let variable = |name| env::var(name).unwrap_or_default();
     // The simulator embeds this source, to build firmware where there is no checkout.
     println!("cargo::metadata=source={}", variable("CARGO_MANIFEST_DIR"));
     println!("cargo::rerun-if-changed=build.rs");
+
+    // Stable Rust does not show Arm's target features, so this goes by the target's name.
+    let target = variable("TARGET");
+    let (architecture, _) = target.split_once('-').unwrap_or_default();
+    let has =
+        |feature| variable("CARGO_CFG_TARGET_FEATURE").split(',').any(|known| known == feature);
+    let backend = match architecture {
+        "thumbv7em" => "arm_dsp",
+        "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => "thumb",
+        _ if architecture.starts_with("riscv32i") && has("m") && has("c") => "riscv",
+        "x86_64" | "aarch64" if env::var_os("CARGO_FEATURE_STD").is_some() => "simd",
+        _ => "portable",
+    };
+    println!(
+        r#"cargo::rustc-check-cfg=cfg(backend, values("arm_dsp", "thumb", "riscv", "simd", "portable"))"#
+    );
+    println!(r#"cargo::rustc-cfg=backend="{backend}""#);
+    println!("cargo::rustc-check-cfg=cfg(no_long_multiply)");
+    if matches!(architecture, "thumbv6m" | "thumbv8m.base") {
+        println!("cargo::rustc-cfg=no_long_multiply");
+    }
 }

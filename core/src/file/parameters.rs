@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | Dense, convolution, depthwise | A [`Channel`] for each filter | A bias for each filter |
 //! | Mean, multiply | One [`Rescale`] | |
-//! | Add | A [`Rescale`] for the input, the other tensor and the sum | |
+//! | Add | An [`Addition`] | |
 //! | Lookup | The result for each of the 256 bytes | |
 //! | Softmax | `exp(-d)` in Q0.31, for each distance `d` from the largest input | |
 
@@ -74,6 +74,22 @@ pub struct Channel {
     pub rescale: Rescale,
 }
 
+/// Brings an addition's operands to one scale: 2^-19 of the coarser one's.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Addition {
+    /// The finer operand is multiplied by `high + low / 2^11`, and rounded half up.
+    pub high: i32,
+    /// Below 2^11.
+    pub low: i32,
+    /// It is then divided by 2 to this power, at least 1, with ties away from zero.
+    pub shift: u32,
+    /// 1 if the step's input has the larger scale, and 0 if the other tensor has.
+    pub input_is_coarser: u32,
+    /// Takes the sum to the output.
+    pub sum: Rescale,
+}
+
 const HEAD_BYTES: usize = size_of::<Head>();
 const _: () = assert!(HEAD_BYTES == size_of::<FloatHead>());
 
@@ -84,7 +100,7 @@ const fn table_bytes(step: &Step) -> usize {
             filters.saturating_mul(if float { size_of::<f32>() } else { size_of::<Channel>() })
         }
         (Work::Mean | Work::Multiply { .. }, false) => size_of::<Rescale>(),
-        (Work::Add { .. }, false) => 3 * size_of::<Rescale>(),
+        (Work::Add { .. }, false) => size_of::<Addition>(),
         (Work::Lookup, _) => 256,
         (Work::Softmax, false) => 256 * size_of::<i32>(),
         _ => 0,

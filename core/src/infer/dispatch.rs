@@ -1,13 +1,14 @@
 //! Hands a step to its kernel.
 
-use super::{Call, convert, copy, depthwise, elementwise, float, pool, product, softmax};
+use super::{Call, conv, convert, copy, depthwise, elementwise, float, pool, product, softmax};
+use crate::backend::Backend;
 use crate::file::Program;
 use crate::file::parameters::{Head, Parameters};
 use crate::plan::{Kernel, Step};
 
 /// Runs one step. Kernels outside the program's set are not linked.
 #[inline(always)]
-pub fn run<P: Program>(step: &Step, parameters: &[u32], arena: &mut [u32]) {
+pub fn run<P: Program, B: Backend>(step: &Step, parameters: &[u32], arena: &mut [u32]) {
     let parameters = Parameters::of(step, parameters);
     let call = &mut Call { step, parameters, arena };
     macro_rules! linked {
@@ -18,11 +19,11 @@ pub fn run<P: Program>(step: &Step, parameters: &[u32], arena: &mut [u32]) {
         };
     }
     linked! {
-        Dense => clamped(call, product::dense::<product::Int8>),
-        Conv => clamped(call, product::conv::<product::Int8>),
-        PackedDense => clamped(call, product::dense::<product::Packed>),
-        PackedConv => clamped(call, product::conv::<product::Packed>),
-        Depthwise => clamped(call, depthwise::run),
+        Dense => clamped(call, product::dense::<B, product::Int8>),
+        Conv => clamped(call, conv::run::<B, product::Int8>),
+        PackedDense => clamped(call, product::dense::<B, product::Packed>),
+        PackedConv => clamped(call, conv::run::<B, product::Packed>),
+        Depthwise => clamped(call, depthwise::run::<B>),
         MaxPool => clamped(call, pool::max),
         AveragePool => clamped(call, pool::average),
         Mean => clamped(call, pool::mean),
@@ -32,7 +33,7 @@ pub fn run<P: Program>(step: &Step, parameters: &[u32], arena: &mut [u32]) {
         Softmax => softmax::run(call),
         Copy => copy::run(call),
         Convert => convert::run(call),
-        FloatProduct => float::clamped(call, float::product),
+        FloatProduct => float::clamped(call, float::product::<B>),
         FloatPool => float::clamped(call, float::pool),
         FloatArithmetic => float::clamped(call, float::arithmetic),
         FloatTanh => float::clamped(call, |call, _| float::map(call, libm::tanhf)),

@@ -2,23 +2,37 @@
 
 use bytemuck::Pod;
 
-use super::requantise::saturate;
+use super::requantise::{rounding_shift, saturate};
 use super::{Call, Rescale};
-use crate::file::parameters::Head;
+use crate::file::parameters::{Addition, Head};
 use crate::model::Shape;
-
-/// The bits of headroom that an addition gives each operand before rescaling it.
-const ADD_SHIFT: u32 = 20;
 
 #[inline(never)]
 pub fn add(call: &mut Call, head: &Head) {
-    let [first, second, sum] = *call.parameters.next::<[Rescale; 3]>();
+    let addition = *call.parameters.next::<Addition>();
     let Head { input_zero, other_zero, output_zero, .. } = *head;
-    combine(call, |a: i8, b: i8| {
-        let a = first.apply((i32::from(a) - i32::from(input_zero)) << ADD_SHIFT);
-        let b = second.apply((i32::from(b) - i32::from(other_zero)) << ADD_SHIFT);
-        saturate(sum.apply(a.wrapping_add(b)), output_zero)
-    });
+    let add = move |addition: Addition, a: i8, b: i8| {
+        let (a, b) = (i32::from(a) - i32::from(input_zero), i32::from(b) - i32::from(other_zero));
+        saturate(addition.apply(a, b), output_zero)
+    };
+    // A loop for each order of the operands, so that neither asks which is which.
+    match addition.input_is_coarser {
+        0 => combine(call, move |a, b| add(Addition { input_is_coarser: 0, ..addition }, a, b)),
+        _ => combine(call, move |a, b| add(Addition { input_is_coarser: 1, ..addition }, a, b)),
+    }
+}
+
+impl Addition {
+    /// The sum of two operands without their zero points, in the output's scale.
+    #[inline(always)]
+    pub fn apply(self, input: i32, other: i32) -> i32 {
+        let (coarse, fine) =
+            if self.input_is_coarser == 0 { (other, input) } else { (input, other) };
+        // An operand has only 9 bits, so its product needs no 64-bit multiplication.
+        let fraction = fine.wrapping_mul(self.low).wrapping_add(1 << 10) >> 11;
+        let fine = rounding_shift(fine.wrapping_mul(self.high).wrapping_add(fraction), self.shift);
+        self.sum.apply((coarse << 19).wrapping_add(fine))
+    }
 }
 
 #[inline(never)]
@@ -53,12 +67,14 @@ pub fn seed<'a, T: Pod>(call: &'a mut Call) -> &'a mut [T] {
 
 /// Replaces each input value `a` with `op(a, b)`, where `b` is the other tensor's.
 #[inline(always)]
-pub fn combine<T: Pod>(call: &mut Call, op: impl Fn(T, T) -> T) {
+pub fn combine<T: Pod>(call: &mut Call, op: impl Fn(T, T) -> T + Copy) {
     let step = call.step;
     let Some(other) = step.other() else { return };
     seed::<T>(call);
     let (values, output) = call.tensors::<T, T>(other);
     broadcast(values, &other.shape, output, &step.output.shape, &mut |output, values| {
+        // A copy of its constants can stay in registers.
+        let op = op;
         output.iter_mut().zip(values).for_each(|(a, &b)| *a = op(*a, b));
     });
 }

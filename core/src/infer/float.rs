@@ -4,7 +4,7 @@
 use super::elementwise::{combine, seed};
 use super::window::Walker;
 use super::{Buffers, Call};
-use crate::backend;
+use crate::backend::Backend;
 use crate::file::parameters::FloatHead;
 use crate::plan::Work;
 
@@ -33,7 +33,7 @@ fn keep_larger(best: &mut [f32], values: &[f32]) {
 }
 
 #[inline(never)]
-pub fn product(call: &mut Call, _: &FloatHead) {
+pub fn product<B: Backend>(call: &mut Call, _: &FloatHead) {
     let step = call.step;
     let (shape, depth) = (&step.output.shape, step.input.shape.channels);
     let filters = shape.channels;
@@ -51,11 +51,7 @@ pub fn product(call: &mut Call, _: &FloatHead) {
                 for column in 0..shape.width * pool[1] {
                     sums.copy_from_slice(biases);
                     walker.runs(walker.at(row, column), |tap, run| {
-                        backend::multiply_floats(
-                            &input[run],
-                            &weights[tap * depth * filters..],
-                            sums,
-                        );
+                        B::multiply_floats(&input[run], &weights[tap * depth * filters..], sums);
                     });
                     let best = &mut output
                         [(row / pool[0] * shape.width + column / pool[1]) * filters..][..filters];
@@ -87,7 +83,7 @@ pub fn product(call: &mut Call, _: &FloatHead) {
         }
         _ => {
             output.copy_from_slice(biases);
-            backend::multiply_floats(input, weights, output);
+            B::multiply_floats(input, weights, output);
         }
     }
 }

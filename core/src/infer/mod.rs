@@ -1,12 +1,14 @@
 //! Inference. Every core gives the same bytes: integer steps follow TensorFlow Lite Micro's
 //! arithmetic, and f32 steps sum in one order, without fused multiply-adds.
 
+mod conv;
 mod convert;
 mod copy;
 mod depthwise;
 mod dispatch;
 mod elementwise;
 mod float;
+mod groups;
 mod pool;
 mod product;
 mod raw;
@@ -20,7 +22,6 @@ pub use raw::Raw;
 pub use requantise::{Rescale, high_product, rounding_shift};
 pub use session::{ArenaTooSmall, InputError, Session};
 pub use stream::Stream;
-pub(crate) use window::Region;
 
 use bytemuck::Pod;
 
@@ -44,28 +45,36 @@ struct Buffers<'a> {
 impl Call<'_> {
     /// Borrows `read`, the output, and `scratch_words` of scratch.
     fn split(&mut self, read: &Tensor, scratch_words: usize) -> Buffers<'_> {
-        let words = |tensor: &Tensor| {
-            let Tensor { shape, element, offset } = *tensor;
-            offset / 4
-                ..(offset + shape.height * shape.width * shape.channels * element.bytes())
-                    .div_ceil(4)
+        let words = |tensor: &Tensor| tensor.offset / 4..tensor.range().end.div_ceil(4);
+        let (read, written) = (words(read), words(&self.step.output));
+        let (below, rest) = self.arena.split_at_mut(written.start);
+        let (output, above) = rest.split_at_mut(written.len());
+        // The input's side of the output, with its place there, and the other side.
+        let (near, start, far) = match read.start < written.start {
+            true => (below, read.start, above),
+            false => (above, read.start - written.end, below),
         };
-        // An empty range inside another counts as an overlap.
-        let scratch = if scratch_words == 0 { 0 } else { self.step.scratch / 4 };
-        let ranges = [words(read), words(&self.step.output), scratch..scratch + scratch_words];
-        let Ok([input, output, scratch]) = self.arena.get_disjoint_mut(ranges) else {
-            unreachable!()
+        let (before, rest) = near.split_at_mut(start);
+        let (input, after) = rest.split_at_mut(read.len());
+        let scratch = match self.step.scratch / 4 {
+            _ if scratch_words == 0 => far,
+            at if at < written.start.min(read.start) => {
+                &mut (if read.start < written.start { before } else { far })[at..]
+            }
+            at if at < read.start => &mut before[at - written.end..],
+            at if at < written.start || read.start > written.start => &mut after[at - read.end..],
+            at => &mut far[at - written.end..],
         };
-        Buffers { input, output, scratch }
+        Buffers { input, output, scratch: &mut scratch[..scratch_words] }
     }
 
     /// The values of `read` and of the output, for steps without scratch.
     #[inline(always)]
     fn tensors<I: Pod, O: Pod>(&mut self, read: &Tensor) -> (&[I], &mut [O]) {
-        let outputs = self.step.output.bytes() / size_of::<O>();
+        let outputs = self.step.output.range().len() / size_of::<O>();
         let Buffers { input, output, .. } = self.split(read, 0);
         (
-            &bytemuck::cast_slice(input)[..read.bytes() / size_of::<I>()],
+            &bytemuck::cast_slice(input)[..read.range().len() / size_of::<I>()],
             &mut bytemuck::cast_slice_mut(output)[..outputs],
         )
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::backend;
+use crate::backend::{self, Backend};
 use crate::file::parameters::{Channel, Head};
 
 /// A real factor in fixed point: `multiplier / 2^32 / 2^(shift + 1)`.
@@ -37,9 +37,13 @@ impl Rescale {
         if self.shift < 0 {
             return backend::scale(value.wrapping_shl(!self.shift as u32), self.multiplier);
         }
-        let high = backend::scale(value, self.multiplier);
-        let halves = high.wrapping_add(high >> 31).wrapping_shr(self.shift as u32);
-        halves - (halves >> 1)
+        self.apply_right(value)
+    }
+
+    /// The same, for a factor below a half.
+    #[inline(always)]
+    pub(crate) fn apply_right(self, value: i32) -> i32 {
+        rounding_shift(backend::scale(value, self.multiplier), self.shift as u32 + 1)
     }
 }
 
@@ -59,21 +63,30 @@ pub fn rounding_shift(value: i32, shift: u32) -> i32 {
 /// Adds the zero point and clamps to int8.
 #[inline(always)]
 pub fn saturate(value: i32, zero_point: i8) -> i8 {
-    value.saturating_add(zero_point.into()).clamp(-128, 127) as i8
+    let zero_point = i32::from(zero_point);
+    (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8
 }
 
-/// Takes the sums of one position to its outputs.
+/// Takes `count` positions' sums, in rows of `row`, to the start of `output`, and moves on.
 #[inline(always)]
-pub fn position(sums: &[i32], channels: &[Channel], head: &Head, output: &mut [i8]) {
+pub fn positions<B: Backend>(
+    sums: &[i32],
+    row: usize,
+    count: usize,
+    channels: &[Channel],
+    head: &Head,
+    output: &mut &mut [i8],
+) {
+    let output = output.split_off_mut(..count * channels.len()).unwrap_or_default();
     match head.usual {
-        0 => unusual(sums, channels, head.output_zero, output),
-        _ => backend::requantise(sums, channels, head.output_zero, output),
+        0 => unusual(sums, row, channels, head.output_zero, output),
+        _ => B::requantise(sums, row, channels, head.output_zero, output),
     }
 }
 
 #[inline(never)]
-fn unusual(sums: &[i32], channels: &[Channel], zero_point: i8, output: &mut [i8]) {
-    for ((output, sum), channel) in output.iter_mut().zip(sums).zip(channels) {
-        *output = saturate(channel.rescale.apply(sum.wrapping_add(channel.bias)), zero_point);
-    }
+fn unusual(sums: &[i32], row: usize, channels: &[Channel], zero_point: i8, output: &mut [i8]) {
+    backend::each_sum(sums, row, channels, output, |sum, rescale| {
+        saturate(rescale.apply(sum), zero_point)
+    });
 }

@@ -5,6 +5,7 @@ use core::fmt;
 
 use super::dispatch;
 use super::raw::{Raw, keeps_bytes};
+use crate::backend::{Backend, Native, Portable};
 use crate::file::{Mote, Program};
 use crate::meaning::{Quantisation, Scaling};
 use crate::model::Element;
@@ -151,17 +152,22 @@ impl<'a, P: Program> Session<'a, P> {
 
     /// Runs the model with the plain Rust kernels that any core can use, to check faster ones against.
     pub fn run_portable(&mut self) {
-        self.run();
+        self.run_on::<Portable>(|_, _| true);
     }
 
     /// Runs the model, and shows `go_on` each step with the bytes that it wrote. Stops after the
     /// step for which that returns `false`.
     #[inline]
-    pub fn run_while(&mut self, mut go_on: impl FnMut(&Step, &[u8]) -> bool) {
+    pub fn run_while(&mut self, go_on: impl FnMut(&Step, &[u8]) -> bool) {
+        self.run_on::<Native>(go_on);
+    }
+
+    #[inline]
+    fn run_on<B: Backend>(&mut self, mut go_on: impl FnMut(&Step, &[u8]) -> bool) {
         let parameters = self.mote.frame.parameters();
         for step in self.mote.program.steps() {
             let step = step.borrow();
-            dispatch::run::<P>(step, parameters, self.arena);
+            dispatch::run::<P, B>(step, parameters, self.arena);
             if !go_on(step, self.tensor(&step.output)) {
                 break;
             }

@@ -1,6 +1,9 @@
 //! The one window walker: where each window of a convolution or pool meets its input.
 
-use crate::model::{Shape, Walk};
+use core::ops::Range;
+
+use crate::backend::Rows;
+use crate::model::{Shape, Sweep, Walk};
 
 /// The taps of one window that lie inside the input. They always form a rectangle.
 #[derive(Clone, Copy, Debug)]
@@ -8,7 +11,7 @@ pub struct Region {
     /// The index of the first such tap among the window's.
     pub tap: usize,
     /// The index of the first value that it reads.
-    pub input: usize,
+    pub start: usize,
     /// Rows of taps; 0 if the window lies wholly in the padding.
     pub rows: usize,
     /// Taps in each row; 0 likewise.
@@ -16,38 +19,103 @@ pub struct Region {
 }
 
 /// A window's walk over one input.
-#[derive(Clone, Copy)]
 pub struct Walker<'a> {
     walk: &'a Walk,
     input: &'a Shape,
-    /// Values from one row of taps to the next.
-    pub row_step: usize,
+    /// How many rows, and columns, a window can start at and stay inside the input.
+    room: [usize; 2],
+    /// The values of a window with no padding, if its taps are side by side.
+    pub whole: Rows,
+    /// The input's channels.
+    pub depth: usize,
     /// Values from one tap to the next in its row.
     pub column_step: usize,
 }
 
 impl<'a> Walker<'a> {
-    #[inline(always)]
+    #[inline(never)]
     pub fn new(walk: &'a Walk, input: &'a Shape) -> Self {
+        let (Walk { rows, columns }, depth) = (walk, input.channels);
+        let room =
+            |sweep: &Sweep, length: usize| length.saturating_sub((sweep.size - 1) * sweep.dilation);
         // A dilation past the input's size leaves one tap inside, so its step is never taken.
-        let row_step = walk.rows.dilation.min(input.height) * input.width * input.channels;
-        let column_step = walk.columns.dilation.min(input.width) * input.channels;
-        Self { walk, input, row_step, column_step }
+        let input_step = rows.dilation.min(input.height) * input.width * depth;
+        let column_step = columns.dilation.min(input.width) * depth;
+        let length = columns.size.wrapping_mul(depth);
+        let whole = Rows { count: rows.size, length, input_step, window_step: length };
+        let room = [room(rows, input.height), room(columns, input.width)];
+        Self { walk, input, room, whole, depth, column_step }
+    }
+
+    /// Whether the taps of a row lie side by side.
+    #[inline(always)]
+    pub fn has_runs(&self) -> bool {
+        self.column_step == self.depth
+    }
+
+    /// Whether a window with no padding is one run of values.
+    #[inline(always)]
+    pub fn is_contiguous(&self) -> bool {
+        self.has_runs() && (self.whole.count == 1 || self.whole.input_step == self.whole.length)
+    }
+
+    /// Values from one window to the next, downwards and across.
+    #[inline(always)]
+    pub fn strides(&self) -> [usize; 2] {
+        let down = self.walk.rows.stride.wrapping_mul(self.input.width * self.depth);
+        [down, self.walk.columns.stride.wrapping_mul(self.depth)]
+    }
+
+    /// How many rows, and columns, a block of so many windows can start at and have no padding.
+    #[inline(always)]
+    pub fn room_for(&self, [rows, columns]: [usize; 2]) -> [usize; 2] {
+        [
+            self.room[0].saturating_sub((rows - 1) * self.walk.rows.stride),
+            self.room[1].saturating_sub((columns - 1) * self.walk.columns.stride),
+        ]
+    }
+
+    /// The first value of the window of the output at `row` and `column`, if it starts within `room`.
+    #[inline(always)]
+    pub fn within(&self, room: [usize; 2], row: usize, column: usize) -> Option<usize> {
+        let y = (row * self.walk.rows.stride).wrapping_sub(self.walk.rows.before);
+        let x = (column * self.walk.columns.stride).wrapping_sub(self.walk.columns.before);
+        (y < room[0] && x < room[1]).then(|| (y * self.input.width + x) * self.depth)
+    }
+
+    /// The same, if it has no padding.
+    #[inline(always)]
+    pub fn inside(&self, row: usize, column: usize) -> Option<usize> {
+        self.within(self.room, row, column)
     }
 
     /// The window of the output at `row` and `column`.
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> Region {
+        self.inside(row, column)
+            .map_or_else(|| self.clipped(row, column), |start| self.unclipped(start))
+    }
+
+    /// A window that has no padding.
+    #[inline(always)]
+    pub fn unclipped(&self, start: usize) -> Region {
+        Region { tap: 0, start, rows: self.walk.rows.size, columns: self.walk.columns.size }
+    }
+
+    /// Any window, more slowly.
+    #[inline(never)]
+    pub fn clipped(&self, row: usize, column: usize) -> Region {
         let (rows, y) = self.walk.rows.inside(row, self.input.height);
         let (columns, x) = self.walk.columns.inside(column, self.input.width);
-        if rows.start >= rows.end || columns.start >= columns.end {
-            return Region { tap: 0, input: 0, rows: 0, columns: 0 };
+        if rows.is_empty() || columns.is_empty() {
+            return Region { tap: 0, start: 0, rows: 0, columns: 0 };
         }
+        let tap = rows.start.wrapping_mul(self.walk.columns.size).wrapping_add(columns.start);
         Region {
-            tap: rows.start.wrapping_mul(self.walk.columns.size).wrapping_add(columns.start),
-            input: (y * self.input.width + x) * self.input.channels,
-            rows: rows.end - rows.start,
-            columns: columns.end - columns.start,
+            tap,
+            start: (y * self.input.width + x) * self.depth,
+            rows: rows.len(),
+            columns: columns.len(),
         }
     }
 
@@ -61,9 +129,9 @@ impl<'a> Walker<'a> {
     ) {
         for row in 0..shape.height {
             for column in 0..shape.width {
-                let (position, rest) = output.split_at_mut(shape.channels);
+                let position;
+                (position, output) = output.split_at_mut(shape.channels);
                 visit(position, self.at(row, column));
-                output = rest;
             }
         }
     }
@@ -72,23 +140,44 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     pub fn taps(&self, region: Region, mut visit: impl FnMut(usize, usize)) {
         for row in 0..region.rows {
+            let first = region.tap.wrapping_add(row.wrapping_mul(self.walk.columns.size));
             for column in 0..region.columns {
-                let tap = region
-                    .tap
-                    .wrapping_add(row.wrapping_mul(self.walk.columns.size))
-                    .wrapping_add(column);
-                visit(tap, region.input + row * self.row_step + column * self.column_step);
+                visit(
+                    first.wrapping_add(column),
+                    region.start + row * self.whole.input_step + column * self.column_step,
+                );
             }
         }
     }
 
-    /// As [`taps`](Self::taps), but taps whose values lie side by side come as one range.
+    /// How many runs of neighbouring taps a row of `region` has, and the values in each.
     #[inline(always)]
-    pub fn runs(&self, region: Region, mut visit: impl FnMut(usize, core::ops::Range<usize>)) {
-        let joined = if self.walk.columns.dilation == 1 { region.columns } else { 1 };
-        let columns = if joined == 1 { region.columns } else { 1 };
-        self.taps(Region { columns, ..region }, |tap, at| {
-            visit(tap, at..at + joined * self.input.channels)
-        });
+    fn runs_of(&self, region: Region) -> (usize, usize) {
+        match self.has_runs() {
+            true => (region.columns.min(1), region.columns * self.depth),
+            false => (region.columns, self.depth),
+        }
+    }
+
+    /// As [`taps`](Self::taps), but neighbouring taps come as one range of values.
+    #[inline(always)]
+    pub fn runs(&self, region: Region, mut visit: impl FnMut(usize, Range<usize>)) {
+        let (columns, length) = self.runs_of(region);
+        self.taps(Region { columns, ..region }, |tap, start| visit(tap, start..start + length));
+    }
+
+    /// The same, with all rows at once: `visit` is given where they start in the input and in the
+    /// window's values.
+    #[inline(always)]
+    pub fn blocks(&self, region: Region, mut visit: impl FnMut(usize, usize, &Rows)) {
+        let (columns, length) = self.runs_of(region);
+        let rows = Rows { count: region.rows, length, ..self.whole };
+        for column in 0..columns {
+            visit(
+                region.start + column * self.column_step,
+                (region.tap + column) * self.depth,
+                &rows,
+            );
+        }
     }
 }

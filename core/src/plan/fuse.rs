@@ -9,6 +9,9 @@ use crate::model::{
     Window,
 };
 
+/// A fused pool compares sums before their bias is added. With this many terms they cannot wrap.
+const UNWRAPPED_FAN_IN: usize = 1 << 16;
+
 /// Writes the model's steps, and gives a plan that has only its tensors and step count.
 pub const fn steps(model: &Model, steps: &mut [Step]) -> Result<Plan, ModelError> {
     let mut shapes = [model.input; MAX_LAYERS + 1];
@@ -78,7 +81,7 @@ const fn absorb(model: &Model, step: &mut Step, index: usize, shape: Shape) -> b
     if model.source(index) != step.last_layer + 1 {
         return false;
     }
-    let untouched = step.last_layer == step.layer;
+    let (untouched, fan_in) = (step.last_layer == step.layer, step.fan_in());
     let absorbed = match (&model.layers[index].op, &mut step.work) {
         (Op::BatchNorm, Dense { .. } | Conv { .. } | Depthwise { .. }) => untouched,
         (Op::Activation(activation), Dense { .. } | Conv { .. } | Depthwise { .. })
@@ -87,7 +90,7 @@ const fn absorb(model: &Model, step: &mut Step, index: usize, shape: Shape) -> b
             activation.bounds().is_some()
         }
         (Op::MaxPool { window }, Conv { pool: pool @ [1, 1], .. })
-            if tiles(window, step.output.shape) =>
+            if fan_in <= UNWRAPPED_FAN_IN && tiles(window, step.output.shape) =>
         {
             *pool = window.size;
             true

@@ -6,10 +6,10 @@ use super::Kernel;
 use crate::file::{parameters, weights};
 use crate::model::{Element, Format, Shape, Walk};
 
-/// Positions that a convolution may work on at once. Its scratch has room for this many.
+/// Positions that a convolution works on at once.
 pub const LANES: usize = 4;
 /// Outputs of a dense layer whose sums are held at once.
-pub const DENSE_CHUNK: usize = 32;
+pub const DENSE_CHUNK: usize = 64;
 
 /// A tensor's place in the arena.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,9 +31,15 @@ impl Tensor {
         self.shape.values().saturating_mul(self.element.bytes())
     }
 
+    /// How many values it holds. In a plan that was checked, this cannot overflow.
+    #[inline(always)]
+    pub const fn values(&self) -> usize {
+        self.shape.height * self.shape.width * self.shape.channels
+    }
+
     /// Its bytes' indices in the arena.
     pub const fn range(&self) -> core::ops::Range<usize> {
-        self.offset..self.offset + self.bytes()
+        self.offset..self.offset + self.values() * self.element.bytes()
     }
 }
 
@@ -242,7 +248,8 @@ impl Step {
         let (patches, sums) = match self.work {
             Work::Conv { format: Format::F32, .. } => (0, channels),
             _ if self.is_float() => (0, 0),
-            Work::Dense { .. } => (0, DENSE_CHUNK),
+            Work::Dense { .. } if channels > DENSE_CHUNK => (0, DENSE_CHUNK),
+            Work::Dense { format } => (0, weights::padded_filters(format, channels)),
             Work::Conv { format, pool, .. } => {
                 let row = weights::padded_filters(format, channels);
                 let best = !matches!(pool, [1, 1]) as usize;
@@ -254,7 +261,7 @@ impl Step {
                     _ => (patch, row.saturating_mul(1 + best)),
                 }
             }
-            Work::Depthwise { .. } | Work::AveragePool { .. } => (0, channels),
+            Work::Depthwise { .. } => (0, channels.saturating_mul(LANES)),
             _ => (0, 0),
         };
         patches.saturating_add(sums.saturating_mul(4))

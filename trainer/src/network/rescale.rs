@@ -1,5 +1,6 @@
 //! TensorFlow Lite Micro's fixed-point constants, worked out on the host so that chips need no floats.
 
+use motenet_core::file::parameters::Addition;
 use motenet_core::infer::{Rescale, high_product, rounding_shift};
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Activation, Element, Op};
@@ -27,11 +28,20 @@ pub fn mean(input: Quantisation, output: Quantisation, count: usize) -> Rescale 
     Rescale::new(((i64::from(multiplier) << shift) / count as i64) as i32, exponent - shift)
 }
 
-/// The factors for an addition's two operands and their sum.
-pub fn add(first: Quantisation, second: Quantisation, output: Quantisation) -> [Rescale; 3] {
-    let [first, second, output] = [first, second, output].map(|tensor| f64::from(tensor.scale));
-    let common = 2.0 * first.max(second);
-    [first / common, second / common, common / (f64::from(1 << 20) * output)].map(factor)
+/// The factors for an addition's operands and their sum.
+pub fn add(input: Quantisation, other: Quantisation, output: Quantisation) -> Addition {
+    let [input, other, output] = [input, other, output].map(|tensor| f64::from(tensor.scale));
+    let common = 2.0 * input.max(other);
+    let (multiplier, exponent) = split(input.min(other) / common);
+    // With equal scales the factor is exactly a half, so doubling and halving changes nothing.
+    let doubled = i32::from(exponent == 0);
+    Addition {
+        high: multiplier >> 11 << doubled,
+        low: multiplier & 0x7FF,
+        shift: (doubled - exponent) as u32,
+        input_is_coarser: (input >= other).into(),
+        sum: factor(common / (f64::from(1 << 20) * output)),
+    }
 }
 
 /// The integers between which a clamping activation keeps its output.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use motenet_core::file::parameters::Addition;
 use motenet_core::model::{Activation, Element, Layer, Op};
 
 use super::view::{Value, View, count, shape_of};
@@ -137,11 +138,14 @@ impl Lowering<'_> {
         let constant = self.stored(operator.input(1)?)?;
         let (from, by) =
             (self.graph.tensors[operator.input(0)?].quantisation()?, constant.quantisation()?);
-        let [first, second, sum] = rescale::add(from, by, self.result(operator)?.quantisation()?);
+        let addition = rescale::add(from, by, self.result(operator)?.quantisation()?);
+        // Gives each operand's term as the addition rounds it.
+        let terms = Addition { sum: rescale::factor(1.0), ..addition };
         let values: BTreeSet<_> = constant.numbers()?.iter().map(|&value| value as i32).collect();
-        let same = values.iter().map(|value| (value - by.zero_point) << 20).all(|y| {
-            let mut inputs = (-128..128).map(|x| first.apply((x - from.zero_point) << 20));
-            inputs.all(|x| sum.apply(x - second.apply(y)) == sum.apply(x + second.apply(-y)))
+        let same = values.iter().map(|value| value - by.zero_point).all(|y| {
+            (-128..128).map(|x| x - from.zero_point).all(|x| {
+                addition.sum.apply(terms.apply(x, 0) - terms.apply(0, y)) == addition.apply(x, -y)
+            })
         });
         same.then_some(())
             .ok_or_else(|| Fault::unsupported("has scales that motenet would round otherwise"))

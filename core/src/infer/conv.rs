@@ -1,0 +1,214 @@
+//! Integer convolution, with its fused max pool.
+//!
+//! Each window becomes a patch: its values side by side, in place if they already are. Int8 patches
+//! are multiplied four at a time. Of a pool's sums only the largest is requantised.
+
+use super::groups::{Groups, PADDED};
+use super::product::Weights;
+use super::window::Walker;
+use super::{Buffers, Call, requantise};
+use crate::backend::{Backend, ZEROS};
+use crate::file::parameters::{Channel, Head};
+use crate::file::weights;
+use crate::plan::{LANES, Work};
+
+#[inline(never)]
+pub fn run<B: Backend, W: Weights>(call: &mut Call, head: &Head) {
+    let step = call.step;
+    let Work::Conv { format, walk, pool } = &step.work else { return };
+    let (format, shape) = (W::format(*format), &step.output.shape);
+    let (lanes, members) = (if W::PACKED { 1 } else { LANES }, pool[0].saturating_mul(pool[1]));
+    let fan_in = walk.rows.size * walk.columns.size * step.input.shape.channels;
+    let (quads, filters) = (fan_in.div_ceil(4), weights::padded_filters(format, shape.channels));
+    let panel_words = if W::PACKED { 0 } else { 2 * LANES * quads };
+    let scratch_words =
+        lanes * (quads + filters) + panel_words + if members > 1 { filters } else { 0 };
+
+    let channels = call.parameters.take::<Channel>(shape.channels);
+    let weights = call.parameters.rest();
+    let Buffers { input, output, scratch } = call.split(&step.input, scratch_words);
+    let (buffers, scratch) = scratch.split_at_mut(lanes * quads);
+    let (panel, scratch) = scratch.split_at_mut(panel_words);
+    let (sums, best) = bytemuck::cast_slice_mut(scratch).split_at_mut(lanes * filters);
+
+    let mut groups = Groups::new(Walker::new(walk, &step.input.shape), shape, *pool);
+    let mut patches = Patches::new(&groups.walker, input, buffers, fan_in, head.input_zero);
+    let output = bytemuck::cast_slice_mut(output);
+    let mut results = Results { output, channels, head, filters, best, members, pooled: 0 };
+    while let count @ 1.. = groups.next() {
+        if W::PACKED || count == 1 {
+            for lane in 0..count {
+                W::multiply::<B>(
+                    format,
+                    patches.one::<B>(&groups, lane),
+                    fan_in,
+                    weights,
+                    &mut sums[..filters],
+                );
+                results.take::<B>(sums, 1);
+            }
+        } else {
+            B::multiply_lanes(&patches.all::<B>(&groups, count), fan_in, panel, weights, sums);
+            results.take::<B>(sums, count);
+        }
+    }
+}
+
+/// Finds or makes the patches of a group's windows.
+struct Patches<'a> {
+    input: &'a [u32],
+    /// Room for a patch in each lane.
+    buffers: &'a mut [u32],
+    /// The words in a patch.
+    quads: usize,
+    /// Four values of padding.
+    padding: u32,
+    /// What a patch's last word holds before it is filled: padding, and -128 past the patch's end.
+    last_word: u32,
+    /// Whether a window without padding is a patch already, on whole words.
+    in_place: bool,
+}
+
+impl<'a> Patches<'a> {
+    #[inline(always)]
+    fn new(
+        walker: &Walker,
+        input: &'a [u32],
+        buffers: &'a mut [u32],
+        fan_in: usize,
+        zero_point: i8,
+    ) -> Self {
+        let padding = u32::from(zero_point as u8) * 0x0101_0101;
+        let used = u32::MAX >> (8 * (fan_in.wrapping_neg() % 4));
+        let last_word = padding & used | ZEROS & !used;
+        buffers.fill(last_word);
+        let in_place = walker.is_contiguous() && walker.depth.is_multiple_of(4);
+        Self { input, buffers, quads: fan_in.div_ceil(4), padding, last_word, in_place }
+    }
+
+    /// Every lane's patch. Those after `count` hold anything.
+    #[inline(always)]
+    fn all<B: Backend>(&mut self, groups: &Groups, count: usize) -> [&[u32]; LANES] {
+        let (quads, runs) = (self.quads, groups.walker.has_runs());
+        if runs && !self.in_place {
+            let (input, buffers) =
+                (bytemuck::cast_slice(self.input), bytemuck::cast_slice_mut(self.buffers));
+            B::gather(input, &groups.starts, &groups.walker.whole, buffers, 4 * quads);
+        }
+        if !(runs && groups.is_whole()) {
+            for lane in (0..count).filter(|&lane| !runs || groups.starts[lane] == PADDED) {
+                self.copy::<B>(groups, lane, lane);
+            }
+        }
+        let (a, rest) = self.buffers.split_at(quads);
+        let (b, rest) = rest.split_at(quads);
+        let (c, d) = rest.split_at(quads);
+        if !self.in_place {
+            return [a, b, c, d];
+        }
+        let place = |lane: usize, buffer| self.in_input(groups.starts[lane]).unwrap_or(buffer);
+        [place(0, a), place(1, b), place(2, c), place(3, d)]
+    }
+
+    /// One lane's patch.
+    #[inline(always)]
+    fn one<B: Backend>(&mut self, groups: &Groups, lane: usize) -> &[u32] {
+        if self.in_place
+            && let Some(patch) = self.in_input(groups.starts[lane])
+        {
+            return patch;
+        }
+        self.copy::<B>(groups, lane, 0);
+        &self.buffers[..self.quads]
+    }
+
+    #[inline(always)]
+    fn in_input(&self, start: usize) -> Option<&'a [u32]> {
+        self.input.get(start / 4..start / 4 + self.quads)
+    }
+
+    /// Makes one lane's patch in one of the buffers.
+    #[inline(never)]
+    fn copy<B: Backend>(&mut self, groups: &Groups, lane: usize, buffer: usize) {
+        let buffer = &mut self.buffers[buffer * self.quads..][..self.quads];
+        if groups.starts[lane] == PADDED
+            && let [words @ .., last] = buffer
+        {
+            let (fours, rest) = words.as_chunks_mut();
+            fours.iter_mut().for_each(|[a, b, c, d]| {
+                (*a, *b, *c, *d) = (self.padding, self.padding, self.padding, self.padding)
+            });
+            rest.fill(self.padding);
+            *last = self.last_word;
+        }
+        let (input, patch) = (bytemuck::cast_slice(self.input), bytemuck::cast_slice_mut(buffer));
+        groups.walker.blocks(groups.region(lane), |start, place, rows| {
+            B::gather(input, &[start], rows, &mut patch[place..], 0);
+        });
+    }
+}
+
+/// Takes windows' sums, and writes an output position when its pool is complete.
+struct Results<'a> {
+    /// What is still to write.
+    output: &'a mut [i8],
+    channels: &'a [Channel],
+    head: &'a Head,
+    /// The sums for each window.
+    filters: usize,
+    /// The largest sums so far in this pool.
+    best: &'a mut [i32],
+    /// The windows in a pool, and how many of them `best` has seen.
+    members: usize,
+    pooled: usize,
+}
+
+impl Results<'_> {
+    #[inline(always)]
+    fn take<B: Backend>(&mut self, sums: &mut [i32], windows: usize) {
+        let positions = match self.members {
+            1 => windows,
+            // The usual pool, 2x2, arrives whole.
+            LANES if windows == LANES => largest_of_four(sums, self.filters),
+            _ => self.pool(sums, windows),
+        };
+        if positions > 0 {
+            requantise::positions::<B>(
+                sums,
+                self.filters,
+                positions,
+                self.channels,
+                self.head,
+                &mut self.output,
+            );
+        }
+    }
+
+    /// Leaves the largest sums of each pool that these windows complete, and counts those pools.
+    #[inline(never)]
+    fn pool(&mut self, sums: &mut [i32], windows: usize) -> usize {
+        let mut complete = 0;
+        for window in 0..windows {
+            let pairs = self.best.iter_mut().zip(&sums[window * self.filters..]);
+            let keep = if self.pooled == 0 { i32::MIN } else { i32::MAX };
+            pairs.for_each(|(best, &sum)| *best = sum.max(keep.min(*best)));
+            self.pooled += 1;
+            if self.pooled == self.members {
+                sums[complete * self.filters..][..self.filters].copy_from_slice(self.best);
+                (self.pooled, complete) = (0, complete + 1);
+            }
+        }
+        complete
+    }
+}
+
+/// Leaves the largest of four rows in the first, which is one position.
+#[inline(never)]
+fn largest_of_four(sums: &mut [i32], filters: usize) -> usize {
+    let (first, rest) = sums.as_chunks_mut::<2>().0.split_at_mut(filters / 2);
+    let rest = rest.iter().zip(&rest[filters / 2..]).zip(&rest[filters..]);
+    for (a, ((b, c), d)) in first.iter_mut().zip(rest) {
+        *a = [a[0].max(b[0]).max(c[0]).max(d[0]), a[1].max(b[1]).max(c[1]).max(d[1])];
+    }
+    1
+}
