@@ -25,7 +25,7 @@ fn main() {
             column(Recovery::won_back),
         );
     };
-    for rate in [0.005, 0.01, 0.02, 0.04, 0.08] {
+    for rate in [0.01, 0.02, 0.04, 0.08, 0.16, 0.32] {
         report("validation", &mnist.validation, rate);
     }
     report("test", &mnist.test, RATE);

@@ -1,13 +1,22 @@
 //! The device's side of `motenet flash --port` and `motenet verify`.
 //!
 //! ```
-//! # use motenet_core::{device::Device, file::{LoadError, Mote}, slots::Flash};
-//! # use motenet_core::embedded_io::{Read, Write};
-//! fn firmware(model: &[u8], flash: impl Flash, mut uart: impl Read + Write) -> Result<(), LoadError> {
+//! use motenet_core::embedded_io::{Read, ReadReady, Write};
+//! use motenet_core::{device::Device, file::Mote, slots::Flash};
+//!
+//! fn firmware(file: &[u8], flash: impl Flash, mut uart: impl Read + ReadReady + Write) -> Option<()> {
+//! #   let (sense, show) = (|| [0.0f32; 3], |_| ());
 //!     let mut arena = [0; 2048];
-//!     let mut device = Device::new(Mote::load(model)?, flash, &mut arena);
+//!     let mut device = Device::new(Mote::load(file).ok()?, flash, &mut arena);
 //!     loop {
-//!         let _ = device.serve(&mut uart);
+//!         let (model, arena) = device.model().ok()?;
+//!         let mut session = model.session(arena).ok()?;
+//!         while !uart.read_ready().ok()? {
+//!             session.fill(&sense()).ok()?;
+//!             session.run();
+//!             show(session.class());
+//!         }
+//!         let _timed_out = device.serve(&mut uart);
 //!     }
 //! }
 //! ```

@@ -60,6 +60,8 @@ impl Framer {
 
     /// Frames a message, dropping any part of a frame that was coming in. `None` if it is too
     /// long, which none is that keeps to [`CHUNK_BYTES`].
+    // Kept apart, so that its buffer is not on the stack while a model runs.
+    #[inline(never)]
     pub fn emit(&mut self, sequence: u32, message: &impl Serialize) -> Option<&[u8]> {
         let mut plain = [0; FRAME_BYTES - FRAMING_BYTES];
         let body = postcard::to_slice(&(sequence, message), &mut plain).ok()?;

@@ -3,7 +3,7 @@
 //! Each UART runs at 115,200 baud. A chip's file has `start`, `receive`, `send`, the receiver's
 //! `INTERRUPT`, and `free_pages`.
 
-#![allow(dead_code, reason = "each firmware uses its own part")]
+#![allow(dead_code, unused_imports, reason = "each firmware uses its own part")]
 
 #[cfg(fe310)]
 mod fe310;

@@ -17,7 +17,7 @@ const FEATURES: usize = Small::STEPS[LAST_FROZEN].output.shape.values();
 const CLASSES: usize = Small::PLAN.output.shape.values();
 
 /// The first learning rate. It was chosen on the validation split.
-pub const RATE: f32 = 0.02;
+pub const RATE: f32 = 0.08;
 /// The samples after which the rate has halved.
 const HALVED_AFTER: f32 = 500.0;
 

@@ -5,14 +5,16 @@ mod server;
 use std::path::PathBuf;
 
 use motenet_core::file::Mote;
+use motenet_core::plan::{Kernels, Plan};
 
 use crate::build::Crate;
+use crate::footprint::bounds::Record;
 use crate::qemu::Image;
 use crate::{Board, Error, Firmware, Footprint, Machine, Misfit, Result};
 pub use server::Server;
 
-/// Stack beyond that of inference: the frames, the slots' block, and room for other kernels.
-const EXTRA_STACK_BYTES: usize = 1792;
+/// Stack beyond that of inference, for the frames and the slots' block, with a margin.
+const EXTRA_STACK_BYTES: usize = 2048;
 /// The flash that the linker is told of, so that too large a firmware is refused with its size.
 const LINKED_FLASH_BYTES: u32 = 1 << 28;
 
@@ -35,7 +37,11 @@ impl SerialFirmware {
     ) -> Result<std::result::Result<Self, Misfit>> {
         let (machine, chip) = chip(board)?;
         let bound = Footprint::bound(mote, board.core, firmware);
-        let stack_bytes = (bound.stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
+        // A loader must have the stack for whichever model comes next.
+        let kernels = if firmware == Firmware::Loader { Kernels::ALL } else { mote.plan().kernels };
+        let bounds = &Record::get().cores[&board.core][&firmware];
+        let stack_bytes = bounds.stack_bytes(&Plan { kernels, ..*mote.plan() });
+        let stack_bytes = (stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
         let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
         if let (false, Err(misfit)) = (footprint.might_fit(board), footprint.check(mote, board)) {
             return Ok(Err(misfit));

@@ -1,5 +1,6 @@
 //! Updates of a device's model over bad lines and through power cuts, and learning on the chip.
 
+mod any_request;
 mod bench;
 mod learning;
 mod line;

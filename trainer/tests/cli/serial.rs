@@ -2,9 +2,9 @@
 
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use motenet_sim::Machine;
 use motenet_sim::qemu::Emulator;
@@ -81,13 +81,13 @@ fn a_served_microbit_takes_a_model_of_another_shape_and_outlives_a_killed_flash(
     folder.run(&format!("flash mlp/model.mote --port {port}")).exits(3).says("a slot has");
     verify("small/float.mote").exits(0);
 
-    // The port is QEMU's, so it goes when QEMU does.
+    // The far end of the port is QEMU's, so the line hangs up when QEMU ends.
+    let patient = serialport::new(&port, 115_200).timeout(Duration::from_secs(20));
+    let mut line = patient.exclusive(false).open().unwrap();
     drop(server);
-    let killed = Instant::now();
-    while cfg!(target_os = "linux")
-        && folder.run(&format!("verify small/float.mote --port {port} --samples 1")).status == 0
-    {
-        assert!(killed.elapsed() < Duration::from_secs(20), "QEMU outlives motenet");
+    if cfg!(target_os = "linux") {
+        let ended = line.read_to_end(&mut Vec::new()).map_err(|error| error.kind());
+        assert_ne!(ended, Err(ErrorKind::TimedOut), "QEMU outlives a killed motenet");
     }
 }
 

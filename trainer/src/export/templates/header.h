@@ -147,7 +147,7 @@ typedef struct {
 } {{ name }}_flash;
 
 /* Instead of init: activates the newest whole weights in the slots, or else the built-in ones.
- * `flash` is copied. These four calls need up to 128 bytes more stack, and your callbacks' own. */
+ * `flash` is copied. These four calls need up to 512 bytes more stack, and your callbacks' own. */
 int32_t {{ name }}_slots_init(const {{ name }}_flash *flash);
 /* Starts an update with a .mote file of this size, and drops any unfinished one. */
 int32_t {{ name }}_update_begin(size_t size);

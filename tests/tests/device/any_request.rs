@@ -1,0 +1,80 @@
+//! Whole frames with any contents, in any order, neither crash a device nor cost it its model.
+
+use fastrand::Rng;
+use motenet_core::device::Device;
+use motenet_core::file::CRC;
+use motenet_core::model::{Shape, dense};
+use motenet_core::wire::{self, CHUNK_BYTES, Framer, ModelId, Needs, Reply, Request};
+use motenet_sim::mock_flash::MockFlash;
+
+use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
+
+/// The requests of a good update, in order.
+fn update(new: &Sample) -> Vec<Request<'_>> {
+    let chunks = (0..).step_by(CHUNK_BYTES).zip(new.file.bytes().chunks(CHUNK_BYTES));
+    let mut requests = vec![Request::Hello, Request::Begin(Needs::of(new.file.mote()))];
+    requests.extend(chunks.map(|(offset, bytes)| Request::Write { offset, bytes }));
+    requests.extend([
+        Request::Check { signature: &[] },
+        Request::Input { offset: 0, bytes: &new.input },
+        Request::Run { input_checksum: CRC.checksum(&new.input) },
+        Request::Output { offset: 0 },
+        Request::Switch { output_checksum: CRC.checksum(&new.output) },
+    ]);
+    requests
+}
+
+/// The same kind of request, with a number at or past an edge.
+fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
+    let edges = [0, 1, 12, 255, 2032, 2033, u32::MAX, random.u32(..)];
+    let number = random.choice(edges).unwrap();
+    match request {
+        Request::Input { bytes, .. } => Request::Input { offset: number, bytes },
+        Request::Run { .. } => Request::Run { input_checksum: number },
+        Request::Output { .. } => Request::Output { offset: number },
+        Request::Begin(needs) => {
+            Request::Begin(Needs { model: ModelId { bytes: number, ..needs.model }, ..needs })
+        }
+        Request::Write { offset, bytes } if random.bool() => {
+            Request::Write { offset, bytes: &[0xFF; CHUNK_BYTES][..bytes.len()] }
+        }
+        Request::Write { bytes, .. } => Request::Write { offset: number, bytes },
+        Request::Switch { .. } => Request::Switch { output_checksum: number },
+        other => other,
+    }
+}
+
+#[test]
+fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
+    let models = [2, 20, 30].map(|units| Sample::new(Shape::vector(3), &[dense(units)], 1));
+    let (mut arena, mut random, mut framer) =
+        ([0; ARENA_WORDS], Rng::with_seed(1), Framer::default());
+    let mut device = Device::new(*models[0].file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let (mut sequence, mut active) = (0, [0; 3]);
+    for round in 0..3000 {
+        let requests = update(&models[random.usize(1..3)]);
+        for &request in &requests {
+            sequence += 1;
+            let frame = match random.u8(..16) {
+                0 => continue,
+                1 => framer.emit(sequence, &distorted(request, &mut random)),
+                2 => framer.emit(sequence, random.choice(&requests).unwrap()),
+                3 => framer.emit(sequence, &[random.u8(..10), random.u8(..), random.u8(..)]),
+                _ => framer.emit(sequence, &request),
+            };
+            let mut reply = [0; 2 * CHUNK_BYTES];
+            device.receive(frame.unwrap(), &mut &mut reply[..]).unwrap();
+            let answers = |frame: wire::Frame| {
+                frame.sequence == sequence && wire::parse::<Reply>(frame.message).is_some()
+            };
+            assert!(
+                reply.iter().any(|&byte| framer.push(byte).is_some_and(answers)),
+                "round {round}"
+            );
+        }
+        let mut link = Line::to(&mut device).connect().unwrap();
+        let running = models.iter().position(|model| model.runs_on(&mut link));
+        active[running.unwrap_or_else(|| panic!("no model after round {round}"))] += 1;
+    }
+    assert!(active[1] > 100 && active[2] > 100, "{active:?}");
+}
