@@ -127,6 +127,15 @@ impl Board {
         if board.name.contains(char::is_control) {
             return Err("the name must be one line of text".into());
         }
+        let (usable, window) = (board.flash.usable(), board.uf2.map(|uf2| [uf2.start, uf2.end]));
+        if window
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|edge| edge < usable.start || edge > usable.end)
+        {
+            return Err("uf2.start and uf2.end must lie in the flash".into());
+        }
         match board.machine {
             Some(machine) if machine.core() != board.core => {
                 Err(format!("machine {machine} has a {}, not a {}", machine.core(), board.core))

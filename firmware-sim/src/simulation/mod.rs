@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::qemu::{Device, machine_for};
 use crate::{Board, Footprint, Result};
 pub use compare::{Mismatch, compare};
+pub use native::host;
 pub use report::{Row, Simulation, Speed};
 
 /// What runs the model.

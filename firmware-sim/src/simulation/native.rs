@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::qemu::Run;
 use crate::{Board, Error, Result};
 
-/// What the host gives: the bytes that every device must match.
+/// What the host gives for input tensors that lie one after another: the bytes that every device must match.
 pub fn host(mote: &Mote, inputs: &[u8]) -> Run {
     run(mote, inputs, 0, |session| session.run())
 }
@@ -27,12 +27,11 @@ pub fn steps(mote: &Mote, input: &[u8]) -> Vec<Vec<u8>> {
 /// Does what firmware does: finds the model in the board's flash, checks it, and runs it in place,
 /// with the portable kernels and RAM that holds rubbish.
 pub fn device(mote: &Mote, board: &Board, inputs: &[u8]) -> Result<Run> {
-    let mut flash = vec![
-        u32::from_ne_bytes([board.flash.erased; 4]);
-        mote.bytes().len().min(board.flash_bytes()) / 4
-    ];
+    let (model, erased) = (mote.bytes(), u32::from_ne_bytes([board.flash.erased; 4]));
+    // A user's board may have gigabytes, and what lies far past the model is never read.
+    let mut flash = vec![erased; board.flash_bytes().min(model.len() + (4 << 20)) / 4];
     let flash: &mut [u8] = bytemuck::cast_slice_mut(&mut flash);
-    flash.copy_from_slice(&mote.bytes()[..flash.len()]);
+    flash.iter_mut().zip(model).for_each(|(stored, &byte)| *stored = byte);
     let stored =
         Mote::load(flash).map_err(|cause| Error::new(format!("the model in flash is {cause}")))?;
     Ok(run(&stored, inputs, 0xA5C3_5A3C, |session| session.run_portable()))
@@ -45,7 +44,7 @@ fn run(mote: &Mote, inputs: &[u8], rubbish: u32, infer: fn(&mut Session<Stored>)
     let results =
         outputs.par_chunks_mut(plan.output.bytes()).zip(logits.par_chunks_mut(plan.logits.bytes()));
     let arena = || vec![0; plan.arena_bytes / 4];
-    (inputs.par_chunks(plan.input.bytes()).zip(results)).for_each_init(
+    (inputs.par_chunks_exact(plan.input.bytes()).zip(results)).for_each_init(
         arena,
         |arena, (input, (output, logits))| {
             arena.fill(rubbish);

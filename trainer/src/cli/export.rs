@@ -187,21 +187,13 @@ impl Args {
 
     /// Writes the weights alone, and gives the sectors that they take.
     fn weights(&self, model: &[u8], board: &Board) -> Result<Range<u32>> {
-        let Board { flash, name, .. } = board;
-        let mut window = flash.usable();
-        let mut family = 0;
-        if self.format == Format::Uf2 {
-            let uf2 = board.uf2.ok_or_else(|| {
-                Error::new(format!("{name} has no UF2 bootloader")).fix("use --format hex")
-            })?;
-            (window, family) =
-                (uf2.start.unwrap_or(window.start)..uf2.end.unwrap_or(window.end), uf2.family);
-        }
-        let place = flash.place_within(window, model.len(), self.address)?;
-        let bytes = match self.format {
-            Format::Uf2 => image::uf2(model, place.start, family, flash.erased),
-            Format::Hex => image::hex(model, place.start).into_bytes(),
-            _ => model.to_vec(),
+        let (bytes, place) = match self.format {
+            Format::Uf2 => image::uf2(model, board, self.address)?,
+            format => {
+                let place = board.flash.place(model.len(), self.address)?;
+                let hex = || image::hex(model, place.start).into_bytes();
+                (if format == Format::Hex { hex() } else { model.to_vec() }, place)
+            }
         };
         self.write_out(&bytes)?;
         Ok(place)
@@ -267,7 +259,7 @@ impl fmt::Display for Exported {
                 writeln!(f, "weights  the .ld file keeps {start:#x}..{end:#x} for retrained ones")
             }
             _ => {
-                writeln!(f, "address  {start:#x}; the firmware must look there, and end before it")
+                writeln!(f, "address  {start:#x}, for a library exported with --address {start:#x}")
             }
         }
     }

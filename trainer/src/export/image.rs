@@ -1,6 +1,11 @@
 //! The weights alone, as the files that flashing tools and bootloaders take.
 
+use std::ops::Range;
+
 use ihex::Record;
+use motenet_sim::Board;
+
+use crate::{Error, Result};
 
 /// Intel HEX for `bytes` at `address`, which is a multiple of 16.
 pub fn hex(bytes: &[u8], address: u32) -> String {
@@ -17,22 +22,39 @@ pub fn hex(bytes: &[u8], address: u32) -> String {
     ihex::create_object_file_representation(&records).expect("the records are short, and end once")
 }
 
-/// The only payload size that every UF2 bootloader takes. Blocks are aligned to it.
-pub const UF2_PAYLOAD_BYTES: usize = 256;
+/// The only payload size that every UF2 bootloader takes. Blocks must be aligned to it.
+const PAYLOAD_BYTES: u32 = 256;
 
-/// UF2 for `bytes` at `address`. The last block is filled up with `erased`.
-pub fn uf2(bytes: &[u8], address: u32, family: u32, erased: u8) -> Vec<u8> {
+/// UF2 for `bytes`, and the sectors that they take: from `address`, or else the last ones that the
+/// board's bootloader writes.
+pub fn uf2(bytes: &[u8], board: &Board, address: Option<u32>) -> Result<(Vec<u8>, Range<u32>)> {
     const MAGIC: [u32; 3] = [0x0A32_4655, 0x9E5D_5157, 0x0AB1_6F30];
     const HAS_FAMILY: u32 = 0x2000;
-    let (payloads, size) = (bytes.chunks(UF2_PAYLOAD_BYTES), UF2_PAYLOAD_BYTES as u32);
+    let Board { flash, name, .. } = board;
+    let uf2 = board.uf2.ok_or_else(|| {
+        Error::new(format!("{name} has no UF2 bootloader")).fix("use --format hex")
+    })?;
+    let mut bytes = bytes.to_vec();
+    bytes.resize(bytes.len().next_multiple_of(PAYLOAD_BYTES as usize), flash.erased);
+    let window = uf2.start.unwrap_or(flash.usable().start)..uf2.end.unwrap_or(flash.usable().end);
+    let place = flash.place_within(window, bytes.len(), address)?;
+    if !place.start.is_multiple_of(PAYLOAD_BYTES) {
+        return Err(Error::new(format!(
+            "address {:#x} is not aligned to a UF2 block",
+            place.start
+        ))
+        .fix(format!("give --address a multiple of {PAYLOAD_BYTES}")));
+    }
+
+    let payloads = bytes.chunks(PAYLOAD_BYTES as usize);
     let count = payloads.len() as u32;
     let blocks = payloads.zip(0..).flat_map(|(payload, number)| {
-        let start = address + number * size;
-        let header = [MAGIC[0], MAGIC[1], HAS_FAMILY, start, size, number, count, family];
+        let start = place.start + number * PAYLOAD_BYTES;
+        let header =
+            [MAGIC[0], MAGIC[1], HAS_FAMILY, start, PAYLOAD_BYTES, number, count, uf2.family];
         let mut block = [header.map(u32::to_le_bytes).as_flattened(), payload].concat();
-        block.resize(size_of_val(&header) + UF2_PAYLOAD_BYTES, erased);
         block.resize(508, 0);
         block.into_iter().chain(MAGIC[2].to_le_bytes())
     });
-    blocks.collect()
+    Ok((blocks.collect(), place))
 }

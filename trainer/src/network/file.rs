@@ -97,14 +97,8 @@ impl ModelFile {
 
     /// Runs the model on whole input tensors, given one after another.
     pub fn run(&self, inputs: &[u8]) -> Answers {
-        let bytes = self.mote().plan().input.bytes();
-        let answers = self.map(inputs.len() / bytes, |index, session| {
-            session.input().copy_from_slice(&inputs[index * bytes..][..bytes]);
-            session.run();
-            (session.output().to_vec(), session.logits().to_vec())
-        });
-        let (outputs, logits): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
-        Answers { outputs: outputs.concat(), logits: logits.concat() }
+        let run = motenet_sim::simulation::host(self.mote(), inputs);
+        Answers { outputs: run.outputs, logits: run.logits }
     }
 }
 

@@ -23,6 +23,7 @@ fn a_refused_export_writes_nothing() {
         ("hex --board stm32l011 --ram 500", 3, "500 available"),
         ("hex --board microbit --address 0x20010", 1, "not aligned"),
         ("bin --board microbit --address 0x40000", 1, "outside"),
+        ("uf2 --board stm32l011 --address 0x08000080", 1, "UF2 block"),
         ("uf2 --board microbit", 1, "no UF2 bootloader"),
         ("rust --board pico --name 2fast", 1, "not an identifier"),
         ("c --board pico --float-abi hard", 2, "no FPU"),
