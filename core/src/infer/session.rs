@@ -152,7 +152,12 @@ impl<'a, P: Program> Session<'a, P> {
 
     /// Runs the model with the plain Rust kernels that any core can use, to check faster ones against.
     pub fn run_portable(&mut self) {
-        self.run_on::<Portable>(|_, _| true);
+        self.run_portable_while(|_, _| true);
+    }
+
+    /// As [`run_while`](Self::run_while), with those kernels.
+    pub fn run_portable_while(&mut self, go_on: impl FnMut(&Step, &[u8]) -> bool) {
+        self.run_on::<Portable>(go_on);
     }
 
     /// Runs the model, and shows `go_on` each step with the bytes that it wrote. Stops after the

@@ -56,7 +56,7 @@ pub fn compare(
     let Some(sample) = differing.next() else { return Ok((0, None)) };
 
     let input = nth(inputs, &plan.input, sample);
-    let (expected, found) = (native::steps(mote, input), steps(input)?);
+    let (expected, found) = (native::steps(mote, input, false), steps(input)?);
     let each_step = mote.steps().zip(expected.iter().zip(&found));
     let each_step = each_step.map(|(step, (host, device))| (step, &host[..], &device[..]));
     // A fault that a second run does not repeat can be placed only where it was first seen.

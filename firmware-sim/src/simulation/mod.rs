@@ -51,7 +51,8 @@ pub fn simulate(
     match engine {
         Engine::Native if bound.fits(board) => {
             let run = native::device(mote, board, inputs)?;
-            let differences = compare(mote, inputs, &run, |input| Ok(native::steps(mote, input)))?;
+            let differences =
+                compare(mote, inputs, &run, |input| Ok(native::steps(mote, input, true)))?;
             Ok(report(bound).with_run(mote, run, differences))
         }
         Engine::Qemu if bound.fits(board) || worth_measuring => {

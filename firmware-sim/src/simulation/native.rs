@@ -12,15 +12,20 @@ pub fn host(mote: &Mote, inputs: &[u8]) -> Run {
     run(mote, inputs, 0, |session| session.run())
 }
 
-/// What each step writes on the host, for one input.
-pub fn steps(mote: &Mote, input: &[u8]) -> Vec<Vec<u8>> {
+/// What each step writes for one input, with the host's kernels or the portable ones.
+pub fn steps(mote: &Mote, input: &[u8], portable: bool) -> Vec<Vec<u8>> {
     let (mut arena, mut written) = (vec![0; mote.plan().arena_bytes / 4], Vec::new());
     let mut session = mote.session(&mut arena).expect("the arena is the plan's size");
     session.input().copy_from_slice(input);
-    session.run_while(|_, bytes| {
+    let keep = |_: &_, bytes: &[u8]| {
         written.push(bytes.to_vec());
         true
-    });
+    };
+    if portable {
+        session.run_portable_while(keep)
+    } else {
+        session.run_while(keep)
+    }
     written
 }
 
