@@ -30,7 +30,11 @@ type Sample<T> = <Net as Fixed>::Input<T>;
 const _: () = assert!(unsafe { core::mem::zeroed::<Handle>() }.is_none());
 const _: () = assert!(size_of::<Handle>() == 2 * size_of::<usize>());
 
+// Each static starts as zeros, in a section of its own. Otherwise the compiler may merge them, and
+// firmware would pay for those that it does not use.
+#[cfg_attr(target_os = "none", unsafe(link_section = ".bss.motenet_handle"))]
 static mut HANDLE: Handle = None;
+#[cfg_attr(target_os = "none", unsafe(link_section = ".bss.motenet_arena"))]
 static mut ARENA: Arena = Net::ARENA;
 
 /// The header's `NAME_ERROR_` values.

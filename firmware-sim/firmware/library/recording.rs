@@ -5,6 +5,7 @@ use super::*;
 type Stream = motenet_core::infer::Stream<{ Net::PLAN.input.bytes() }, STRIDE>;
 type Reading<T> = [T; Net::PLAN.input.shape.channels];
 
+#[cfg_attr(target_os = "none", unsafe(link_section = ".bss.motenet_stream"))]
 static mut STREAM: Stream = Stream::new();
 
 fn push_to<T: Raw>(handle: &Handle, arena: &mut Arena, stream: &mut Stream, reading: &[T]) -> i32 {

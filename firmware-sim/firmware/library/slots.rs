@@ -59,6 +59,7 @@ struct State {
 
 const _: () = assert!(size_of::<State>() <= 256 + 24 * size_of::<usize>());
 
+#[cfg_attr(target_os = "none", unsafe(link_section = ".bss.motenet_state"))]
 static mut STATE: State = State { open: false, slots: MaybeUninit::zeroed() };
 
 impl State {
