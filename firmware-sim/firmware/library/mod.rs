@@ -1,4 +1,4 @@
-//! The C library. The header that `export` writes beside it documents each function.
+//! The C library. The header that `export` writes beside it documents every function.
 //!
 //! Each exists twice: as `NAME_x_with`, on the caller's handle and arena, and as `NAME_x`, on the
 //! library's own. Callers vouch that pointers are valid and that calls on one arena do not overlap.

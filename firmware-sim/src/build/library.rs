@@ -47,7 +47,9 @@ fn own_object<'a>(archive: &'a [u8], name: &str) -> Result<&'a [u8]> {
 fn self_contained(archive: &Path, own: &[u8]) -> Result<Vec<u8>> {
     let own = object::File::parse(own)?;
     let exported = own.symbols().filter(|symbol| symbol.scope() == object::SymbolScope::Dynamic);
-    let exported: Vec<_> = exported.filter_map(|symbol| symbol.name().ok()).collect();
+    // Assembly kernels are global too, under Rust's mangled names, which start with `_`.
+    let exported = exported.filter_map(|symbol| symbol.name().ok());
+    let exported: Vec<_> = exported.filter(|name| !name.starts_with('_')).collect();
 
     let (script, linked) = (archive.with_extension("x"), archive.with_extension("o"));
     fs::write(&script, SCRIPT).map_err(Error::in_file(&script))?;
