@@ -23,7 +23,8 @@ fn main() -> std::io::Result<()> {
     let reading = |row, column| {
         (fastrand::Rng::with_seed((row * 16 + column) as u64).f32() * 1e5).round() / 1e3
     };
-    let tables: [(&str, usize, usize, &dyn Fn(usize, usize) -> f32); 5] = [
+    type Cell<'a> = &'a dyn Fn(usize, usize) -> f32;
+    let tables: [(&str, usize, usize, Cell); 5] = [
         ("pixels", 6_000, 784, &pixel),
         ("pixels", 60_000, 784, &pixel),
         ("pixels", 600_000, 784, &pixel),

@@ -111,18 +111,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     if let Some(out) = &args.out {
         let tensor = if args.logits { plan.logits } else { plan.output };
-        let Shape { height, width, channels } = tensor.shape;
-        let channels =
-            if args.raw || args.logits { channels } else { labels.len() / (height * width) };
-        let sizes = [height, width, channels];
-        let shown = &sizes[3 - usize::from(interface.output_rank).min(3)..];
-        let sizes = if shown.iter().product::<usize>() == height * width * channels {
-            shown
-        } else {
-            &sizes
-        };
         let element = if args.raw { tensor.element } else { Element::F32 };
-        npy::write(out, &[&[predictions.len()], sizes].concat(), element, &array)?;
+        let values = array.len() / element.bytes() / predictions.len();
+        let sizes = row_sizes(tensor.shape, values, interface.output_rank);
+        npy::write(out, &[vec![predictions.len()], sizes].concat(), element, &array)?;
     }
     warnings.iter().for_each(note);
     let out = args.out.map(|out| out.display().to_string());
@@ -168,6 +160,13 @@ impl Args {
             (false, false) => floats(&entry.values),
         }
     }
+}
+
+/// The sizes of an array's row that holds so many values for a tensor of this shape.
+fn row_sizes(shape: Shape, values: usize, rank: u8) -> Vec<usize> {
+    let sizes = [shape.height, shape.width, values / shape.positions()];
+    let hidden = sizes.iter().take(3usize.saturating_sub(rank.into()));
+    sizes[hidden.take_while(|&&size| size == 1).count()..].into()
 }
 
 /// Where in its file an input is.

@@ -1,7 +1,8 @@
 //! Rules of thumb for the layers and the settings, from the shape and the amount of the data.
 
 use motenet_core::meaning::{Source, Task};
-use motenet_core::model::*;
+use motenet_core::model::{Layer, Shape, batch_norm, conv, conv1d, dense, dropout};
+use motenet_core::model::{global_average_pool, max_pool, max_pool1d, relu};
 
 use crate::data::Dataset;
 use crate::train::{Augment, Optimizer, Schedule, Settings};
@@ -64,6 +65,11 @@ fn for_pictures(shape: Shape, width: usize, is_plentiful: bool) -> Vec<Layer> {
     let stride = (shape.height.max(shape.width) / 14).clamp(1, 4).min(side.div_ceil(4));
     layers.extend([conv(width, 2 * stride + 1).same().stride(stride), batch_norm(), relu()]);
     side = side.div_ceil(stride);
+    // A network is this narrow only for want of RAM, and a pool fused here saves the most.
+    if width <= 4 && stride == 1 && side >= 12 {
+        layers.push(max_pool(2));
+        side /= 2;
+    }
     let smallest = if is_plentiful { 7 } else { 4 };
     loop {
         let layer = conv(2 * width, 3);

@@ -4,7 +4,7 @@ mod design;
 mod trial;
 
 use motenet_core::meaning::Source;
-use motenet_core::model::Model;
+use motenet_core::model::{Layer, Model};
 use motenet_sim::{Board, Firmware, Footprint};
 
 use crate::data::{self, Loaded};
@@ -16,7 +16,7 @@ use crate::{Result, pipeline};
 /// The splits that `new` looks at are those of a run with the default seed.
 const SEED: u64 = 1;
 /// A smaller input is tried before a network narrower than this.
-const NARROW: usize = 4;
+const NARROW: usize = 3;
 
 /// A recipe, with the data as that recipe reads it.
 #[derive(Debug)]
@@ -71,7 +71,7 @@ fn widest(
     data: &data::Dataset,
     narrowest: usize,
     board: Option<&Board>,
-) -> Result<(Vec<motenet_core::model::Layer>, Option<Footprint>)> {
+) -> Result<(Vec<Layer>, Option<Footprint>)> {
     let attempt = |width| {
         let architecture =
             Architecture::from(Model::new(data.train.shape, &design::layers(data, width)));

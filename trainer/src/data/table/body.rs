@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::blocks::Rows;
 use super::head::is_remark;
 use super::number::{self, Mark};
-use super::{Column, Table};
+use super::{Column, Table, no_rows};
 use crate::data::answers::{Answers, Names};
 use crate::data::{Values, names};
 use crate::{Error, Result};
@@ -50,7 +50,7 @@ impl Table {
                 blocks.take(2 * rayon::current_num_threads().min(4)).collect();
             let blocks = blocks.map_err(|error| Error::in_file(&self.path, error))?;
             if blocks.is_empty() {
-                return Ok(all);
+                return if all.values.is_empty() { Err(no_rows(&self.path)) } else { Ok(all) };
             }
             let reader = Reader {
                 delimiter: self.delimiter,
@@ -132,6 +132,9 @@ impl Reader<'_> {
         let (mut rows, mut body) = (Rows::new(text, self.delimiter), Body::default());
         let mut floats = Vec::with_capacity(text.len() / 2);
         while let Some(place) = rows.advance() {
+            if rows.cells.as_slice().trim_ascii().is_empty() {
+                continue;
+            }
             let start = floats.len();
             if let Err(fault) = self.row(&rows.cells, &mut floats, &mut body) {
                 if !self.holds_no_data(&rows.cells) {

@@ -213,7 +213,7 @@ impl Table {
                 let seen = &self.columns[at].seen;
                 !seen.is_empty() && seen.iter().all(|cell| number::is_number(cell))
             };
-            inputs.extend(allowed().filter(holds_numbers).next_back());
+            inputs.extend(allowed().rfind(holds_numbers));
         }
         if inputs.is_empty() {
             return Err(Error::in_file(&self.path, "it has no column of numbers to learn from")

@@ -53,9 +53,7 @@ impl Table {
             if blocks.head().trim_ascii().is_empty() {
                 return Err(Error::in_file(path, "it is empty"));
             }
-            return Err(Error::in_file(path, "it has no rows of numbers").fix(
-                "give each sample a row, with commas, semicolons or tabs between its values",
-            ));
+            return Err(no_rows(path));
         };
         let widths = || head.rows.iter().map(Row::width);
         let width = match &head.header {
@@ -91,6 +89,11 @@ impl Table {
             blocks,
         })
     }
+}
+
+fn no_rows(path: &Path) -> Error {
+    Error::in_file(path, "it has no rows of numbers")
+        .fix("give each sample a row, with commas, semicolons or tabs between its values")
 }
 
 fn column_names(header: Option<&Row>, width: usize, path: &Path) -> Result<Vec<String>> {

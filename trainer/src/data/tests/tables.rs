@@ -203,3 +203,30 @@ fn a_gzip_bomb_is_refused() {
     assert_refused(table(rows.repeat(4000)), "unpacks to over 200 times its size");
     assert_refused(table(gzip(&[b'1'; 1 << 20]).repeat(4000)), "a row is over 8 MiB");
 }
+
+#[test]
+fn a_mangled_table_gives_finite_values_or_an_error() {
+    const PIECES: [&str; 16] = [
+        ",", ";", "\t", "\n", "\r", "\"", "#", "1", ".", "-", "3e38", "label", "Total", "é", " ",
+        "",
+    ];
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let interface = table(CLEAN).unwrap().dataset.interface;
+    for round in 0..4000 {
+        let mut text = CLEAN.as_bytes().to_vec();
+        for _ in 0..random.usize(1..12) {
+            let start = random.usize(..=text.len());
+            let end = (start + random.usize(..=3).pow(3)).min(text.len());
+            text.splice(start..end, PIECES[random.usize(..PIECES.len())].bytes());
+        }
+        let path = folder.write("t.csv", &text);
+        let _ = load_for(&path, &interface, Shape::vector(2));
+        let options = Options { window: (round % 4 == 0).then_some(1), ..Options::new(path) };
+        let Ok(Loaded { dataset: Dataset { test, interface, .. }, .. }) = load(&options, 1) else {
+            continue;
+        };
+        let mut input = vec![0.0; test.shape.values()];
+        test.scaled(0, &interface.input_scaling, &mut input);
+        assert!(input.iter().all(|value| value.abs() < 5.01), "{}", text.escape_ascii());
+    }
+}
