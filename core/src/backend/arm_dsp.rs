@@ -7,8 +7,9 @@
 
 use core::arch::{asm, naked_asm};
 
+pub use super::arm_lanes::{Finish, lanes};
 use super::chip::Strip;
-pub use super::thumb_copy::copy;
+pub use super::thumb_copy::{copy_bytes, copy_words};
 use crate::file::parameters::Channel;
 
 pub const UNALIGNED_WORDS: bool = true;
@@ -157,140 +158,21 @@ pub unsafe extern "C" fn narrow_tile(
     )
 }
 
-/// Widens four patches into rows that match the weights': a word of two inputs for each patch.
-/// Writes what each patch's sums start from, and gives the end of the rows that count.
-#[unsafe(naked)]
-pub unsafe extern "C" fn fill_panel(
-    patches: &[*const u32; 4],
-    fan_in: usize,
-    panel: *mut u32,
-    starts: &mut [i32; 4],
-) -> *const u32 {
-    naked_asm!(
-        "push {{r3-r11, lr}}",
-        "ldm r0, {{r8-r11}}",
-        ".irp zero, r0, r4, r5, r6, r7",
-        "movs \\zero, #0",
-        ".endr",
-        "2:",
-        ".macro widen patch, total, at",
-        "ldr r3, [\\patch], #4",
-        "eor r3, r3, #0x80808080",
-        "usada8 \\total, r3, r0, \\total",
-        "uxtb16 r12, r3, ror #8",
-        "uxtb16 r3, r3",
-        "str r12, [r2, #16]",
-        "str r3, [r2], #\\at",
-        ".endm",
-        "widen r8, r4, 4",
-        "widen r9, r5, 4",
-        "widen r10, r6, 4",
-        "widen r11, r7, 20",
-        ".purgem widen",
-        "subs r1, #4",
-        "bgt 2b",
-        ".irp total, r4, r5, r6, r7",
-        "sub \\total, r0, \\total, lsl #7",
-        ".endr",
-        // With one input in the last four, their second row is all padding.
-        "mov r0, r2",
-        "adds r1, #3",
-        "it eq",
-        "subeq r0, #16",
-        "pop {{r3}}",
-        "stm r3!, {{r4-r7}}",
-        "pop {{r4-r11, pc}}",
-    )
-}
-
-/// Sums for four patches, a pair of filters at a time, from `sums` up to `last` in each of four rows.
-macro_rules! lanes {
-    ($name:ident, $filters:literal, unrolled $bits:literal bits) => {
-        #[unsafe(naked)]
-        pub unsafe extern "C" fn $name(
-            panel: *const u32, end: *const u32, weights: *const u32, sums: *mut i32,
-            last: *const i32, row_bytes: usize, tile_bytes: usize, starts: &[i32; 4],
-        ) {
-            naked_asm!(
-                // The stack holds panel, end, weights and sums from 0, the loop's entry at 48, and
-                // the other arguments from 56.
-                "push {{r0-r12, lr}}",
-                "subs r4, r0, r1",
-                "ubfx r4, r4, #4, #{bits}",
-                "movs r5, #{copy_bytes}",
-                "adr.w r6, 3f",
-                "mla r4, r4, r5, r6",
-                "adds r4, #1",
-                "str r4, [sp, #48]",
-                "ldr r3, [sp, #68]",
-                "2:",
-                ".irp second, r8, r9, r10, r11", "mov \\second, #0", ".endr",
-                "ldm r3, {{r4-r7}}",
-                "ldr pc, [sp, #48]",
-                ".p2align 2",
-                "3:",
-                ".rept 1 << {bits}",
-                "ldr r1, [r2], #2 * {filters}",
-                "ldr r12, [r0], #4",
-                "ldr lr, [r0], #4",
-                "sxtb16 r3, r1, ror #8",
-                "smlad r4, r1, r12, r4",
-                "smlad r8, r3, r12, r8",
-                "smlad r5, r1, lr, r5",
-                "smlad r9, r3, lr, r9",
-                "ldrd r12, lr, [r0], #8",
-                "smlad r6, r1, r12, r6",
-                "smlad r10, r3, r12, r10",
-                "smlad r7, r1, lr, r7",
-                "smlad r11, r3, lr, r11",
-                ".endr",
-                "ldr r1, [sp, #4]",
-                "cmp r0, r1",
-                "bne 3b",
-                "sub r4, r4, r8, lsl #8",
-                "sub r5, r5, r9, lsl #8",
-                "sub r6, r6, r10, lsl #8",
-                "sub r7, r7, r11, lsl #8",
-                "ldr r0, [sp, #12]",
-                "ldr r1, [sp, #60]",
-                "ldr r2, [sp, #8]",
-                "ldr r12, [sp, #56]",
-                "ldr lr, [sp, #64]",
-                "ldr r3, [sp, #68]",
-                "str r4, [r0], #8",
-                "str r8, [r0, #-4]",
-                "str r0, [sp, #12]",
-                "sub r12, r12, r0",
-                "add r0, r1", "str r5, [r0, #-8]", "str r9, [r0, #-4]",
-                "add r0, r1", "str r6, [r0, #-8]", "str r10, [r0, #-4]",
-                "add r0, r1", "str r7, [r0, #-8]", "str r11, [r0, #-4]",
-                // The next pair is beside this one, or at the start of the next tile.
-                "ldr r0, [sp]",
-                "adds r2, #4",
-                "tst r12, #4 * {filters} - 1",
-                "bne 4f",
-                "cmp r12, #0",
-                "beq 5f",
-                "subs r2, #2 * {filters}",
-                "add r2, lr",
-                "4:",
-                "str r2, [sp, #8]",
-                "b 2b",
-                "5:",
-                "add sp, #16",
-                "pop {{r4-r12, pc}}",
-                filters = const $filters,
-                bits = const $bits,
-                copy_bytes = const 13 * 4,
-            )
-        }
+/// One tap of four channels, in 40 bytes of code. `$load` joins its loads, to take one cycle.
+macro_rules! tap {
+    ($column:literal $(, $load:literal, $use:literal)?) => {
+        concat!(
+            "ldr r8, [r0", $column, "]\n ldr r9, [r1", $column, "]\n",
+            $($load, "\n", $use, "\n",)?
+            "sxtab16 r10, r12, r8\n sxtb16 r11, r9\n",
+            "smlabb r4, r10, r11, r4\n smlatt r6, r10, r11, r6\n",
+            "sxtab16 r10, r12, r8, ror #8\n sxtb16 r11, r9, ror #8\n",
+            "smlabb r5, r10, r11, r5\n smlatt r7, r10, r11, r7",
+        )
     };
 }
 
-lanes!(wide_lanes, 8, unrolled 3 bits);
-lanes!(narrow_lanes, 2, unrolled 1 bits);
-
-/// Four channels at a time, entering each row at its last tap.
+/// Four channels at a time, entering each row at its last tap. A whole 3x3 window has no loop.
 #[unsafe(naked)]
 pub unsafe extern "C" fn depthwise(
     input: *const i8,
@@ -304,30 +186,24 @@ pub unsafe extern "C" fn depthwise(
         "mov lr, r6",
         "rsb r10, r10, #0",
         "pkhbt r12, r10, r10, lsl #16",
+        // The stack holds input, weights, sums, rows, the two steps, end and accumulate.
+        "push {{r0-r2, r4, r7-r9, r11}}",
+        "cmp r11, #0",
+        "itt eq",
+        "cmpeq r4, #3",
+        "cmpeq r5, #3",
+        "beq 7f",
         "adr.w r3, 4f",
         "adds r3, #1",
         "movs r6, #{tap_bytes}",
         "mls r3, r5, r6, r3",
-        // The stack holds input, weights, sums, rows, the two steps, end and accumulate.
-        "push {{r0-r2, r4, r7-r9, r11}}",
         "mov r2, r4",
         "2:",
         ".irp sum, r4, r5, r6, r7", "movs \\sum, #0", ".endr",
         "bx r3",
-        ".macro products",
-        "sxtab16 r10, r12, r8",
-        "sxtb16 r11, r9",
-        "smlabb r4, r10, r11, r4",
-        "smlatt r6, r10, r11, r6",
-        "sxtab16 r10, r12, r8, ror #8",
-        "sxtb16 r11, r9, ror #8",
-        "smlabb r5, r10, r11, r5",
-        "smlatt r7, r10, r11, r7",
-        ".endm",
-        "ldr r8, [r0, lr, lsl #1]", "ldr r9, [r1, lr, lsl #1]", "products",
-        "ldr r8, [r0, lr]", "ldr r9, [r1, lr]", "products",
-        "ldr r8, [r0]", "ldr r9, [r1]", "products",
-        ".purgem products",
+        tap!(", lr, lsl #1"),
+        tap!(", lr"),
+        tap!(""),
         "4:",
         "ldrd r8, r9, [sp, #16]",
         "add r0, r8",
@@ -361,11 +237,81 @@ pub unsafe extern "C" fn depthwise(
         "add r6, r10",
         "add r7, r11",
         "b 5b",
+        "7:",
+        "mov r3, r7",
+        "8:",
+        ".irp sum, r4, r5, r6, r7", "movs \\sum, #0", ".endr",
+        ".rept 2",
+        tap!(""),
+        tap!(", lr"),
+        tap!(", lr, lsl #1", "ldr r10, [sp, #20]", "add r1, r10"),
+        "add r0, r3",
+        ".endr",
+        tap!(""),
+        tap!(", lr"),
+        tap!(", lr, lsl #1", "ldr r10, [sp, #20]", "sub r1, r1, r10, lsl #1"),
+        "sub r0, r0, r3, lsl #1",
+        "adds r0, #4",
+        "adds r1, #4",
+        "ldr r8, [sp, #24]",
+        ".irp sum, r4, r5, r6, r7", "str \\sum, [r2], #4", ".endr",
+        "cmp r2, r8",
+        "bne 8b",
+        "add sp, #32",
+        "pop {{r4-r11, pc}}",
         tap_bytes = const 10 * 4,
     )
 }
 
-/// `SMMLAR` takes the multiplier as signed, which is 2^32 too little, so it adds the sum back.
+/// Takes a sum to int8, in place. `SMMLAR` takes the multiplier as signed, which is 2^32 too little,
+/// so it adds the sum back.
+macro_rules! requantised {
+    ($sum:literal, $bias:literal, $multiplier:literal, $shift:literal, $offset:literal) => {
+        concat!(
+            "add ",
+            $sum,
+            ", ",
+            $bias,
+            "\n",
+            "smmlar ",
+            $sum,
+            ", ",
+            $sum,
+            ", ",
+            $multiplier,
+            ", ",
+            $sum,
+            "\n",
+            "add ",
+            $sum,
+            ", ",
+            $sum,
+            ", ",
+            $sum,
+            ", asr #31\n",
+            "asr ",
+            $sum,
+            ", ",
+            $sum,
+            ", ",
+            $shift,
+            "\n",
+            "add ",
+            $sum,
+            ", ",
+            $offset,
+            "\n",
+            "ssat ",
+            $sum,
+            ", #8, ",
+            $sum,
+            ", asr #1",
+        )
+    };
+}
+pub(super) use requantised;
+
+/// One position's outputs.
 #[inline(always)]
 pub unsafe fn requantise(
     sums: *const i32,
@@ -388,12 +334,7 @@ pub unsafe fn requantise(
             "ldr {bias}, [{channels}], #12",
             "ldr {multiplier}, [{channels}, #-8]",
             "ldr {shift}, [{channels}, #-4]",
-            "add {sum}, {bias}",
-            "smmlar {sum}, {sum}, {multiplier}, {sum}",
-            "add {sum}, {sum}, {sum}, asr #31",
-            "asr {sum}, {sum}, {shift}",
-            "add {sum}, {offset}",
-            "ssat {sum}, #8, {sum}, asr #1",
+            requantised!("{sum}", "{bias}", "{multiplier}", "{shift}", "{offset}"),
             "strb {sum}, [{output}], #1",
             ".endr",
             "cmp {output}, {end}",

@@ -11,10 +11,24 @@ use super::riscv as isa;
 use super::thumb as isa;
 use super::{Backend, Rows, Taps, portable};
 use crate::file::parameters::Channel;
+use crate::file::weights::TILE;
 use crate::plan::LANES;
 
 /// The most bytes or words in each row of one call to a copying loop.
 pub const COPY_UNITS: usize = 16;
+
+type Copier = unsafe extern "C" fn(*const i8, *mut i8, usize, &Lanes);
+
+/// Which rows a copying loop takes, and where to. It reads the fields by their offsets.
+#[repr(C)]
+pub struct Lanes<'a> {
+    starts: *const usize,
+    end: *const usize,
+    /// Starts from this one up are skipped.
+    room: usize,
+    patch_step: usize,
+    rows: &'a Rows,
+}
 
 /// Rows of one to three taps, for a depthwise loop, which reads the fields by their offsets.
 #[repr(C)]
@@ -39,103 +53,90 @@ impl Backend for Chip {
     fn multiply(input: &[u32], weights: &[u32], sums: &mut [i32]) {
         assert!(!input.is_empty());
         let (start, end, total) = (input.as_ptr(), input.as_ptr_range().end, isa::total(input));
-        portable::each_tile(
-            input.len(),
-            weights,
-            sums,
-            // SAFETY: there is input, and `each_tile` gives a whole tile's weights and sums for it.
-            |weights, sums| unsafe { isa::wide_tile(start, end, weights.as_ptr(), sums, total) },
-            // SAFETY: likewise.
-            |weights, sums| unsafe { isa::narrow_tile(start, end, weights.as_ptr(), sums, total) },
-        );
-    }
-
-    #[cfg(not(backend = "thumb"))]
-    #[inline(always)]
-    fn multiply_lanes(
-        patches: &[&[u32]; LANES],
-        fan_in: usize,
-        panel: &mut [u32],
-        weights: &[u32],
-        sums: &mut [i32],
-    ) {
-        use crate::file::weights::TILE;
-        let (quads, filters) = (fan_in.div_ceil(4), (sums.len() / patches.len()) & !1);
-        let [a, b, c, d] = patches;
-        assert!(
-            quads > 0
-                && a.len() >= quads
-                && b.len() >= quads
-                && c.len() >= quads
-                && d.len() >= quads
-        );
-        assert!(panel.len() >= 8 * quads && weights.len() >= quads * filters);
-        let (wide, mut starts) = (filters - filters % TILE, [0; 4]);
-        let (panel, weights, sums) = (panel.as_mut_ptr(), weights.as_ptr(), sums.as_mut_ptr());
-        // SAFETY: the sizes were just checked, and each loop is given at least one tile.
+        // A loaded model's weights are too few for this product to overflow.
+        assert!(input.len() * sums.len() <= weights.len());
+        let ((tiles, rest), mut weights) = (sums.as_chunks_mut(), weights.as_ptr());
+        // SAFETY: there is input, and there are weights for all of it and every sum.
         unsafe {
-            let end = isa::fill_panel(
-                &[a.as_ptr(), b.as_ptr(), c.as_ptr(), d.as_ptr()],
-                fan_in,
-                panel,
-                &mut starts,
-            );
-            let (row_bytes, rest, last) = (filters * 4, sums.add(wide), sums.add(filters));
-            if wide > 0 {
-                isa::wide_lanes(
-                    panel,
-                    end,
-                    weights,
-                    sums,
-                    rest,
-                    row_bytes,
-                    quads * TILE * 4,
-                    &starts,
-                );
+            for sums in tiles {
+                isa::wide_tile(start, end, weights, sums, total);
+                weights = weights.add(input.len() * TILE);
             }
-            if wide < filters {
-                isa::narrow_lanes(
-                    panel,
-                    end,
-                    weights.add(wide * quads),
-                    rest,
-                    last,
-                    row_bytes,
-                    quads * 8,
-                    &starts,
-                );
+            for sums in rest.as_chunks_mut().0 {
+                isa::narrow_tile(start, end, weights, sums, total);
+                weights = weights.add(input.len() * 2);
             }
         }
     }
 
+    #[cfg(not(backend = "thumb"))]
+    #[inline(always)]
+    fn multiply_lanes(patches: &super::Patches, product: &mut super::Product) {
+        isa::lanes(patches, product, Default::default());
+    }
+
+    #[cfg(backend = "arm_dsp")]
+    #[inline(always)]
+    fn pool_lanes(patches: &super::Patches, product: &mut super::Product) {
+        isa::lanes(patches, product, isa::Finish::Largest);
+    }
+
+    #[cfg(backend = "arm_dsp")]
+    #[inline(always)]
+    fn output_lanes(patches: &super::Patches, product: &mut super::Product, output: &mut [i8]) {
+        isa::lanes(patches, product, isa::Finish::Outputs(output));
+    }
+
+    #[cfg(backend = "thumb")]
+    #[inline(always)]
+    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
+        assert!(
+            !input.is_empty()
+                && rows.len() / BITS >= input.len()
+                && rows.as_ptr().addr().is_multiple_of(BITS)
+        );
+        // SAFETY: there is input, and an aligned row for each value.
+        unsafe { isa::packed_tile::<BITS>(input.as_ptr(), input.len(), rows.as_ptr(), sums) }
+    }
+
     #[inline(never)]
     fn gather(input: &[i8], starts: &[usize], rows: &Rows, patches: &mut [i8], patch_step: usize) {
-        assert!(
-            rows.count > 0
-                && !starts.is_empty()
-                && patch_step <= patches.len()
-                && starts.len() <= LANES
-        );
-        assert!(
-            rows.extent(rows.window_step)
-                <= patches.len().saturating_sub((starts.len() - 1) * patch_step)
-        );
-        let (room, mut patch) = (rows.room(input.len()), patches.as_mut_ptr());
-        let spacing = rows.input_step | rows.window_step;
-        for &start in starts {
-            if start < room {
-                let from = input.as_ptr().wrapping_add(start);
-                let places =
-                    if isa::UNALIGNED_WORDS { 0 } else { from.addr() | patch.addr() | spacing };
-                // SAFETY: the rows lie inside both arrays, and words are aligned where they must be.
-                unsafe {
-                    match (rows.length | places) % 4 {
-                        0 => copy_rows::<4>(from, patch, rows),
-                        _ => copy_rows::<1>(from, patch, rows),
-                    }
-                }
+        let last = starts.len().wrapping_sub(1);
+        assert!(last < LANES && patch_step <= patches.len());
+        assert!(rows.window_extent <= patches.len().saturating_sub(last * patch_step));
+        let mut places = rows.length;
+        if !isa::UNALIGNED_WORDS && places.is_multiple_of(4) {
+            places = starts
+                .iter()
+                .fold(rows.input_step | rows.window_step, |places, start| places | start);
+            places |= input.as_ptr().addr() | patches.as_ptr().addr() | patch_step;
+        }
+        let (copy, unit_shift) = if places.is_multiple_of(4) {
+            (isa::copy_words as Copier, 2)
+        } else {
+            (isa::copy_bytes as _, 0)
+        };
+        let starts = starts.as_ptr_range();
+        let lanes = Lanes {
+            starts: starts.start,
+            end: starts.end,
+            room: rows.room(input),
+            patch_step,
+            rows,
+        };
+        let (mut from, mut to, mut left) =
+            (input.as_ptr(), patches.as_mut_ptr(), rows.length >> unit_shift);
+        loop {
+            // SAFETY: rows that have room lie inside both arrays, and words are aligned where they must be.
+            unsafe { copy(from, to, left.min(COPY_UNITS), &lanes) };
+            if left <= COPY_UNITS {
+                return;
             }
-            patch = patch.wrapping_add(patch_step);
+            left -= COPY_UNITS;
+            (from, to) = (
+                from.wrapping_add(COPY_UNITS << unit_shift),
+                to.wrapping_add(COPY_UNITS << unit_shift),
+            );
         }
     }
 
@@ -145,8 +146,8 @@ impl Backend for Chip {
         if channels < 4 {
             return few_channels(taps, starts, sums);
         }
-        assert!(rows.count > 0 && rows.extent(rows.window_step) <= weights.len());
-        let (room, mut sums) = (rows.room(input.len()), sums);
+        assert!(rows.window_extent <= weights.len());
+        let (room, mut sums) = (rows.room(input), sums);
         let mut strip = Strip {
             rows: rows.count,
             columns: 0,
@@ -205,22 +206,6 @@ impl Backend for Chip {
                 )
             }
         }
-    }
-}
-
-/// # Safety
-/// The rows must lie inside both arrays, and be whole units of `BYTES` that the core can load.
-#[inline(always)]
-unsafe fn copy_rows<const BYTES: usize>(mut from: *const i8, mut to: *mut i8, rows: &Rows) {
-    let mut left = rows.length / BYTES;
-    loop {
-        // SAFETY: these units are part of each row.
-        unsafe { isa::copy::<BYTES>(from, to, left.min(COPY_UNITS), rows) };
-        if left <= COPY_UNITS {
-            return;
-        }
-        left -= COPY_UNITS;
-        (from, to) = (from.wrapping_add(COPY_UNITS * BYTES), to.wrapping_add(COPY_UNITS * BYTES));
     }
 }
 

@@ -5,8 +5,11 @@
 
 #[cfg(backend = "arm_dsp")]
 mod arm_dsp;
+#[cfg(backend = "arm_dsp")]
+mod arm_lanes;
 #[cfg(any(backend = "arm_dsp", backend = "thumb", backend = "riscv"))]
 mod chip;
+mod jobs;
 mod portable;
 #[cfg(backend = "riscv")]
 mod riscv;
@@ -17,11 +20,11 @@ mod thumb;
 #[cfg(any(backend = "arm_dsp", backend = "thumb"))]
 mod thumb_copy;
 
+pub use jobs::{Patches, Product, Rows, Taps};
 pub use portable::{ZEROS, each_sum};
 
 use crate::file::parameters::Channel;
-use crate::model::Format;
-use crate::plan::LANES;
+use crate::file::weights::TILE;
 
 /// The fastest backend for the target.
 #[cfg(any(backend = "arm_dsp", backend = "thumb", backend = "riscv"))]
@@ -36,45 +39,6 @@ pub struct Portable;
 
 impl Backend for Portable {}
 
-/// Rows of equal length, spaced differently in the two arrays that they are taken from.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    /// How many there are: at least 1.
-    pub count: usize,
-    /// The values in each: at least 1.
-    pub length: usize,
-    /// From one row to the next in the input.
-    pub input_step: usize,
-    /// From one row to the next in the patch, or in the weights.
-    pub window_step: usize,
-}
-
-impl Rows {
-    /// From the first value to past the last, with rows `step` apart.
-    #[inline(always)]
-    fn extent(&self, step: usize) -> usize {
-        (self.count - 1).saturating_mul(step).saturating_add(self.length)
-    }
-
-    /// How many starts leave room for the rows in an input of this length.
-    #[inline(always)]
-    fn room(&self, input: usize) -> usize {
-        (input + 1).saturating_sub(self.extent(self.input_step))
-    }
-}
-
-/// Taps of a depthwise convolution. Each channel's sum is of `weight * (input - zero_point)`.
-pub struct Taps<'a> {
-    pub input: &'a [i8],
-    pub zero_point: i8,
-    pub weights: &'a [i8],
-    /// Rows of whole positions.
-    pub rows: &'a Rows,
-    pub channels: usize,
-    /// Whether to add to the sums, instead of replacing them.
-    pub accumulate: bool,
-}
-
 /// Inner loops. Each panics if a slice is too short for its job.
 ///
 /// A product's input is int8 values, four to a word; its weights are laid out as
@@ -87,23 +51,36 @@ pub trait Backend {
         portable::multiply(input, weights, sums);
     }
 
-    /// The same for several patches of `fan_in` values, giving a row of sums for each. Any values
-    /// after those are -128. `panel` is scratch of twice the patches' size.
+    /// The same for a patch in each lane, giving a row of sums for each.
     #[inline(always)]
-    fn multiply_lanes(
-        patches: &[&[u32]; LANES],
-        _fan_in: usize,
-        _panel: &mut [u32],
-        weights: &[u32],
-        sums: &mut [i32],
-    ) {
-        portable::each_lane::<Self>(patches, weights, sums);
+    fn multiply_lanes(patches: &Patches, product: &mut Product) {
+        portable::each_lane::<Self>(patches, product);
     }
 
-    /// The product of one input with int4 or ternary weights.
+    /// The same, giving only each filter's largest sum, in the first row.
     #[inline(always)]
-    fn multiply_packed(format: Format, input: &[i8], weights: &[u32], sums: &mut [i32]) {
-        portable::multiply_packed(format, input, weights, sums);
+    fn pool_lanes(patches: &Patches, product: &mut Product) {
+        Self::multiply_lanes(patches, product);
+        portable::largest_of_four(product.sums, product.filters);
+    }
+
+    /// The same, going on to [`requantise`](Self::requantise) every row.
+    #[inline(always)]
+    fn output_lanes(patches: &Patches, product: &mut Product, output: &mut [i8]) {
+        Self::multiply_lanes(patches, product);
+        Self::requantise(
+            product.sums,
+            product.filters,
+            product.channels,
+            product.zero_point,
+            output,
+        );
+    }
+
+    /// The product of one input with one tile of weights of `BITS` bits: int4 or ternary.
+    #[inline(always)]
+    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
+        portable::packed_tile::<BITS>(input, rows, sums);
     }
 
     /// Adds each input that is not zero, times its row of weights, to `sums`, in order.
@@ -138,6 +115,17 @@ pub trait Backend {
         each_sum(sums, row, channels, output, |sum, rescale| {
             (rescale.apply_right(sum) + i32::from(zero_point)).clamp(-128, 127) as i8
         });
+    }
+}
+
+/// Adds the zero point and clamps to int8.
+#[inline(always)]
+pub fn saturate(value: i32, zero_point: i8) -> i8 {
+    let zero_point = i32::from(zero_point);
+    match cfg!(backend = "arm_dsp") {
+        // `QADD` and `SSAT`.
+        true => value.saturating_add(zero_point).clamp(-128, 127) as i8,
+        false => (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8,
     }
 }
 

@@ -1,39 +1,19 @@
 //! The inner loops in plain Rust.
 
-use super::{Backend, Rows, Taps};
+use super::{Backend, Patches, Product, Rows, Taps};
 use crate::file::parameters::Channel;
 use crate::file::weights::{self, TILE};
 use crate::infer::Rescale;
-use crate::model::Format;
-use crate::plan::LANES;
 
 /// Four inputs of -128, which add nothing to a sum. Most zeros after a ReLU are stored so.
 pub const ZEROS: u32 = 0x8080_8080;
 
-/// Calls `wide` with the weights and sums of each whole tile, and `narrow` with each pair after them.
-#[inline(always)]
-pub fn each_tile(
-    quads: usize,
-    mut weights: &[u32],
-    sums: &mut [i32],
-    wide: impl Fn(&[u32], &mut [i32; TILE]),
-    narrow: impl Fn(&[u32], &mut [i32; 2]),
-) {
-    let (tiles, rest) = sums.as_chunks_mut();
+pub fn multiply(input: &[u32], mut weights: &[u32], sums: &mut [i32]) {
+    let (tiles, rest) = sums.as_chunks_mut::<TILE>();
     let mut take =
-        |filters: usize| weights.split_off(..quads * filters).expect("a tile of weights");
-    tiles.iter_mut().for_each(|sums| wide(take(TILE), sums));
-    rest.as_chunks_mut().0.iter_mut().for_each(|sums| narrow(take(2), sums));
-}
-
-pub fn multiply(input: &[u32], weights: &[u32], sums: &mut [i32]) {
-    each_tile(
-        input.len(),
-        weights,
-        sums,
-        |weights, sums| tile(input, weights, sums),
-        |weights, sums| tile(input, weights, sums),
-    );
+        |filters: usize| weights.split_off(..input.len() * filters).expect("a tile of weights");
+    tiles.iter_mut().for_each(|sums| tile(input, take(TILE), sums));
+    rest.as_chunks_mut::<2>().0.iter_mut().for_each(|sums| tile(input, take(2), sums));
 }
 
 fn tile<const FILTERS: usize>(input: &[u32], weights: &[u32], sums: &mut [i32; FILTERS]) {
@@ -56,36 +36,55 @@ fn tile<const FILTERS: usize>(input: &[u32], weights: &[u32], sums: &mut [i32; F
 }
 
 #[inline(always)]
-pub fn each_lane<B: Backend + ?Sized>(
-    patches: &[&[u32]; LANES],
-    weights: &[u32],
-    sums: &mut [i32],
-) {
-    for (patch, sums) in patches.iter().zip(sums.chunks_mut(sums.len() / LANES)) {
-        B::multiply(patch, weights, sums);
+pub fn each_lane<B: Backend + ?Sized>(patches: &Patches, product: &mut Product) {
+    for (patch, sums) in patches.iter().zip(product.sums.chunks_mut(product.filters)) {
+        B::multiply(&patch[..product.fan_in.div_ceil(4)], product.weights, sums);
     }
 }
 
-#[inline(always)]
-pub fn multiply_packed(format: Format, input: &[i8], weights: &[u32], sums: &mut [i32]) {
-    match format {
-        Format::Ternary => packed::<u16>(format, input, bytemuck::cast_slice(weights), sums),
-        _ => packed::<u32>(format, input, weights, sums),
+/// Leaves the largest of four rows of an even length in the first.
+#[inline(never)]
+pub fn largest_of_four(sums: &mut [i32], row: usize) {
+    let (first, rest) = sums.as_chunks_mut::<2>().0.split_at_mut(row / 2);
+    let rest = rest.iter().zip(&rest[row / 2..]).zip(&rest[row..]);
+    for (a, ((b, c), d)) in first.iter_mut().zip(rest) {
+        *a = [a[0].max(b[0]).max(c[0]).max(d[0]), a[1].max(b[1]).max(c[1]).max(d[1])];
     }
 }
 
+/// Two filters share each multiplication, in the halves of a word. Those are emptied into the sums
+/// before the inputs add up to enough to overflow them.
 #[inline(always)]
-fn packed<Row: Copy + Into<u32>>(format: Format, input: &[i8], weights: &[Row], sums: &mut [i32]) {
-    let (bits, bias) = weights::packing(format);
-    for (sums, rows) in sums.as_chunks_mut::<TILE>().0.iter_mut().zip(weights.chunks(input.len())) {
-        let mut totals = [0i32; TILE];
-        for (&value, &row) in input.iter().zip(rows) {
-            for (lane, total) in totals.iter_mut().enumerate() {
-                let weight = (row.into() >> (lane * bits) & ((1 << bits) - 1)) as i32 - bias;
-                *total = total.wrapping_add(weight * (i32::from(value) + 128));
+pub fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
+    let (largest, bias) = ((1 << BITS) - 1, weights::packed_bias(BITS));
+    let (mask, limit) = (largest * 0x1_0001, 0xFFFF / largest - 255);
+    let mut products = input.iter().zip(rows.as_chunks::<BITS>().0);
+    *sums = [0; TILE];
+    while products.len() > 0 {
+        let (mut a, mut b, mut c, mut d, mut total) = (0, 0, 0, 0, 0);
+        for (&value, row) in &mut products {
+            if value == i8::MIN {
+                continue;
+            }
+            let value = (i32::from(value) + 128) as u32;
+            let row = match *row.as_slice() {
+                [low, high] => u32::from(low) | u32::from(high) << 16,
+                _ => u32::from_le_bytes(row.first_chunk().copied().unwrap_or_default()),
+            };
+            a += (row & mask) * value;
+            b += (row >> BITS & mask) * value;
+            c += (row >> (2 * BITS) & mask) * value;
+            d += (row >> (3 * BITS) & mask) * value;
+            total += value;
+            if total > limit {
+                break;
             }
         }
-        *sums = totals;
+        for (filter, halves) in [a, b, c, d].into_iter().enumerate() {
+            let offset = bias * total as i32;
+            sums[filter] = sums[filter].wrapping_add((halves & 0xFFFF) as i32 - offset);
+            sums[filter + 4] = sums[filter + 4].wrapping_add((halves >> 16) as i32 - offset);
+        }
     }
 }
 
@@ -107,7 +106,7 @@ pub fn gather(
     patch_step: usize,
     copy: impl Fn(&mut [i8], &[i8]),
 ) {
-    let room = rows.room(input.len());
+    let room = rows.room(input);
     for (lane, &start) in starts.iter().enumerate().filter(|&(_, &start)| start < room) {
         for row in 0..rows.count {
             let patch = &mut patches[lane * patch_step + row * rows.window_step..][..rows.length];
@@ -119,7 +118,7 @@ pub fn gather(
 #[inline(always)]
 pub fn depthwise(taps: &Taps, starts: &[usize], sums: &mut [i32]) {
     let Taps { input, zero_point, weights, rows, channels, accumulate } = *taps;
-    let room = rows.room(input.len());
+    let room = rows.room(input);
     for (lane, &start) in starts.iter().enumerate().filter(|&(_, &start)| start < room) {
         let sums = &mut sums[lane * channels..][..channels];
         if !accumulate {

@@ -6,11 +6,12 @@
 
 #![allow(unsafe_code)]
 
-use core::arch::{asm, naked_asm};
+use core::arch::naked_asm;
 
-use super::Rows;
-use super::chip::{COPY_UNITS, Strip};
+use super::chip::{COPY_UNITS, Lanes, Strip};
+use super::{Patches, Product};
 use crate::file::parameters::Channel;
+use crate::file::weights::TILE;
 
 pub const UNALIGNED_WORDS: bool = false;
 
@@ -113,10 +114,39 @@ macro_rules! tile {
 tile!(wide_tile, 8, "at" => "t0" "t1", "at + 4" => "t2" "t3", "at + 8" => "t4" "t5", "at + 12" => "t6" "a6");
 tile!(narrow_tile, 2, "at" => "t0" "t1");
 
+/// Writes a row of sums for each patch.
+#[inline(always)]
+pub fn lanes(patches: &Patches, product: &mut Product, (): ()) {
+    let Product { fan_in, filters, .. } = *product;
+    let (quads, wide, mut starts) = (fan_in.div_ceil(4), filters - filters % TILE, [0; 4]);
+    let (panel, weights, sums) =
+        (product.panel.as_mut_ptr(), product.weights.as_ptr(), product.sums.as_mut_ptr());
+    // SAFETY: the product's sizes were checked when it was made, and each loop gets a tile or more.
+    unsafe {
+        let end = fill_panel(&product.addresses(patches), fan_in, panel, &mut starts);
+        let (row_bytes, rest, last) = (filters * 4, sums.add(wide), sums.add(filters));
+        if wide > 0 {
+            wide_lanes(panel, end, weights, sums, rest, row_bytes, quads * TILE * 4, &starts);
+        }
+        if wide < filters {
+            narrow_lanes(
+                panel,
+                end,
+                weights.add(wide * quads),
+                rest,
+                last,
+                row_bytes,
+                quads * 8,
+                &starts,
+            );
+        }
+    }
+}
+
 /// Writes a word for each input, with a byte from each of four patches, and gives their end.
 /// `starts` gets what the sums of those words, shifted down by 0 to 3 bytes, start from.
 #[unsafe(naked)]
-pub unsafe extern "C" fn fill_panel(
+unsafe extern "C" fn fill_panel(
     patches: &[*const u32; 4],
     fan_in: usize,
     panel: *mut u32,
@@ -251,47 +281,50 @@ lanes!(wide_lanes, 8 by 4,
 );
 lanes!(narrow_lanes, 2 by 2, "at" 0: "s0" "s1" "s2" "s3", "s4" "s5" "s6" "s7";);
 
-/// Copies `units` bytes or words of each row, by jumping into a run of moves.
-#[inline(always)]
-pub unsafe fn copy<const BYTES: usize>(from: *const i8, to: *mut i8, units: usize, rows: &Rows) {
-    // SAFETY: it touches those units of those rows, as the caller allows.
-    unsafe {
-        asm!(
-            "lla t0, 2f",
-            "sub {entry}, t0, {entry}",
-            "jr {entry}",
-            // Each move is 8 bytes of code, since `t0` has no short instructions.
-            ".set unit, {units}",
-            ".rept {units}",
-            ".set unit, unit - 1",
-            ".if {bytes} == 1",
-            "lb t0, unit({from})",
-            "sb t0, unit({to})",
-            ".else",
-            "lw t0, 4 * unit({from})",
-            "sw t0, 4 * unit({to})",
-            ".endif",
-            ".endr",
-            "2:",
-            "addi {count}, {count}, -1",
-            "beqz {count}, 3f",
-            "add {from}, {from}, {input_step}",
-            "add {to}, {to}, {window_step}",
-            "jr {entry}",
-            "3:",
-            units = const COPY_UNITS,
-            bytes = const BYTES,
-            from = inout(reg) from => _,
-            to = inout(reg) to => _,
-            count = inout(reg) rows.count => _,
-            entry = inout(reg) 8 * units => _,
-            input_step = in(reg) rows.input_step,
-            window_step = in(reg) rows.window_step,
-            out("t0") _,
-            options(nostack),
-        );
-    }
+/// Copies `units` bytes or words of each row, for each lane, by jumping into a run of moves.
+macro_rules! copy {
+    ($name:ident, $suffix:literal, $bytes:literal) => {
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name(input: *const i8, patch: *mut i8, units: usize, lanes: &Lanes) {
+            rv32imc!(
+                "lw t1, (a3)", "lw t2, 4(a3)", "lw t3, 8(a3)", "lw t4, 12(a3)", "lw a3, 16(a3)",
+                "lw t5, (a3)", "lw t6, 4(a3)", "lw a7, 8(a3)",
+                // Each move is 8 bytes of code, since `t0` has no short instructions.
+                "lla a6, 3f",
+                "slli a2, a2, 3",
+                "sub a6, a6, a2",
+                "2:",
+                "lw a3, (t1)",
+                "bgeu a3, t3, 4f",
+                "add a3, a3, a0",
+                "mv a4, a1",
+                "mv a2, t5",
+                "jr a6",
+                ".set unit, {units}",
+                ".rept {units}",
+                ".set unit, unit - 1",
+                concat!("l", $suffix, " t0, unit * ", $bytes, "(a3)"),
+                concat!("s", $suffix, " t0, unit * ", $bytes, "(a4)"),
+                ".endr",
+                "3:",
+                "addi a2, a2, -1",
+                "beqz a2, 4f",
+                "add a3, a3, t6",
+                "add a4, a4, a7",
+                "jr a6",
+                "4:",
+                "add a1, a1, t4",
+                "addi t1, t1, 4",
+                "bne t1, t2, 2b",
+                "ret",;
+                units = const COPY_UNITS,
+            )
+        }
+    };
 }
+
+copy!(copy_bytes, "b", 1);
+copy!(copy_words, "w", 4);
 
 /// Four channels at a time.
 #[unsafe(naked)]

@@ -4,10 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i16x16, i32x8, u32x8};
 
 use super::portable::{self, ZEROS};
-use super::{Backend, Rows, Taps};
-use crate::file::weights::TILE;
-use crate::model::Format;
-use crate::plan::LANES;
+use super::{Backend, Patches, Product, Rows, Taps};
+use crate::file::weights::{TILE, packed_bias};
 
 pub struct Vectors;
 
@@ -22,24 +20,19 @@ impl Backend for Vectors {
         }
     }
 
-    fn multiply_lanes(
-        patches: &[&[u32]; LANES],
-        _: usize,
-        _: &mut [u32],
-        weights: &[u32],
-        sums: &mut [i32],
-    ) {
+    fn multiply_lanes(patches: &Patches, product: &mut Product) {
+        let patches = &patches.map(|patch| &patch[..product.fan_in.div_ceil(4)]);
         match detect() {
             Some(simd) => simd.vectorize(
                 #[inline(always)]
-                || multiply(simd, patches, weights, sums),
+                || multiply(simd, patches, product.weights, product.sums),
             ),
-            None => portable::each_lane::<Self>(patches, weights, sums),
+            None => portable::each_lane::<Self>(patches, product),
         }
     }
 
-    fn multiply_packed(format: Format, input: &[i8], weights: &[u32], sums: &mut [i32]) {
-        dispatch!(Level::new(), _simd => portable::multiply_packed(format, input, weights, sums));
+    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
+        dispatch!(Level::new(), simd => packed_tile::<_, BITS>(simd, input, rows, sums));
     }
 
     fn multiply_floats(input: &[f32], weights: &[f32], sums: &mut [f32]) {
@@ -68,6 +61,24 @@ fn copy_ends<const HALF: usize>(to: &mut [i8], from: &[i8]) {
     let rest = from.len() - HALF;
     to[..HALF].copy_from_slice(&from[..HALF]);
     to[rest..][..HALF].copy_from_slice(&from[rest..]);
+}
+
+#[inline(always)]
+fn packed_tile<S: Simd, const BITS: usize>(
+    simd: S,
+    input: &[i8],
+    rows: &[u8],
+    sums: &mut [i32; TILE],
+) {
+    let shifts = i32x8::from_fn(simd, |filter| (filter * BITS) as i32);
+    let mut totals = i32x8::splat(simd, 0);
+    for (&value, row) in input.iter().zip(rows.as_chunks::<BITS>().0) {
+        let mut word = [0; 4];
+        word[..BITS].copy_from_slice(row);
+        let weights = (i32x8::splat(simd, i32::from_le_bytes(word)) >> shifts) & ((1 << BITS) - 1);
+        totals += (weights - packed_bias(BITS)) * (i32::from(value) + 128);
+    }
+    *sums = totals.into();
 }
 
 /// Keeps blocks of sums in registers. Each still takes its inputs in order.

@@ -31,12 +31,14 @@ pub const fn padded_filters(format: Format, filters: usize) -> usize {
     }
 }
 
-/// The bits of a packed weight, and what is added to make it unsigned.
-pub const fn packing(format: Format) -> (usize, i32) {
-    match format {
-        Format::Ternary => (2, 1),
-        _ => (4, 8),
-    }
+/// The bits of an int4 or ternary weight, which is also the bytes of a tile's row.
+pub const fn packed_bits(format: Format) -> usize {
+    if matches!(format, Format::Ternary) { 2 } else { 4 }
+}
+
+/// What is added to a weight of so many bits to make it unsigned.
+pub const fn packed_bias(bits: usize) -> i32 {
+    if bits == 2 { 1 } else { 8 }
 }
 
 /// The size of the weights of `filters` filters of a dense layer or convolution.
@@ -45,7 +47,7 @@ pub const fn matrix_bytes(format: Format, fan_in: usize, filters: usize) -> usiz
     match format {
         Format::F32 => fan_in.saturating_mul(filters).saturating_mul(4),
         Format::Int8 => word_aligned(fan_in).saturating_mul(filters),
-        _ => fan_in.saturating_mul(filters / TILE).saturating_mul(packing(format).0),
+        _ => fan_in.saturating_mul(filters / TILE).saturating_mul(packed_bits(format)),
     }
 }
 
@@ -80,10 +82,11 @@ pub fn pack(format: Format, weights: &[i8], filters: usize, stored: &mut [u8]) {
                 stored[place] = weight(input, filter) as u8 ^ if lane % 2 == 0 { 0x80 } else { 0 };
             }
         } else {
-            let (bits, bias) = packing(format);
+            let bits = packed_bits(format);
             for input in 0..fan_in {
                 let bit = ((filter / TILE * fan_in + input) * TILE + filter % TILE) * bits;
-                let field = (i32::from(weight(input, filter)) + bias) as u8 & ((1 << bits) - 1);
+                let field = (i32::from(weight(input, filter)) + packed_bias(bits)) as u8
+                    & ((1 << bits) - 1);
                 stored[bit / 8] =
                     stored[bit / 8] & !(((1 << bits) - 1) << (bit % 8)) | field << (bit % 8);
             }

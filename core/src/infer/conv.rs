@@ -4,23 +4,22 @@
 //! are multiplied four at a time. Of a pool's sums only the largest is requantised.
 
 use super::groups::{Groups, PADDED};
-use super::product::Weights;
+use super::product::{multiply, padded};
 use super::window::Walker;
 use super::{Buffers, Call, requantise};
-use crate::backend::{Backend, ZEROS};
+use crate::backend::{Backend, Product, ZEROS};
 use crate::file::parameters::{Channel, Head};
-use crate::file::weights;
 use crate::plan::{LANES, Work};
 
 #[inline(never)]
-pub fn run<B: Backend, W: Weights>(call: &mut Call, head: &Head) {
+pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     let step = call.step;
-    let Work::Conv { format, walk, pool } = &step.work else { return };
-    let (format, shape) = (W::format(*format), &step.output.shape);
-    let (lanes, members) = (if W::PACKED { 1 } else { LANES }, pool[0].saturating_mul(pool[1]));
+    let Work::Conv { walk, pool, .. } = &step.work else { return };
+    let (packed, shape) = (BITS < 8, &step.output.shape);
+    let (lanes, members) = (if packed { 1 } else { LANES }, pool[0].saturating_mul(pool[1]));
     let fan_in = walk.rows.size * walk.columns.size * step.input.shape.channels;
-    let (quads, filters) = (fan_in.div_ceil(4), weights::padded_filters(format, shape.channels));
-    let panel_words = if W::PACKED { 0 } else { 2 * LANES * quads };
+    let (quads, filters) = (fan_in.div_ceil(4), padded::<BITS>(shape.channels));
+    let panel_words = if packed { 0 } else { 2 * LANES * quads };
     let scratch_words =
         lanes * (quads + filters) + panel_words + if members > 1 { filters } else { 0 };
 
@@ -35,21 +34,32 @@ pub fn run<B: Backend, W: Weights>(call: &mut Call, head: &Head) {
     let mut patches = Patches::new(&groups.walker, input, buffers, fan_in, head.input_zero);
     let output = bytemuck::cast_slice_mut(output);
     let mut results = Results { output, channels, head, filters, best, members, pooled: 0 };
-    while let count @ 1.. = groups.next() {
-        if W::PACKED || count == 1 {
+    if packed {
+        while let count @ 1.. = groups.next() {
             for lane in 0..count {
-                W::multiply::<B>(
-                    format,
-                    patches.one::<B>(&groups, lane),
-                    fan_in,
-                    weights,
-                    &mut sums[..filters],
-                );
+                multiply::<B, BITS>(patches.one::<B>(&groups, lane), fan_in, weights, sums);
                 results.take::<B>(sums, 1);
             }
+        }
+        return;
+    }
+    let product = &mut Product::new(fan_in, weights, channels, head.output_zero, panel, sums);
+    while let count @ 1.. = groups.next() {
+        if count == 1 {
+            B::multiply(patches.one::<B>(&groups, 0), weights, &mut product.sums()[..filters]);
+            results.take::<B>(product.sums(), 1);
+            continue;
+        }
+        let patches = &patches.all::<B>(&groups, count);
+        if count == LANES && members == 1 && head.usual != 0 {
+            let output = results.output.split_off_mut(..LANES * shape.channels);
+            B::output_lanes(patches, product, output.unwrap_or_default());
+        } else if members == LANES {
+            B::pool_lanes(patches, product);
+            results.write::<B>(product.sums(), 1);
         } else {
-            B::multiply_lanes(&patches.all::<B>(&groups, count), fan_in, panel, weights, sums);
-            results.take::<B>(sums, count);
+            B::multiply_lanes(patches, product);
+            results.take::<B>(product.sums(), count);
         }
     }
 }
@@ -164,28 +174,26 @@ struct Results<'a> {
 }
 
 impl Results<'_> {
-    #[inline(always)]
+    #[inline(never)]
     fn take<B: Backend>(&mut self, sums: &mut [i32], windows: usize) {
-        let positions = match self.members {
-            1 => windows,
-            // The usual pool, 2x2, arrives whole.
-            LANES if windows == LANES => largest_of_four(sums, self.filters),
-            _ => self.pool(sums, windows),
-        };
-        if positions > 0 {
-            requantise::positions::<B>(
-                sums,
-                self.filters,
-                positions,
-                self.channels,
-                self.head,
-                &mut self.output,
-            );
-        }
+        let positions = if self.members == 1 { windows } else { self.pool(sums, windows) };
+        self.write::<B>(sums, positions);
+    }
+
+    #[inline(always)]
+    fn write<B: Backend>(&mut self, sums: &[i32], positions: usize) {
+        requantise::positions::<B>(
+            sums,
+            self.filters,
+            positions,
+            self.channels,
+            self.head,
+            &mut self.output,
+        );
     }
 
     /// Leaves the largest sums of each pool that these windows complete, and counts those pools.
-    #[inline(never)]
+    #[inline(always)]
     fn pool(&mut self, sums: &mut [i32], windows: usize) -> usize {
         let mut complete = 0;
         for window in 0..windows {
@@ -200,15 +208,4 @@ impl Results<'_> {
         }
         complete
     }
-}
-
-/// Leaves the largest of four rows in the first, which is one position.
-#[inline(never)]
-fn largest_of_four(sums: &mut [i32], filters: usize) -> usize {
-    let (first, rest) = sums.as_chunks_mut::<2>().0.split_at_mut(filters / 2);
-    let rest = rest.iter().zip(&rest[filters / 2..]).zip(&rest[filters..]);
-    for (a, ((b, c), d)) in first.iter_mut().zip(rest) {
-        *a = [a[0].max(b[0]).max(c[0]).max(d[0]), a[1].max(b[1]).max(c[1]).max(d[1])];
-    }
-    1
 }

@@ -19,10 +19,12 @@ pub fn run<P: Program, B: Backend>(step: &Step, parameters: &[u32], arena: &mut 
         };
     }
     linked! {
-        Dense => clamped(call, product::dense::<B, product::Int8>),
-        Conv => clamped(call, conv::run::<B, product::Int8>),
-        PackedDense => clamped(call, product::dense::<B, product::Packed>),
-        PackedConv => clamped(call, conv::run::<B, product::Packed>),
+        Dense => clamped(call, product::dense::<B, 8>),
+        Conv => clamped(call, conv::run::<B, 8>),
+        Int4Dense => clamped(call, product::dense::<B, 4>),
+        Int4Conv => clamped(call, conv::run::<B, 4>),
+        TernaryDense => clamped(call, product::dense::<B, 2>),
+        TernaryConv => clamped(call, conv::run::<B, 2>),
         Depthwise => clamped(call, depthwise::run::<B>),
         MaxPool => clamped(call, pool::max),
         AveragePool => clamped(call, pool::average),

@@ -4,8 +4,8 @@ use super::window::{Region, Walker};
 use crate::model::Shape;
 use crate::plan::LANES;
 
-/// The start of a window that has padding, and of a lane without a window.
-pub const PADDED: usize = usize::MAX;
+/// The start of a window that has padding, and of a lane without a window: past any input.
+pub const PADDED: usize = 1 << 31;
 
 /// The current group of windows, and the place of the next.
 pub struct Groups<'a> {
@@ -106,7 +106,7 @@ impl<'a> Groups<'a> {
     #[inline(always)]
     pub fn is_whole(&self) -> bool {
         let [a, b, c, d] = self.starts;
-        a | b | c | d != PADDED
+        a | b | c | d < PADDED
     }
 
     /// The window in one of the group's lanes.

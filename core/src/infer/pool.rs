@@ -33,7 +33,7 @@ pub fn average(call: &mut Call, _: &Head) {
 
 #[inline(never)]
 fn average_window(walker: &Walker, region: Region, input: &[i8], output: &mut [i8]) {
-    let (down, across) = (walker.whole.input_step, walker.column_step);
+    let (down, across) = (walker.row_step, walker.column_step);
     if (region.rows, region.columns) == (2, 2) {
         let (top, bottom) = (&input[region.start..], &input[region.start + down..]);
         let taps = top.iter().zip(&top[across..]).zip(bottom.iter().zip(&bottom[across..]));

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+pub use crate::backend::saturate;
 use crate::backend::{self, Backend};
 use crate::file::parameters::{Channel, Head};
 
@@ -58,13 +59,6 @@ pub fn high_product(a: i32, b: i32) -> i32 {
 pub fn rounding_shift(value: i32, shift: u32) -> i32 {
     let halves = value.wrapping_add(value >> 31).wrapping_shr(shift.wrapping_sub(1));
     halves - (halves >> 1)
-}
-
-/// Adds the zero point and clamps to int8.
-#[inline(always)]
-pub fn saturate(value: i32, zero_point: i8) -> i8 {
-    let zero_point = i32::from(zero_point);
-    (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8
 }
 
 /// Takes `count` positions' sums, in rows of `row`, to the start of `output`, and moves on.

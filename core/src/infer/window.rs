@@ -26,6 +26,10 @@ pub struct Walker<'a> {
     room: [usize; 2],
     /// The values of a window with no padding, if its taps are side by side.
     pub whole: Rows,
+    /// Values from one row of taps to the next.
+    pub row_step: usize,
+    /// The values in a row of the window.
+    row_length: usize,
     /// The input's channels.
     pub depth: usize,
     /// Values from one tap to the next in its row.
@@ -39,12 +43,12 @@ impl<'a> Walker<'a> {
         let room =
             |sweep: &Sweep, length: usize| length.saturating_sub((sweep.size - 1) * sweep.dilation);
         // A dilation past the input's size leaves one tap inside, so its step is never taken.
-        let input_step = rows.dilation.min(input.height) * input.width * depth;
+        let row_step = rows.dilation.min(input.height) * input.width * depth;
         let column_step = columns.dilation.min(input.width) * depth;
-        let length = columns.size.wrapping_mul(depth);
-        let whole = Rows { count: rows.size, length, input_step, window_step: length };
+        let row_length = columns.size.saturating_mul(depth);
+        let whole = Rows::new(rows.size, row_length, row_step, row_length);
         let room = [room(rows, input.height), room(columns, input.width)];
-        Self { walk, input, room, whole, depth, column_step }
+        Self { walk, input, room, whole, row_step, row_length, depth, column_step }
     }
 
     /// Whether the taps of a row lie side by side.
@@ -56,7 +60,7 @@ impl<'a> Walker<'a> {
     /// Whether a window with no padding is one run of values.
     #[inline(always)]
     pub fn is_contiguous(&self) -> bool {
-        self.has_runs() && (self.whole.count == 1 || self.whole.input_step == self.whole.length)
+        self.has_runs() && (self.walk.rows.size == 1 || self.row_step == self.row_length)
     }
 
     /// Values from one window to the next, downwards and across.
@@ -144,7 +148,7 @@ impl<'a> Walker<'a> {
             for column in 0..region.columns {
                 visit(
                     first.wrapping_add(column),
-                    region.start + row * self.whole.input_step + column * self.column_step,
+                    region.start + row * self.row_step + column * self.column_step,
                 );
             }
         }
@@ -171,8 +175,8 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     pub fn blocks(&self, region: Region, mut visit: impl FnMut(usize, usize, &Rows)) {
         let (columns, length) = self.runs_of(region);
-        let rows = Rows { count: region.rows, length, ..self.whole };
         for column in 0..columns {
+            let rows = Rows::new(region.rows, length, self.row_step, self.row_length);
             visit(
                 region.start + column * self.column_step,
                 (region.tap + column) * self.depth,

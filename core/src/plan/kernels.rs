@@ -28,8 +28,10 @@ macro_rules! kernels {
 kernels! {
     Dense: "int8 dense",
     Conv: "int8 convolution",
-    PackedDense: "int4 or ternary dense",
-    PackedConv: "int4 or ternary convolution",
+    Int4Dense: "int4 dense",
+    Int4Conv: "int4 convolution",
+    TernaryDense: "ternary dense",
+    TernaryConv: "ternary convolution",
     Depthwise: "depthwise convolution",
     MaxPool: "max pool",
     AveragePool: "average pool",

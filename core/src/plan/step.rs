@@ -164,9 +164,11 @@ impl Step {
             }
             Work::Softmax if float => Kernel::FloatSoftmax,
             Work::Dense { format: Format::Int8 } => Kernel::Dense,
-            Work::Dense { .. } => Kernel::PackedDense,
+            Work::Dense { format: Format::Int4 } => Kernel::Int4Dense,
+            Work::Dense { .. } => Kernel::TernaryDense,
             Work::Conv { format: Format::Int8, .. } => Kernel::Conv,
-            Work::Conv { .. } => Kernel::PackedConv,
+            Work::Conv { format: Format::Int4, .. } => Kernel::Int4Conv,
+            Work::Conv { .. } => Kernel::TernaryConv,
             Work::Depthwise { .. } => Kernel::Depthwise,
             Work::MaxPool { .. } => Kernel::MaxPool,
             Work::AveragePool { .. } => Kernel::AveragePool,
