@@ -29,8 +29,6 @@ pub fn built_in() -> [(&'static str, Case); 6] {
 pub fn one_for_each_kernel() -> Vec<Case> {
     let op = Layer::new;
     let activation = |activation| op(Op::Activation(activation)).unfused();
-    let [int4, ternary] =
-        [Format::Int4, Format::Ternary].map(|format| move |layer: Layer| layer.weights(format));
     let relu6 = op(Op::Activation(Activation::Relu6));
     let denses = [dense(37), relu6, dense(16), relu(), dense(3)];
     let convolutions = [
@@ -44,13 +42,8 @@ pub fn one_for_each_kernel() -> Vec<Case> {
         conv(8, 3).stride(2).same(),
         conv(2, 2),
     ];
-    let packed = |layers: &[Layer]| {
-        layers
-            .iter()
-            .zip([int4, int4, ternary].iter().cycle())
-            .map(|(&layer, pack)| pack(layer))
-            .collect()
-    };
+    let packed =
+        |layers: &[Layer], format| layers.iter().map(|layer| layer.weights(format)).collect();
     let doubling = op(Op::Depthwise { multiplier: 2, window: Window::new([2, 3]) });
     let depthwises = [
         depthwise(3).same(),
@@ -76,8 +69,10 @@ pub fn one_for_each_kernel() -> Vec<Case> {
     let integer: [Vec<Layer>; _] = [
         denses.into(),
         convolutions.into(),
-        packed(&denses),
-        packed(&convolutions),
+        packed(&denses, Format::Int4),
+        packed(&convolutions, Format::Int4),
+        packed(&denses, Format::Ternary),
+        packed(&convolutions, Format::Ternary),
         depthwises.into(),
         pools(max_pool),
         pools(average_pool),

@@ -7,7 +7,7 @@
 
 use core::arch::{asm, naked_asm};
 
-pub use super::arm_lanes::{Finish, lanes};
+pub use super::arm_lanes::{multiply_lanes, output_lanes, pool_lanes};
 use super::chip::Strip;
 pub use super::thumb_copy::{copy_bytes, copy_words};
 use crate::file::parameters::Channel;

@@ -12,15 +12,11 @@ use crate::file::parameters::Channel;
 use crate::file::weights::TILE;
 
 /// What becomes of the sums.
-#[derive(Default)]
-pub enum Finish<'a> {
-    /// A row for each patch.
-    #[default]
-    Sums,
-    /// One row, of each filter's largest.
-    Largest,
-    /// A row of int8 for each patch.
-    Outputs(&'a mut [i8]),
+#[repr(u32)]
+enum Finish {
+    Sums = 0,
+    Largest = 1,
+    Outputs = 2,
 }
 
 /// What [`run`] copies to its stack, from offset 0.
@@ -35,8 +31,7 @@ struct Job {
     /// The next filter's rescale, and the end of those.
     channel: *const Channel,
     last_channel: *const Channel,
-    /// 0 for sums, 1 for the largest, and 2 for outputs.
-    finish: usize,
+    finish: Finish,
     /// Twice the output's zero point, plus 1.
     offset: i32,
     /// The filters in whole tiles, and the rest.
@@ -47,15 +42,38 @@ struct Job {
 }
 
 #[inline(always)]
-pub fn lanes(patches: &Patches, product: &mut Product, finish: Finish) {
+pub fn multiply_lanes(patches: &Patches, product: &mut Product) {
+    let (sums, row_bytes) = (product.sums.as_mut_ptr().cast(), product.filters * 4);
+    // SAFETY: a product has four rows of sums.
+    unsafe { start(patches, product, Finish::Sums, sums, row_bytes) }
+}
+
+#[inline(always)]
+pub fn pool_lanes(patches: &Patches, product: &mut Product) {
+    let sums = product.sums.as_mut_ptr().cast();
+    // SAFETY: a product has a first row of sums.
+    unsafe { start(patches, product, Finish::Largest, sums, 0) }
+}
+
+#[inline(always)]
+pub fn output_lanes(patches: &Patches, product: &mut Product, output: &mut [i8]) {
+    let row_bytes = product.channels.len();
+    let output = output[..4 * row_bytes].as_mut_ptr().cast();
+    // SAFETY: the output has four rows.
+    unsafe { start(patches, product, Finish::Outputs, output, row_bytes) }
+}
+
+/// # Safety
+/// `results` must have room for what `finish` writes, in rows of `row_bytes`.
+#[inline(always)]
+unsafe fn start(
+    patches: &Patches,
+    product: &mut Product,
+    finish: Finish,
+    results: *mut u8,
+    row_bytes: usize,
+) {
     let Product { fan_in, filters, channels, .. } = *product;
-    let (results, row_bytes, finish) = match finish {
-        Finish::Sums => (product.sums.as_mut_ptr().cast(), filters * 4, 0),
-        Finish::Largest => (product.sums.as_mut_ptr().cast(), 0, 1),
-        Finish::Outputs(output) => {
-            (output[..4 * channels.len()].as_mut_ptr().cast(), channels.len(), 2)
-        }
-    };
     let job = Job {
         panel: product.panel.as_mut_ptr(),
         weights: product.weights.as_ptr(),
@@ -69,7 +87,7 @@ pub fn lanes(patches: &Patches, product: &mut Product, finish: Finish) {
         narrow: filters % TILE,
         filter_bytes: fan_in.next_multiple_of(4),
     };
-    // SAFETY: the product's sizes were checked when it was made, and the others just now.
+    // SAFETY: the product's sizes were checked when it was made.
     unsafe { run(&product.addresses(patches), fan_in, &job) }
 }
 

@@ -72,19 +72,19 @@ impl Backend for Chip {
     #[cfg(not(backend = "thumb"))]
     #[inline(always)]
     fn multiply_lanes(patches: &super::Patches, product: &mut super::Product) {
-        isa::lanes(patches, product, Default::default());
+        isa::multiply_lanes(patches, product);
     }
 
     #[cfg(backend = "arm_dsp")]
     #[inline(always)]
     fn pool_lanes(patches: &super::Patches, product: &mut super::Product) {
-        isa::lanes(patches, product, isa::Finish::Largest);
+        isa::pool_lanes(patches, product);
     }
 
     #[cfg(backend = "arm_dsp")]
     #[inline(always)]
     fn output_lanes(patches: &super::Patches, product: &mut super::Product, output: &mut [i8]) {
-        isa::lanes(patches, product, isa::Finish::Outputs(output));
+        isa::output_lanes(patches, product, output);
     }
 
     #[cfg(backend = "thumb")]

@@ -116,7 +116,7 @@ tile!(narrow_tile, 2, "at" => "t0" "t1");
 
 /// Writes a row of sums for each patch.
 #[inline(always)]
-pub fn lanes(patches: &Patches, product: &mut Product, (): ()) {
+pub fn multiply_lanes(patches: &Patches, product: &mut Product) {
     let Product { fan_in, filters, .. } = *product;
     let (quads, wide, mut starts) = (fan_in.div_ceil(4), filters - filters % TILE, [0; 4]);
     let (panel, weights, sums) =

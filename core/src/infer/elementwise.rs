@@ -74,8 +74,8 @@ pub fn combine<T: Pod>(call: &mut Call, op: impl Fn(T, T) -> T + Copy) {
     let (values, output) = call.tensors::<T, T>(other);
     broadcast(values, &other.shape, output, &step.output.shape, &mut |output, values| {
         // A copy of its constants can stay in registers.
-        let op = op;
-        output.iter_mut().zip(values).for_each(|(a, &b)| *a = op(*a, b));
+        let local = op;
+        output.iter_mut().zip(values).for_each(|(a, &b)| *a = local(*a, b));
     });
 }
 

@@ -2,5 +2,7 @@
 
 mod chips;
 mod damage;
+mod file;
+mod plan;
 mod random;
 mod tflite;
