@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use crate::file::parameters::Parameters;
 use crate::file::{Frame, LoadError, Mote, Program};
 use crate::infer::{InputError, Raw, Session};
-use crate::plan::{Kernels, Plan, Step};
+use crate::plan::{Kernel, Kernels, Plan, Step};
 
 /// A model with its plan as a constant. [`model!`](crate::model!) declares one.
 ///
@@ -54,6 +54,12 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
+    // A small dense layer spends a third of its time finding its buffers, which constants spare it.
+    // Beside a convolution, that is not worth any code.
+    const UNROLLED: &'static [Step] = {
+        let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
+        if M::STEPS.len() <= 4 && M::PLAN.kernels.without(simple).0 == 0 { M::STEPS } else { &[] }
+    };
 
     #[inline(always)]
     fn plan(&self) -> &Plan {
@@ -116,8 +122,6 @@ impl<'a, M: Fixed> Mote<'a, M> {
 /// Declares a model as a type, with its plan worked out and its buffers sized at compile time.
 ///
 /// ```
-/// use motenet_core::model::{Shape, zoo};
-///
 /// motenet_core::model! {
 ///     /// Tells gestures apart, from two seconds of an accelerometer.
 ///     pub Gestures: Shape::signal(100, 3) => [conv1d(8, 5).stride(2), relu(), global_average_pool(), dense(4)]
@@ -129,8 +133,6 @@ impl<'a, M: Fixed> Mote<'a, M> {
 /// compile error: "layer 2 (conv) has a 5x5 window, but its input is only 4x4".
 ///
 /// ```compile_fail
-/// use motenet_core::model::Shape;
-///
 /// motenet_core::model!(Wrong: Shape::image(8, 8, 1) => [max_pool(2), conv(4, 5)]);
 /// ```
 #[macro_export]

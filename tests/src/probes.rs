@@ -30,7 +30,7 @@ pub fn one_for_each_kernel() -> Vec<Case> {
     let op = Layer::new;
     let activation = |activation| op(Op::Activation(activation)).unfused();
     let relu6 = op(Op::Activation(Activation::Relu6));
-    let denses = [dense(37), relu6, dense(16), relu(), dense(3)];
+    let denses = [dense(37), relu6, dense(16), relu(), dense(9), dense(70), dense(3)];
     let convolutions = [
         conv(9, 3).same(),
         relu(),
@@ -57,7 +57,7 @@ pub fn one_for_each_kernel() -> Vec<Case> {
     let means = [Some(Axis::Height), None, Some(Axis::Channels)].map(|axis| op(Op::Mean { axis }));
     let adds = [add(0), relu6, add(0), add(2)];
     let multiplies = [0, 0, 1].map(|with| op(Op::Multiply { with }));
-    let softmaxes = [1.0, 0.5, 2.0].map(|beta| op(Op::Softmax { beta }));
+    let softmaxes = [1.0, 0.5, 2.0, 1.0, 0.25].map(|beta| op(Op::Softmax { beta }));
     let copies = [
         op(Op::Constant { shape: INPUT }),
         op(Op::Concat { with: 0, axis: Axis::Channels }),
@@ -79,7 +79,7 @@ pub fn one_for_each_kernel() -> Vec<Case> {
         means.into(),
         adds.into(),
         multiplies.into(),
-        vec![tanh(), sigmoid(), tanh()],
+        vec![tanh(), sigmoid(), tanh(), sigmoid(), tanh()],
         softmaxes.into(),
         copies.into(),
         conversions.into(),

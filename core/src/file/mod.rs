@@ -34,6 +34,8 @@ compile_error!("model files run in place, and are little-endian");
 pub trait Program: Copy {
     /// The kernels to link.
     const KERNELS: Kernels;
+    /// Every step, if there are at most four and they should be compiled one by one; else none.
+    const UNROLLED: &'static [Step] = &[];
 
     /// The plan.
     fn plan(&self) -> &Plan;

@@ -19,7 +19,10 @@ pub fn run<P: Program, B: Backend>(step: &Step, parameters: &[u32], arena: &mut 
         };
     }
     linked! {
-        Dense => clamped(call, product::dense::<B, 8>),
+        Dense => match const { P::UNROLLED.is_empty() } {
+            true => clamped(call, product::dense::<B, 8>),
+            false => clamped(call, product::dense_inline::<B, 8>),
+        },
         Conv => clamped(call, conv::run::<B, 8>),
         Int4Dense => clamped(call, product::dense::<B, 4>),
         Int4Conv => clamped(call, conv::run::<B, 4>),

@@ -44,9 +44,14 @@ struct Buffers<'a> {
 
 impl Call<'_> {
     /// Borrows `read`, the output, and `scratch_words` of scratch.
+    #[inline(never)]
     fn split(&mut self, read: &Tensor, scratch_words: usize) -> Buffers<'_> {
-        let words = |tensor: &Tensor| tensor.offset / 4..tensor.range().end.div_ceil(4);
-        let (read, written) = (words(read), words(&self.step.output));
+        self.split_inline(read, scratch_words)
+    }
+
+    #[inline(always)]
+    fn split_inline(&mut self, read: &Tensor, scratch_words: usize) -> Buffers<'_> {
+        let (read, written) = (read.words(), self.step.output.words());
         let (below, rest) = self.arena.split_at_mut(written.start);
         let (output, above) = rest.split_at_mut(written.len());
         // The input's side of the output, with its place there, and the other side.

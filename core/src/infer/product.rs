@@ -45,12 +45,17 @@ pub fn padded<const BITS: usize>(filters: usize) -> usize {
 
 #[inline(never)]
 pub fn dense<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
+    dense_inline::<B, BITS>(call, head);
+}
+
+#[inline(always)]
+pub fn dense_inline<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     let (step, fan_in) = (call.step, call.step.input.values());
     let channels = call.parameters.take::<Channel>(step.output.shape.channels);
     let mut weights = call.parameters.rest();
     let stored_inputs = if BITS == 8 { fan_in.next_multiple_of(4) } else { fan_in };
     let Buffers { input, output, scratch } =
-        call.split(&step.input, padded::<BITS>(channels.len()).min(DENSE_CHUNK));
+        call.split_inline(&step.input, padded::<BITS>(channels.len()).min(DENSE_CHUNK));
     let mut output = bytemuck::cast_slice_mut(output);
     for channels in channels.chunks(DENSE_CHUNK) {
         let filters = padded::<BITS>(channels.len());

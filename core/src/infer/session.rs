@@ -170,11 +170,23 @@ impl<'a, P: Program> Session<'a, P> {
     #[inline]
     fn run_on<B: Backend>(&mut self, mut go_on: impl FnMut(&Step, &[u8]) -> bool) {
         let parameters = self.mote.frame.parameters();
-        for step in self.mote.program.steps() {
-            let step = step.borrow();
-            dispatch::run::<P, B>(step, parameters, self.arena);
-            if !go_on(step, self.tensor(&step.output)) {
-                break;
+        macro_rules! run {
+            (unrolled $($index:literal)*) => {$(
+                if const { $index < P::UNROLLED.len() } {
+                    run!(&P::UNROLLED[$index]);
+                }
+            )*};
+            ($step:expr) => {
+                dispatch::run::<P, B>($step, parameters, self.arena);
+                if !go_on($step, self.tensor(&$step.output)) {
+                    return;
+                }
+            };
+        }
+        run!(unrolled 0 1 2 3);
+        if const { P::UNROLLED.is_empty() } {
+            for step in self.mote.program.steps() {
+                run!(step.borrow());
             }
         }
     }

@@ -37,7 +37,14 @@ impl Tensor {
         self.shape.height * self.shape.width * self.shape.channels
     }
 
+    /// The indices of the arena's words that hold it.
+    #[inline(always)]
+    pub(crate) const fn words(&self) -> core::ops::Range<usize> {
+        self.offset / 4..self.range().end.div_ceil(4)
+    }
+
     /// Its bytes' indices in the arena.
+    #[inline(always)]
     pub const fn range(&self) -> core::ops::Range<usize> {
         self.offset..self.offset + self.values() * self.element.bytes()
     }
@@ -150,6 +157,7 @@ impl Step {
     }
 
     /// The code that runs it.
+    #[inline(always)]
     pub const fn kernel(&self) -> Kernel {
         let float = self.is_float();
         match self.work {

@@ -5,16 +5,15 @@ use motenet_core::Fixed;
 use motenet_core::file::{Aligned, CRC, LoadError, Mote};
 use motenet_core::infer::InputError;
 use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
-use motenet_core::model::Shape;
 
 motenet_core::model!(Pair: Shape::vector(3) => [dense(2)]);
 motenet_core::model!(Other: Shape::vector(3) => [dense(2), tanh()]);
 
 /// The example in `docs/format.md`.
 #[rustfmt::skip]
-static PINNED: Aligned<[u8; 180]> = Aligned([
-    b'M', b'O', b'T', b'E', 1, 0, 0, 0, 180, 0, 0, 0, 48, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0,                         // fingerprint
+static PINNED: Aligned<[u8; 168]> = Aligned([
+    b'M', b'O', b'T', b'E', 1, 0, 0, 0, 168, 0, 0, 0, 48, 0, 0, 0,
+    0xBE, 0x5E, 0x8A, 0xF3, 0x98, 0x69, 0xDC, 0xC4, // fingerprint
     1, 0, 0, 0, 0, 0, 0, 0,                         // one input scaling, and no output scaling
     7, b'n', b'o', 0, b'y', b'e', b's', 0, 0,       // labels, and no columns
     0, 0, 1,                                        // classes, plain values, rank 1
@@ -30,7 +29,7 @@ static PINNED: Aligned<[u8; 180]> = Aligned([
     0x86, 0xFB, 0xFF, 0xFF,  0, 0, 0, 0x80,  1, 0, 0, 0,  // -12 - 126 * 9, then 1/8
     0x1E, 0x06, 0, 0,  0, 0, 0, 0x80,  2, 0, 0, 0,        // 54 + 126 * 12, then 1/16
     129, 0xFE, 133, 0xFA,  131, 0xFC, 128, 0,       // inputs 0 and 2, then 1 and padding
-    0, 0, 0, 0,                                     // CRC
+    0xF3, 0x97, 0xCE, 0x5E,                         // CRC
 ]);
 
 fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
@@ -94,14 +93,14 @@ fn loading_says_what_is_wrong() {
         assert!(matches!(load(&PINNED.0[..given]), Err(LoadError::Truncated { .. })), "{given}");
     }
     assert_eq!(load(b"TFL3 and so on"), Err(LoadError::Foreign));
-    assert_eq!(changed(166, 9, false), Err(LoadError::Corrupt));
+    assert_eq!(changed(160, 9, false), Err(LoadError::Corrupt));
     assert_eq!(changed(4, 2, false), Err(LoadError::Corrupt));
     assert_eq!(changed(4, 2, true), Err(LoadError::Newer { version: 2 }));
     // The step's output, moved onto its input.
     assert_eq!(changed(74, 0, true), Err(LoadError::Invalid));
 
-    let mut shifted = Aligned([0; 184]);
-    shifted.0[1..181].copy_from_slice(&PINNED.0);
+    let mut shifted = Aligned([0; 172]);
+    shifted.0[1..169].copy_from_slice(&PINNED.0);
     assert_eq!(Mote::load(&shifted.0[1..]).err(), Some(LoadError::Unaligned));
 }
 
