@@ -31,7 +31,7 @@ pub enum Cause {
     /// A tensor is past [`MAX_VALUES`], or the weights are past [`MAX_WEIGHTS`].
     TooLarge,
     /// The window is larger than its padded input.
-    WindowTooLarge { window: Window, input: Shape },
+    WindowTooLarge { size: [usize; 2], dilated: bool, input: Shape },
     /// The layer names a tensor that is not computed before it.
     NotEarlier { tensor: usize },
     /// Two shapes that must agree do not.
@@ -116,7 +116,9 @@ const fn slide(window: Window, input: Shape, channels: usize) -> Result<Shape, C
         (_, [0, _] | [_, 0], ..) | (_, _, [0, _] | [_, 0], _) | (.., [0, _] | [_, 0]) => {
             Err(Cause::Zero)
         }
-        _ => Err(Cause::WindowTooLarge { window, input }),
+        _ => {
+            Err(Cause::WindowTooLarge { size, dilated: dilation[0] > 1 || dilation[1] > 1, input })
+        }
     }
 }
 
@@ -200,15 +202,12 @@ impl ModelError {
                 .text(" values in a tensor or ")
                 .number(MAX_WEIGHTS)
                 .text(" weights in a model"),
-            Cause::WindowTooLarge { window, input } => {
-                let spread = window.dilation[0] > 1 || window.dilation[1] > 1;
-                subject
-                    .text("has a ")
-                    .sizes(&window.size)
-                    .text(if spread { " dilated" } else { "" })
-                    .text(" window, but its input is only ")
-                    .sizes(&[input.height, input.width])
-            }
+            Cause::WindowTooLarge { size, dilated, input } => subject
+                .text("has a ")
+                .sizes(&size)
+                .text(if dilated { " dilated" } else { "" })
+                .text(" window, but its input is only ")
+                .sizes(&[input.height, input.width]),
             Cause::NotEarlier { tensor } => {
                 subject.text("reads layer ").number(tensor).text(", which does not come before it")
             }
