@@ -55,10 +55,14 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
     // A small dense layer spends a third of its time finding its buffers, which constants spare it.
-    // Beside a convolution, that is not worth any code.
+    // Beside a convolution that is not worth any code, and a lone step folds by itself.
     const UNROLLED: &'static [Step] = {
         let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
-        if M::STEPS.len() <= 4 && M::PLAN.kernels.without(simple).0 == 0 { M::STEPS } else { &[] }
+        if matches!(M::STEPS.len(), 2..=4) && M::PLAN.kernels.without(simple).0 == 0 {
+            M::STEPS
+        } else {
+            &[]
+        }
     };
 
     #[inline(always)]
