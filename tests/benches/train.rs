@@ -105,6 +105,7 @@ fn main() {
             ];
             best.iter_mut().zip(times).for_each(|(best, time)| *best = best.min(time));
         }
+        eprintln!("{}: {best:.3?}", case.name);
         let [one, all, torch, jax] = best;
         let shown = |value: f64, digits: usize, unit: &str| match value.is_finite() {
             true => format!("{value:.digits$}{unit}"),
