@@ -1,7 +1,7 @@
 //! Integer convolution, with its fused max pool.
 //!
 //! Each window becomes a patch: its values side by side, in place if they already are. Int8 patches
-//! are multiplied four at a time. Of a pool's sums only the largest is requantised.
+//! are multiplied four at a time, where the plan has room. Of a pool's sums only the largest is requantised.
 
 use super::groups::{Groups, PADDED};
 use super::product::{multiply, padded};
@@ -14,12 +14,12 @@ use crate::plan::{LANES, Work};
 #[inline(never)]
 pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     let step = call.step;
-    let Work::Conv { walk, pool, .. } = &step.work else { return };
-    let (packed, shape) = (BITS < 8, &step.output.shape);
-    let (lanes, members) = (if packed { 1 } else { LANES }, pool[0].saturating_mul(pool[1]));
+    let Work::Conv { walk, pool, batched, .. } = &step.work else { return };
+    let (batched, shape) = (BITS == 8 && *batched, &step.output.shape);
+    let (lanes, members) = (if batched { LANES } else { 1 }, pool[0].saturating_mul(pool[1]));
     let fan_in = walk.rows.size * walk.columns.size * step.input.shape.channels;
     let (quads, filters) = (fan_in.div_ceil(4), padded::<BITS>(shape.channels));
-    let panel_words = if packed { 0 } else { 2 * LANES * quads };
+    let panel_words = if batched { 2 * LANES * quads } else { 0 };
     let scratch_words =
         lanes * (quads + filters) + panel_words + if members > 1 { filters } else { 0 };
 
@@ -34,20 +34,16 @@ pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     let mut patches = Patches::new(&groups.walker, input, buffers, fan_in, head.input_zero);
     let output = bytemuck::cast_slice_mut(output);
     let mut results = Results { output, channels, head, filters, best, members, pooled: 0 };
-    if packed {
+    if !batched {
         while let count @ 1.. = groups.next() {
-            for lane in 0..count {
-                multiply::<B, BITS>(patches.one::<B>(&groups, lane), fan_in, weights, sums);
-                results.take::<B>(sums, 1);
-            }
+            singly::<B, BITS>(&groups, count, &mut patches, weights, sums, &mut results);
         }
         return;
     }
     let product = &mut Product::new(fan_in, weights, channels, head.output_zero, panel, sums);
     while let count @ 1.. = groups.next() {
         if count == 1 {
-            B::multiply(patches.one::<B>(&groups, 0), weights, &mut product.sums()[..filters]);
-            results.take::<B>(product.sums(), 1);
+            singly::<B, BITS>(&groups, 1, &mut patches, weights, product.sums(), &mut results);
             continue;
         }
         let patches = &patches.all::<B>(&groups, count);
@@ -64,12 +60,30 @@ pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     }
 }
 
+/// Works through a group's windows one at a time.
+#[inline(never)]
+fn singly<B: Backend, const BITS: usize>(
+    groups: &Groups,
+    count: usize,
+    patches: &mut Patches,
+    weights: &[u32],
+    sums: &mut [i32],
+    results: &mut Results,
+) {
+    let (sums, fan_in) = (&mut sums[..results.filters], patches.fan_in);
+    for lane in 0..count {
+        multiply::<B, BITS>(patches.one::<B>(groups, lane), fan_in, weights, sums);
+        results.take::<B>(sums, 1);
+    }
+}
+
 /// Finds or makes the patches of a group's windows.
 struct Patches<'a> {
     input: &'a [u32],
     /// Room for a patch in each lane.
     buffers: &'a mut [u32],
-    /// The words in a patch.
+    /// The values in a patch, and its words.
+    fan_in: usize,
     quads: usize,
     /// Four values of padding.
     padding: u32,
@@ -93,7 +107,7 @@ impl<'a> Patches<'a> {
         let last_word = padding & used | ZEROS & !used;
         buffers.fill(last_word);
         let in_place = walker.is_contiguous() && walker.depth.is_multiple_of(4);
-        Self { input, buffers, quads: fan_in.div_ceil(4), padding, last_word, in_place }
+        Self { input, buffers, fan_in, quads: fan_in.div_ceil(4), padding, last_word, in_place }
     }
 
     /// Every lane's patch. Those after `count` hold anything.

@@ -50,8 +50,8 @@ impl Hash {
     const fn work(self, work: &Work) -> Self {
         match work {
             Work::Dense { format } => self.words(&[0, *format as usize]),
-            Work::Conv { format, walk, pool } => {
-                self.words(&[1, *format as usize]).walk(walk).words(pool)
+            Work::Conv { format, walk, pool, batched } => {
+                self.words(&[1, *format as usize, *batched as usize]).walk(walk).words(pool)
             }
             Work::Depthwise { walk } => self.words(&[2]).walk(walk),
             Work::MaxPool { walk } => self.words(&[3]).walk(walk),

@@ -142,7 +142,7 @@ const fn step(
         }
         // With one channel the two are the same, and the convolution is faster.
         Op::Conv { window, .. } | Op::Depthwise { window, .. } => {
-            Work::Conv { format, walk: walk(window, input.shape), pool: [1, 1] }
+            Work::Conv { format, walk: walk(window, input.shape), pool: [1, 1], batched: false }
         }
         Op::BatchNorm => Work::Depthwise { walk: walk(&Window::new([1, 1]), input.shape) },
         Op::MaxPool { window } => Work::MaxPool { walk: walk(window, input.shape) },

@@ -17,7 +17,7 @@ pub use step::{DENSE_CHUNK, LANES, Step, Tensor, Work};
 use serde::{Deserialize, Serialize};
 
 use crate::file::parameters;
-use crate::model::{Cause, Model, ModelError};
+use crate::model::{Cause, Format, Model, ModelError};
 
 /// The largest arena, and the most bytes of parameters, that a plan may have.
 pub const MAX_BYTES: usize = 1 << 29;
@@ -52,6 +52,7 @@ impl Plan {
             Err(error) => return Err(error),
         };
         let (steps, _) = steps.split_at_mut(plan.steps);
+        batch_convolutions(steps);
         plan.parameter_bytes = size_of::<parameters::Edges>();
         let mut index = 0;
         while index < steps.len() {
@@ -67,6 +68,29 @@ impl Plan {
         match arena::place(&mut plan, steps) {
             Ok(()) => Ok(plan),
             Err(layer) => Err(model.error(layer, Cause::TooLarge)),
+        }
+    }
+}
+
+/// Batches each int8 convolution, unless its scratch would grow the arena by more than 4 KB.
+const fn batch_convolutions(steps: &mut [Step]) {
+    const SPARE_BYTES: usize = 4096;
+    let (mut largest, mut index) = (0, 0);
+    while index < steps.len() {
+        let tensors = steps[index].input.bytes() + steps[index].output.bytes();
+        largest = if tensors > largest { tensors } else { largest };
+        index += 1;
+    }
+    while index > 0 {
+        index -= 1;
+        let mut step = steps[index];
+        if let Work::Conv { format: Format::Int8, batched, .. } = &mut step.work {
+            *batched = true;
+            if step.scratch_bytes()
+                <= largest + SPARE_BYTES - step.input.bytes() - step.output.bytes()
+            {
+                steps[index] = step;
+            }
         }
     }
 }

@@ -78,7 +78,8 @@ pub enum Work {
     /// A fully connected layer.
     Dense { format: Format },
     /// A convolution, of which only the largest value in each `pool` of positions is kept.
-    Conv { format: Format, walk: Walk, pool: [usize; 2] },
+    /// `batched` int8 ones work on [`LANES`] positions at once, which is faster and takes more scratch.
+    Conv { format: Format, walk: Walk, pool: [usize; 2], batched: bool },
     /// A depthwise convolution, or a batch norm that had no layer to fold into.
     Depthwise { walk: Walk },
     /// The largest value in each window.
@@ -260,12 +261,12 @@ impl Step {
             _ if self.is_float() => (0, 0),
             Work::Dense { .. } if channels > DENSE_CHUNK => (0, DENSE_CHUNK),
             Work::Dense { format } => (0, weights::padded_filters(format, channels)),
-            Work::Conv { format, pool, .. } => {
+            Work::Conv { format, pool, batched, .. } => {
                 let row = weights::padded_filters(format, channels);
                 let best = !matches!(pool, [1, 1]) as usize;
                 match format {
                     // Each lane has a patch of bytes, and one of halfwords.
-                    Format::Int8 => {
+                    Format::Int8 if batched => {
                         (patch.saturating_mul(3 * LANES), row.saturating_mul(LANES + best))
                     }
                     _ => (patch, row.saturating_mul(1 + best)),

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use motenet::import::Network;
 use motenet::network::{Architecture, Interface, ModelFile};
 use motenet_core::meaning::{Scaling, Source, Task};
-use motenet_core::model::{Element, Format};
+use motenet_core::model::*;
 
 use crate::reference::{floats, run_float, run_integer};
 
@@ -29,6 +29,20 @@ pub fn cases(count: u64) -> impl Iterator<Item = Case> {
     let (start, end) = setting.split_once("..").unwrap_or(("0", &setting));
     let [start, end] = [start, end].map(|seed| seed.parse().expect("a count or a range of seeds"));
     (start..end).map(Case::new)
+}
+
+/// Cases that are larger than the random ones in some way that a kernel treats apart: windows too
+/// wide to batch, sums long enough to fill packed weights' halfwords, and several chunks of outputs.
+pub fn large_cases() -> impl Iterator<Item = Case> {
+    const LAYERS: [&[Layer]; 3] = [
+        &[conv(11, 3).same(), relu(), max_pool(2), conv(3, 2)],
+        &[dense(7), relu(), dense(139), dense(5)],
+        &[depthwise(3).same(), conv(70, 1), depthwise(5).same(), average_pool(5)],
+    ];
+    let models = [Format::Int8, Format::Int4, Format::Ternary].into_iter().flat_map(|format| {
+        LAYERS.map(|layers| Model::new(Shape::image(5, 6, 61), layers).weights(format))
+    });
+    models.zip(0..).map(|(model, seed)| Case::with_numbers(seed, model.into()))
 }
 
 /// The interface of a model that takes and gives plain numbers.

@@ -8,7 +8,7 @@ use motenet::network::ModelFile;
 use motenet_sim::qemu::{Device, Run};
 use motenet_sim::{Board, Core, Firmware};
 use motenet_tests::probes::roomy_board;
-use motenet_tests::random::{Case, cases};
+use motenet_tests::random::{Case, cases, large_cases};
 use motenet_tests::vectors;
 
 /// The work that an imported model gets, unless the test is thorough.
@@ -51,7 +51,7 @@ fn check_case(case: &Case, core: Core, firmware: Firmware) {
 }
 
 fn random_models_match_the_reference(core: Core, fixed_seed: u64) {
-    cases(120).for_each(|case| check_case(&case, core, Firmware::Loader));
+    cases(120).chain(large_cases()).for_each(|case| check_case(&case, core, Firmware::Loader));
     check_case(&Case::new(fixed_seed), core, Firmware::Fixed);
 }
 

@@ -81,6 +81,17 @@ fn norms_activations_and_pools_fuse_into_the_layer_before() {
 }
 
 #[test]
+fn a_wide_window_gives_up_batching_only_where_it_would_grow_the_arena() {
+    let batched = |layers: &[_]| {
+        let (_, steps) =
+            Architecture::from(Model::new(Shape::image(6, 6, 64), layers)).plan().unwrap();
+        matches!(steps[0].work, Work::Conv { batched: true, .. })
+    };
+    assert!(!batched(&[conv(8, 3)]));
+    assert!(batched(&[conv(8, 3), conv(1024, 1)]));
+}
+
+#[test]
 fn a_model_that_cannot_work_is_refused_in_a_sentence() {
     let refusal = |layers: &[_]| {
         Architecture::from(Model::new(Shape::image(8, 8, 1), layers)).plan().unwrap_err().message

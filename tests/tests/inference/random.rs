@@ -1,11 +1,11 @@
 //! Random models against the reference interpreter.
 
 use motenet::import::{Network, remove_dead_channels};
-use motenet_tests::random::cases;
+use motenet_tests::random::{cases, large_cases};
 
 #[test]
 fn the_host_matches_the_reference() {
-    for case in cases(1500) {
+    for case in cases(1500).chain(large_cases()) {
         let model = case.encode();
         case.check("host", &model.run(&case.inputs.concat()).outputs);
         let portable = model.map(case.inputs.len(), |index, session| {
