@@ -4,7 +4,7 @@ use motenet_core::file::Mote;
 use motenet_core::plan::Step;
 
 use super::Footprint;
-use crate::{Board, Firmware};
+use crate::Board;
 
 /// A refusal, with the bytes needed and available and the layer most to blame.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,8 +20,15 @@ pub struct Misfit {
 
 impl Misfit {
     pub(super) fn new(footprint: &Footprint, mote: &Mote, board: &Board) -> Self {
-        let Footprint { model_bytes, code_bytes, arena_bytes, static_bytes, stack_bytes, measured } =
-            *footprint;
+        let Footprint {
+            model_bytes,
+            code_bytes,
+            arena_bytes,
+            static_bytes,
+            stack_bytes,
+            measured,
+            firmware,
+        } = *footprint;
         let (mut message, mut layer) = (format!("the model does not fit {}", board.name), None);
         let mut blame = |share: fn(&Step) -> usize, verb: &str| {
             let step = mote
@@ -46,17 +53,17 @@ impl Misfit {
         }
         let (needed, available) = (footprint.ram_bytes(), board.ram_bytes());
         if needed > available {
-            let statics = arena_bytes + static_bytes;
+            let stack = stack_bytes + static_bytes;
             message += &format!(
-                "\n  RAM: {needed} bytes needed (arena {statics}, stack {stack_bytes}), {available} available"
+                "\n  RAM: {needed} bytes needed (arena {arena_bytes}, stack {stack}), {available} available"
             );
-            if measured && statics <= available {
+            if measured && arena_bytes + static_bytes <= available {
                 message += &format!("\n    the stack overflows, by {}", needed - available);
             }
             message.extend(blame(|step| step.live_bytes, "keeps alive"));
         }
 
-        let roomy = |other: &Board| Footprint::bound(mote, other.core, Firmware::Fixed).fits(other);
+        let roomy = |other: &Board| Footprint::bound(mote, other.core, firmware).fits(other);
         let others =
             Board::all().into_iter().filter(|other| other.name != board.name).filter(roomy);
         let others: Vec<_> = others.map(|other| other.name).collect();

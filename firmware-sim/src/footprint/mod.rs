@@ -25,6 +25,9 @@ pub struct Footprint {
     pub stack_bytes: usize,
     /// Whether code, statics and stack come from a real build. If not they are upper bounds.
     pub measured: bool,
+    /// The kind of firmware that these figures are for.
+    #[serde(skip)]
+    pub firmware: Firmware,
 }
 
 impl Footprint {
@@ -38,6 +41,7 @@ impl Footprint {
             static_bytes: bounds.static_bytes,
             stack_bytes: bounds.stack_bytes(plan),
             measured: false,
+            firmware,
         }
     }
 

@@ -92,6 +92,7 @@ impl<'a> Device<'a> {
             static_bytes,
             stack_bytes,
             measured: true,
+            firmware: self.firmware,
         }
     }
 

@@ -194,8 +194,15 @@ impl fmt::Display for Simulation {
             mismatches,
             ..
         } = self;
-        let Footprint { model_bytes, code_bytes, arena_bytes, static_bytes, stack_bytes, measured } =
-            self.footprint;
+        let Footprint {
+            model_bytes,
+            code_bytes,
+            arena_bytes,
+            static_bytes,
+            stack_bytes,
+            measured,
+            ..
+        } = self.footprint;
         self.table(f)?;
         let firmware = if self.firmware == Firmware::Fixed { "fixed" } else { "loader" };
         write!(f, "board    {board} ({core}), {firmware} firmware")?;

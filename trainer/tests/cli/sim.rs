@@ -36,6 +36,20 @@ fn limits_are_exact(engine: &str, advice: &str) {
 }
 
 #[test]
+fn a_refusal_has_the_reports_figures_and_names_only_boards_that_this_firmware_fits() {
+    let folder = Folder::with_models();
+    for (firmware, fits_the_smallest) in [("fixed", true), ("loader", false)] {
+        let sim = format!("sim digits1.mote --firmware {firmware} --samples 1 --board");
+        let refusal = folder.run(&format!("{sim} microbit --ram 100 --json")).exits(3);
+        let report = refusal.json();
+        let [ram, arena] = ["ram_bytes", "arena_bytes"].map(|key| report[key].as_u64().unwrap());
+        refusal.says(&format!("(arena {arena}, stack {})", ram - arena));
+        assert_eq!(report["fix"].as_str().unwrap().contains("stm32l011"), fits_the_smallest);
+        folder.run(&format!("{sim} stm32l011")).exits(if fits_the_smallest { 0 } else { 3 });
+    }
+}
+
+#[test]
 fn a_printed_board_can_be_edited_and_used() {
     let folder = Folder::with_models();
     assert_eq!(folder.json("boards")["boards"].as_array().unwrap().len(), 9);
