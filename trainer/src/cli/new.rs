@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::data::names::{listed, shown};
-use crate::data::{self, Dataset, Goal, Loaded};
+use crate::data::{self, Dataset, Goal, Loaded, Samples};
 use crate::error::Kind;
 use crate::recipe::Recipe;
 use crate::suggest::{self, Suggestion};
@@ -112,14 +112,15 @@ pub fn run(args: Args) -> Result<Outcome> {
             board.name
         ));
     }
-    let Dataset { train, validation, test, interface } = data.dataset;
+    let samples = splits(&data.dataset).map(Samples::len).sum();
+    let Dataset { train, interface, .. } = data.dataset;
     recipe.data.path = seen_from(&path, recipe.data.path).map_err(|e| Error::in_file(&path, e))?;
     files::create(&path, recipe.to_toml(train.shape, &found)?.as_bytes())?;
     Ok(Outcome::new(&Written {
         recipe: path.display().to_string(),
         task: interface.task.into(),
         shape: [train.shape.height, train.shape.width, train.shape.channels],
-        samples: train.len() + validation.len() + test.len(),
+        samples,
         label: data.label,
         labels: interface.labels,
         columns: interface.columns,
@@ -144,6 +145,11 @@ fn seen_from(recipe: &Path, data: PathBuf) -> std::io::Result<PathBuf> {
     Ok(if is_unclear { Path::new(".").join(path) } else { path })
 }
 
+/// The splits, without a validation split that only repeats the training split.
+fn splits(Dataset { train, validation, test, .. }: &Dataset) -> impl Iterator<Item = &Samples> {
+    [train, test].into_iter().chain((validation.values != train.values).then_some(validation))
+}
+
 /// What the data is, a line to a fact.
 fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
     let Dataset { train, validation, test, interface } = dataset;
@@ -153,8 +159,8 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
     let task = match interface.task {
         Task::Regress => format!("regression, of {}", listed(&interface.labels)),
         Task::Classify => {
-            let counts =
-                [train, validation, test].map(|split| split.class_counts(interface.labels.len()));
+            let counts = splits(dataset).map(|split| split.class_counts(interface.labels.len()));
+            let counts = Vec::from_iter(counts);
             let count =
                 |class: usize| grouped(counts.iter().map(|counts| counts[class]).sum::<usize>());
             let classes = interface.labels.iter().enumerate();
@@ -173,6 +179,7 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
     };
     let names = if interface.columns.is_empty() { "" } else { ": " };
     let [train, validation, test] = [train, validation, test].map(|split| grouped(split.len()));
+    let validation = if splits(dataset).count() == 3 { &validation } else { "the same" };
     let lines = [
         format!("task: {task}"),
         format!("input: {input}{names}{}", listed(&interface.columns)),

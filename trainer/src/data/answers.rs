@@ -93,7 +93,7 @@ impl Answers {
         Ok(())
     }
 
-    /// Whole numbers are classes if they are few, or count up from 0 or 1 and all recur.
+    /// Whole numbers that recur are classes if they are few, or show two of three signs of it.
     pub fn likely_task(&self) -> Task {
         let Self::Numbers { titles, values } = self else { return Task::Classify };
         if titles.len() > 1 || values.iter().any(|value| value.fract() != 0.0) {
@@ -108,8 +108,9 @@ impl Answers {
         let count_up = (0.0..=1.0).contains(&lowest) && highest <= 1.05 * kinds as f64;
         // A count of things is rare at one end of its range, and classes seldom are.
         let evenly = counts[kinds / 10] >= 3 && counts[kinds / 10] * 10 >= counts[kinds * 9 / 10];
-        let is_class = names_a_class(&titles[0])
-            || recur && (kinds <= 20 || count_up && (evenly || titles[0] == "label"));
+        let is_label = titles[0].eq_ignore_ascii_case("label");
+        let signs = [count_up, evenly, is_label].into_iter().filter(|&sign| sign).count();
+        let is_class = names_a_class(&titles[0]) || recur && (kinds <= 20 || signs >= 2);
         if is_class { Task::Classify } else { Task::Regress }
     }
 

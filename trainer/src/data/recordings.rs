@@ -41,7 +41,7 @@ struct Recording {
 
 impl Recording {
     fn read(file: &ClassFile, interface: &Interface, channels: usize) -> Result<Self> {
-        let values = Table::open(&file.path)?.inputs_for(interface, channels)?;
+        let values = Table::open_recording(&file.path)?.inputs_for(interface, channels)?;
         let name = file.path.display().to_string();
         Ok(Self { name, class: file.class.clone(), part: file.part, values })
     }
@@ -77,7 +77,7 @@ impl Windowing {
 
     /// Every window of one recording, for a model that takes `channels`.
     pub fn read(self, path: &Path, interface: &Interface, channels: usize) -> Result<Values> {
-        let values = Table::open(path)?.inputs_for(interface, channels)?;
+        let values = Table::open_recording(path)?.inputs_for(interface, channels)?;
         let (readings, mut windows) = (values.len() / channels, Vec::new());
         if self.cut(&values, 0..readings, channels, &mut windows)? == 0 {
             let cause = format!("it has {readings} readings, and one window needs {}", self.window);
@@ -90,10 +90,10 @@ impl Windowing {
 impl Recordings {
     /// One recording to a file, with the channels that the first recordings have.
     pub fn for_training(files: &[ClassFile], options: &Options) -> Result<Self> {
-        let mut first = Table::open(&files[0].path)?;
+        let mut first = Table::open_recording(&files[0].path)?;
         // A reading may look like a counter, or like nothing, in the recordings of one class.
         for class in files.chunk_by(|a, b| a.class == b.class).skip(1).take(3) {
-            for other in Table::open(&class[0].path)?.columns {
+            for other in Table::open_recording(&class[0].path)?.columns {
                 if let Some(at) = first.find(&other.name).filter(|_| other.kind == Kind::Numbers) {
                     first.columns[at].kind = Kind::Numbers;
                 }
@@ -104,7 +104,7 @@ impl Recordings {
         let columns = choice.inputs.iter().map(|&at| first.columns[at].name.clone());
         let columns: Vec<String> = columns.collect();
         let read = |file: &ClassFile| {
-            let mut table = Table::open(&file.path)?;
+            let mut table = Table::open_recording(&file.path)?;
             let inputs = columns.iter().map(|name| table.require(name));
             let inputs: Vec<usize> = inputs.collect::<Result<_>>()?;
             let values = table.read(&inputs, None)?.values;

@@ -114,3 +114,10 @@ fn public_data_sets_reach_their_scores() {
         );
     }
 }
+
+#[test]
+fn samples_that_both_train_and_validate_are_counted_once() {
+    let folder = Folder::new();
+    folder.write("ring.csv", ring(4));
+    assert_eq!(folder.json("new ring.toml --data ring.csv")["samples"], 4);
+}

@@ -32,6 +32,7 @@ pub fn prepare(picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> 
     if (picture.height, picture.width) == (shape.height, shape.width) && is_prepared(&picture) {
         return Some(bytes(&picture, 1.0));
     }
+    picture = ink::with_margin(&picture).unwrap_or(picture);
     if ink::is_dark_on_light(&picture) {
         steps.push("inverted to light on dark".into());
     } else {

@@ -5,6 +5,29 @@ use super::grid::{Area, Grid};
 /// Ink must differ from its paper by this fraction of the paper's brightness.
 const FAINTEST_INK: f32 = 0.06;
 
+/// The picture on a larger page, if it is cropped so tightly that its ink meets all four sides.
+/// Paper is known by what surrounds the ink, and such a picture has too little.
+pub fn with_margin(picture: &Grid) -> Option<Grid> {
+    let Grid { height, width, .. } = *picture;
+    let row = |row| Vec::from_iter((0..width).map(|column| picture.at(row, column)));
+    let column = |column| Vec::from_iter((0..height).map(|row| picture.at(row, column)));
+    let sides = [row(0), row(height - 1), column(0), column(width - 1)];
+    let paper = ranked(sides.concat(), 0.5);
+    let [darkest, brightest] = [0.01, 0.99].map(|share| ranked(picture.values.clone(), share));
+    let contrast = brightest - darkest;
+    let is_plain = (paper - darkest).min(brightest - paper) < 0.15 * contrast;
+    let has_ink = |side: &Vec<f32>| side.iter().any(|value| (value - paper).abs() > contrast / 4.0);
+    // A blank page's grain or shadow has no sharp edges.
+    let is_sharp = || strongest(&picture.slopes(1 + picture.longer_side() / 40), 1.0) > 0.25;
+    (is_plain && sides.iter().all(has_ink) && is_sharp()).then(|| {
+        let margin = picture.longer_side() / 2;
+        Grid::new(height + 2 * margin, width + 2 * margin, |row, column| {
+            let (row, column) = (row.wrapping_sub(margin), column.wrapping_sub(margin));
+            if row < height && column < width { picture.at(row, column) } else { paper }
+        })
+    })
+}
+
 /// Whether marks are darker than what surrounds them. Ink has the sharpest edges, and an edge's
 /// brightness lies between the ink's and the paper's.
 pub fn is_dark_on_light(picture: &Grid) -> bool {

@@ -1,6 +1,7 @@
 //! Tells what each column holds, and chooses the label and the inputs among them.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use super::Table;
 use super::number::{self, Mark, is_missing};
@@ -10,6 +11,13 @@ use crate::{Error, Result};
 
 /// A table with this many columns may be one of pixels.
 const PIXELS: usize = 64;
+/// Words in the names of columns that tell the time, if their values agree.
+const CLOCKS: [&str; 14] = [
+    "time", "t", "ts", "ms", "millis", "micros", "sec", "seconds", "elapsed", "epoch", "uptime",
+    "unix", "created", "at",
+];
+/// The last words of columns that number the rows, if no value recurs.
+const SERIALS: [&str; 8] = ["serial", "seq", "sample", "row", "record", "no", "nr", "number"];
 
 /// A table's column.
 pub struct Column {
@@ -21,6 +29,8 @@ pub struct Column {
     pub seen: HashSet<String>,
     /// Whether any value recurs in its first rows.
     pub repeats: bool,
+    /// Whether its first rows, ten or more, rise in even steps.
+    is_ramp: bool,
 }
 
 /// What a column holds.
@@ -58,7 +68,10 @@ impl Column {
         let seen: HashSet<&str> = cells.iter().copied().collect();
         let kind = if cells.is_empty() { Kind::Empty } else { kind(&name, mark, &cells) };
         let repeats = seen.len() < cells.len();
-        Self { name, kind, mark, seen: seen.into_iter().map(String::from).collect(), repeats }
+        let numbers = Vec::from_iter(cells.iter().filter_map(|cell| number::parse(cell, mark)));
+        let is_ramp = numbers.len() >= 10 && rises_evenly(&numbers);
+        let seen = seen.into_iter().map(String::from).collect();
+        Self { name, kind, mark, seen, repeats, is_ramp }
     }
 }
 
@@ -86,19 +99,24 @@ fn kind(name: &str, mark: Mark, cells: &[&str]) -> Kind {
     let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let count = |test: fn(f64) -> bool| steps.iter().filter(|&&step| test(step)).count();
     let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
-    let is_clock =
-        has_word(&["time", "t", "ts", "ms", "millis", "micros", "seconds", "elapsed", "epoch"]);
+    let is_clock = has_word(&CLOCKS);
     let is_unix_time = numbers.iter().all(|&number| number > 1e9);
     // Spreadsheets count days from 1900, so these are the years 2000 to 2060.
     let is_day = numbers.iter().all(|number| (36_526.0..58_441.0).contains(number));
     let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
-    let is_even = steps.iter().all(|&step| step > 0.0 && step <= 1.5 * steps[0]);
+    let is_serial = words.last().is_some_and(|last| SERIALS.contains(&last.as_str()))
+        && HashSet::<&&str>::from_iter(cells).len() == cells.len();
     match () {
         _ if is_clock && (is_unix_time || rises >= 2 && rises >= 10 * falls) => Kind::Time,
         _ if is_day && rises >= 9 && falls == 0 => Kind::Time,
-        _ if is_whole && steps.len() >= 9 && is_even => Kind::Id,
+        _ if is_whole && steps.len() >= 9 && (is_serial || rises_evenly(&numbers)) => Kind::Id,
         _ => Kind::Numbers,
     }
+}
+
+fn rises_evenly(numbers: &[f64]) -> bool {
+    let mut steps = numbers.windows(2).map(|pair| pair[1] - pair[0]);
+    steps.all(|step| step > 0.0 && step <= 1.5 * (numbers[1] - numbers[0]))
 }
 
 /// Such as `2024-01-31`, `31 Jan 2024` or `12:30`.
@@ -125,6 +143,24 @@ pub struct Choice {
 }
 
 impl Table {
+    /// Opens one recording. Its clock, and columns that say what or who was recorded, are no
+    /// channels: a model would learn the class from them, and a chip has no such readings.
+    pub fn open_recording(path: &Path) -> Result<Self> {
+        const TAGS: [&str; 7] =
+            ["label", "class", "activity", "gesture", "subject", "user", "participant"];
+        let mut table = Self::open(path)?;
+        let numbers = table.columns.iter_mut().enumerate();
+        for (at, column) in numbers.filter(|(_, column)| column.kind == Kind::Numbers) {
+            let is_tag = names::words(&column.name).last().is_some_and(|w| TAGS.contains(&&**w));
+            if at == 0 && column.is_ramp {
+                column.kind = Kind::Time;
+            } else if is_tag && column.seen.len() == 1 {
+                column.kind = Kind::Id;
+            }
+        }
+        Ok(table)
+    }
+
     /// The column of this name.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.index.find(name)

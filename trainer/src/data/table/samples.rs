@@ -34,7 +34,7 @@ impl Table {
     pub fn for_model(mut self, interface: &Interface, width: usize) -> Result<Found> {
         let inputs = self.match_inputs(interface, width)?;
         let others = self.all_but(&inputs);
-        let label = self.match_label(interface, &others).ok_or_else(|| self.no_label())?;
+        let label = self.answers_among(interface, &others)?;
         let (values, answers) = self.read_labelled(&inputs, label, Some(interface.task))?;
         Ok(Found::new(Shape::vector(width), values, answers))
     }
@@ -76,8 +76,47 @@ impl Table {
         Ok(inputs)
     }
 
-    /// Which of `candidates` holds the model's answers: the one with its quantity's name, or with
-    /// its classes.
+    /// The column to score against. A wrong guess would give a wrong score unseen, so where two
+    /// columns would do, neither is taken.
+    fn answers_among(&self, interface: &Interface, others: &[usize]) -> Result<usize> {
+        let is_named = |at: &usize| super::names_the_label(&self.columns[*at].name);
+        if let (Task::Regress, [quantity]) = (interface.task, &interface.labels[..])
+            && self.has_header
+            && !interface.columns.is_empty()
+        {
+            let named = others.iter().copied().find(is_named);
+            return self.require(quantity).or_else(|error| named.ok_or(error));
+        }
+        // A column with a stray class still counts, so that the stray is reported.
+        let classes = names::Index::new(&interface.labels);
+        let holds_classes = |&at: &usize| {
+            let seen = &self.columns[at].seen;
+            2 * seen.iter().filter(|cell| classes.find(cell).is_some()).count() > seen.len()
+        };
+        let mut likely: Vec<usize> = others.iter().copied().filter(holds_classes).collect();
+        let is_no_id = |at: &usize| {
+            let column = &self.columns[*at];
+            column.kind != Kind::Id
+                || names::words(&column.name).iter().any(|word| super::names_the_label(word))
+        };
+        for is_likelier in [&is_named as &dyn Fn(&usize) -> bool, &is_no_id] {
+            if likely.iter().any(is_likelier) {
+                likely.retain(is_likelier);
+            }
+        }
+        match likely[..] {
+            [] => self.match_label(interface, others).ok_or_else(|| self.no_label()),
+            [only] => Ok(only),
+            _ => {
+                let listed = names::listed(likely.iter().map(|&at| &self.columns[at].name));
+                let cause = format!("several columns could hold the model's classes: {listed}");
+                Err(Error::in_file(&self.path, cause).fix("name the right one `label`"))
+            }
+        }
+    }
+
+    /// The likeliest of `candidates` to hold the model's answers: the one with its quantity's
+    /// name, or with its classes.
     fn match_label(&self, interface: &Interface, candidates: &[usize]) -> Option<usize> {
         let labels = &interface.labels;
         let fitting: Vec<usize> = match interface.task {

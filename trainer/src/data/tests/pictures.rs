@@ -122,3 +122,17 @@ fn blank_pictures_and_unknown_formats_are_named() {
     assert_refused(prepared(b"GIF89a\x01\0\x01\0\0\0\0"), "not a PNG or JPEG");
     assert_refused(prepared(b"\0\0\0\x18ftypheic"), "its format is unknown");
 }
+
+#[test]
+fn a_tight_crop_gives_the_same_input_as_a_whole_page() {
+    let ring = |side: u32, ink: u8| {
+        let picture = GrayImage::from_fn(side, side, |x, y| {
+            let [x, y] = [x, y].map(|at| at as f32 + 0.5 - side as f32 / 2.0);
+            Luma([if (20.0..50.0).contains(&x.hypot(y)) { ink } else { !ink }])
+        });
+        prepared(&encoded(picture, ImageFormat::Png)).unwrap().values
+    };
+    for ink in [0, 255] {
+        assert!(distance(&ring(300, ink), &ring(100, ink)) < 0.05);
+    }
+}

@@ -81,3 +81,21 @@ fn no_window_of_a_labelled_log_spans_two_classes() {
         assert_eq!(label, ["run", "sit"][values[0] as usize % 2]);
     }
 }
+
+#[test]
+fn a_clock_and_a_numbered_activity_are_no_channels() {
+    let folder = Folder::new();
+    let rows = |class: usize| {
+        let row = |at: usize| format!("{}.25,{},{},{class}\n", at, at % 3, at % 5);
+        String::from_iter((0..20).map(row))
+    };
+    for number in 0..6 {
+        let text = format!("Zeit,a,b,activity\n{}", rows(number % 2));
+        folder.write(&format!("{}/{number}.csv", number % 2), text);
+    }
+    let data = load(&options(&folder, 2, 20), 1).unwrap().dataset;
+    assert_eq!(data.interface.columns, ["a", "b"]);
+    let unnamed = folder.write("new", rows(7).replace(",7\n", "\n"));
+    let window = inputs_for(&unnamed, &data.interface, data.train.shape).unwrap().values;
+    assert_eq!(window, vec![0.0, 0.0, 1.0, 1.0f32].into());
+}

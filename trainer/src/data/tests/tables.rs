@@ -230,3 +230,35 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
         assert!(input.iter().all(|value| value.abs() < 5.01), "{}", text.escape_ascii());
     }
 }
+
+#[test]
+fn a_model_is_never_scored_against_a_column_that_only_looks_like_its_answers() {
+    let folder = Folder::new();
+    let read = |trained: &str, text: &str| {
+        let interface = table(trained).unwrap().dataset.interface;
+        load_for(&folder.write("new.csv", text), &interface, Shape::vector(1))
+    };
+    let classes = "x,fault\n1,0\n2,0\n3,1\n4,1\n";
+    for text in ["fault,x,unit_id\n0,1,1\n1,2,0\n1,3,0\n", "label,x,alarm\n0,1,1\n1,2,0\n1,3,0\n"] {
+        assert_eq!(read(classes, text).unwrap().targets, Targets::Classes(vec![0, 1, 1]));
+    }
+    assert_refused(read(classes, "fault,x,alarm\n0,1,1\n1,2,0\n"), "classes: fault, alarm");
+    assert_refused(read(classes, "label,x,alarm\n0,1,1\n1,2,0\n7,3,0\n"), "no class `7`");
+    let quantities = generated("x,price", 20, |row| format!("{row}.25,{row}.5"));
+    assert_refused(read(&quantities, "x,age\n1,30\n2,40\n"), "no column `price`");
+}
+
+#[test]
+fn serial_numbers_and_times_are_left_out_of_a_shuffled_table() {
+    let text = generated("sample_no,created_at,row,x,label", 30, |row| {
+        let serial = row * 7 % 31 * 3;
+        format!("{serial},{},{},{serial},{}", 1_700_000_000 + serial, row % 4, row % 2)
+    });
+    assert_eq!(table(text).unwrap().left_out, ["sample_no", "created_at"]);
+}
+
+#[test]
+fn a_label_column_may_number_its_many_classes_from_anywhere() {
+    let text = generated("x,Label", 1800, |row| format!("{}.5,{}", row % 17, 100 + row / 6 * 3));
+    assert_eq!(table(text).unwrap().dataset.interface.labels.len(), 300);
+}
