@@ -115,6 +115,14 @@ fn activate(handle: &mut Handle, checked: Result<Mote<'static, Net>, Error>) -> 
     checked.map(|mote| *handle = Some(mote)).map_or_else(|error| error as i32, |()| 0)
 }
 
+/// The only caller of the kernels, so that they are compiled for this arena's size, as `sim`'s are.
+#[inline(never)]
+fn infer(handle: &Handle, arena: &mut Arena) -> i32 {
+    let Some(mote) = handle else { return Error::NotLoaded as i32 };
+    mote.on(arena).run();
+    0
+}
+
 fn fill_from<T: Raw>(handle: &Handle, arena: &mut Arena, raw: &[T]) -> i32 {
     with(handle, |mote| Ok(mote.on(arena).fill(raw).map(|()| 0)?))
 }
@@ -153,10 +161,7 @@ exported! {
     }
 
     fn run(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA;) -> i32 {
-        with(handle, |mote| {
-            mote.on(arena).run();
-            Ok(0)
-        })
+        infer(handle, arena)
     }
 
     fn fill(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Sample<f32>) -> i32 {

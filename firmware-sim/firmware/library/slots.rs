@@ -88,10 +88,8 @@ fn in_slot(bytes: &[u8]) -> Result<Mote<'static, Net>, Error> {
 
 /// Whether `mote` gives `output` for `input`.
 fn passes(mote: &Mote<'static, Net>, arena: &mut Arena, input: &Input, output: &Output) -> bool {
-    let mut session = mote.on(arena);
-    session.input().copy_from_slice(input);
-    session.run();
-    session.output() == output
+    mote.on(arena).input().copy_from_slice(input);
+    infer(&Some(*mote), arena) == 0 && mote.on(arena).output() == output
 }
 
 type Input = [u8; Net::PLAN.input.bytes()];

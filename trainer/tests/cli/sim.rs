@@ -1,5 +1,7 @@
 //! `sim` and `boards`.
 
+use motenet_core::model::Element;
+
 use crate::support::{Finished, Folder};
 
 #[test]
@@ -145,25 +147,27 @@ fn cycles_agree_with_an_independent_ruler_on_the_c_export() {
         );
     };
     let input: Vec<_> = (0..32).map(|index: u8| index.wrapping_mul(37)).collect();
-    motenet::data::npy::write(
-        &folder.path("in.npy"),
-        &[1, 16, 2],
-        motenet_core::model::Element::I8,
-        &input,
-    )
-    .unwrap();
-    folder.json("predict waves.mote in.npy --raw --out out.npy");
-    for (board, core) in
-        [("microbit", "cortex-m0"), ("nrf52840", "cortex-m4"), ("esp32c3", "rv32imc")]
-    {
-        folder.json(&format!("export waves.mote --format c --board {board} --out c"));
+    motenet::data::npy::write(&folder.path("waves.npy"), &[1, 16, 2], Element::I8, &input).unwrap();
+    // In a model of 24 weights, what the library adds to each run shows.
+    folder.write("tiny.tflite", include_bytes!("../../../tests/keras/fixtures/yes_or_no.tflite"));
+    folder.json("import tiny.tflite --out tiny.mote");
+    motenet::data::npy::write(&folder.path("tiny.npy"), &[1, 2], Element::I8, &[90, 7]).unwrap();
+    for (model, board, core) in [
+        ("waves", "microbit", "cortex-m0"),
+        ("waves", "nrf52840", "cortex-m4"),
+        ("waves", "esp32c3", "rv32imc"),
+        ("tiny", "nrf52840", "cortex-m4"),
+    ] {
+        folder.json(&format!("predict {model}.mote {model}.npy --raw --out out.npy"));
+        folder.json(&format!("export {model}.mote --name net --format c --board {board} --out c"));
         let ruled = Finished::of(
-            &mut folder.tool(&format!("{ruler} c --core {core} --inputs in.npy --outputs out.npy")),
+            &mut folder
+                .tool(&format!("{ruler} c --core {core} --inputs {model}.npy --outputs out.npy")),
         )
         .exits(0)
         .json();
-        let simulated =
-            folder.json(&format!("sim waves.mote --board {board} --engine qemu --inputs in.npy"));
+        let simulated = folder
+            .json(&format!("sim {model}.mote --board {board} --engine qemu --inputs {model}.npy"));
         let ratio = |key: &str| simulated[key].as_f64().unwrap() / ruled[key].as_f64().unwrap();
         assert!((ratio("cycles") - 1.0).abs() < 0.05, "{simulated}\n{ruled}");
         assert!(ratio("flash_bytes") >= 1.0 && ratio("ram_bytes") >= 1.0, "{simulated}\n{ruled}");
