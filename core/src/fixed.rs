@@ -126,6 +126,8 @@ impl<'a, M: Fixed> Mote<'a, M> {
 /// Declares a model as a type, with its plan worked out and its buffers sized at compile time.
 ///
 /// ```
+/// use motenet_core::model::zoo;
+///
 /// motenet_core::model! {
 ///     /// Tells gestures apart, from two seconds of an accelerometer.
 ///     pub Gestures: Shape::signal(100, 3) => [conv1d(8, 5).stride(2), relu(), global_average_pool(), dense(4)]

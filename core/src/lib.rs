@@ -21,6 +21,7 @@
 //!
 //! ```
 //! use motenet_core::Fixed;
+//! use motenet_core::model::zoo;
 //!
 //! motenet_core::model!(Digits = zoo::SMALL);
 //!

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file with its `Args` and a `run` that gives an [`Outcome`].
+//! The command line. Each command has a file with its `Args` and a `run` that gives an `Outcome`.
 
 mod boards;
 mod eval;
