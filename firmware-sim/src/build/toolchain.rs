@@ -73,6 +73,8 @@ impl Toolchain {
     /// Runs the linker that comes with the compiler.
     pub(super) fn link(&self, arguments: impl FnOnce(&mut Command)) -> Result<()> {
         let mut linker = Command::new(self.folder(&self.host).join("bin").join("rust-lld"));
+        // On macOS it finds LLVM's library only with the path that rustup gives its own tools.
+        linker.env("DYLD_FALLBACK_LIBRARY_PATH", self.sysroot.join("lib"));
         arguments(linker.args(["-flavor", "gnu"]));
         run(&mut linker, INSTALL_RUST).map(drop)
     }

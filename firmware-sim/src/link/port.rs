@@ -15,8 +15,10 @@ pub type Port = Box<dyn SerialPort>;
 pub fn open(path: &str, baud: u32) -> Result<(Port, Duration), LinkError> {
     let on_the_wire = Duration::from_secs(2 * 10 * FRAME_BYTES as u64) / baud;
     let tick = Duration::from_millis(150) + on_the_wire;
-    let port = open_alone(serialport::new(path, baud).timeout(tick)).map_err(LinkError::Open)?;
-    Ok((port, tick))
+    // On macOS a pseudo-terminal, as `--serve` makes, refuses any speed. 0 sets none.
+    let has_no_speed = cfg!(target_os = "macos") && path.starts_with("/dev/ttys");
+    let settings = serialport::new(path, if has_no_speed { 0 } else { baud }).timeout(tick);
+    Ok((open_alone(settings).map_err(LinkError::Open)?, tick))
 }
 
 /// A terminal's own exclusive mode outlives a killed process on a pseudo-terminal, and would lock
@@ -32,7 +34,8 @@ fn open_alone(settings: serialport::SerialPortBuilder) -> std::io::Result<Port> 
     Ok(Box::new(port))
 }
 
+/// Windows shares no port. Unlike Unix it leaves DTR low, and many USB devices then stay silent.
 #[cfg(not(unix))]
 fn open_alone(settings: serialport::SerialPortBuilder) -> std::io::Result<Port> {
-    Ok(settings.open()?)
+    Ok(settings.dtr_on_open(true).open()?)
 }

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file with its `Args` and a `run` that gives an `Outcome`.
 
 mod boards;
+mod completions;
 mod eval;
 mod export;
 mod flash;
@@ -63,6 +64,8 @@ enum Command {
     Verify(verify::Args),
     /// List the built-in boards
     Boards(boards::Args),
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -80,6 +83,7 @@ impl Command {
             Self::Flash(args) => flash::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Boards(args) => boards::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }

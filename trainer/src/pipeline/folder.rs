@@ -97,8 +97,9 @@ impl Folder {
     fn settle(&self) -> io::Result<()> {
         let ready = self.path.join(READY);
         // Freeing a replaced file takes milliseconds. Held open, they are freed after the last
-        // rename, and the time in which the set is mixed is some microseconds.
-        let _replaced = OUTPUTS.map(|name| File::open(self.path.join(name)));
+        // rename, and the time in which the set is mixed is some microseconds. Not on Windows,
+        // where only some file systems can replace an open file.
+        let _replaced = cfg!(unix).then(|| OUTPUTS.map(|name| File::open(self.path.join(name))));
         let kept = OUTPUTS.map(|name| Path::new(PREVIOUS).join(name));
         for name in kept.into_iter().chain(OUTPUTS.map(PathBuf::from)) {
             let (staged, target) = (ready.join(&name), self.path.join(&name));

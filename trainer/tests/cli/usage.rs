@@ -7,3 +7,19 @@ fn bad_usage_exits_with_2_and_still_prints_json() {
     let refusal = Folder::new().run("--json --no-such-flag").exits(2).says("--no-such-flag");
     assert!(refusal.json()["error"].is_string());
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_flags_and_boards() {
+    let folder = Folder::new();
+    folder.write("script", folder.run("completions bash").exits(0).stdout);
+    let complete = r#"source ./script; COMP_WORDS=(motenet "$@"); COMP_CWORD=$#
+        _motenet motenet "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#;
+    for (typed, offered) in
+        [("exp", "export\n"), ("run --res", "--resume\n"), ("sim --board mi", "microbit\n")]
+    {
+        let mut bash = folder.tool("bash -c");
+        bash.args([complete, "bash"]).args(typed.split(' '));
+        assert_eq!(crate::support::Finished::of(&mut bash).exits(0).stdout, offered);
+    }
+}
