@@ -4,6 +4,7 @@
 //! pad their channels to whole vectors, and the padding stays zero in values, gradients and
 //! parameters alike. The scalar backend has none, so its parameters are in the model's plain order.
 
+use super::layers::Tiling;
 use super::node::{Kind, Kinds, Node, Tensor, whole};
 use crate::model::{Activation, Message, Model, Op, Shape};
 
@@ -149,17 +150,30 @@ impl Layout {
             Kind::Conv | Kind::Pooled if node.input.learns && target.lanes > 1 => {
                 (weights + pitch, weights)
             }
+            Kind::Winograd => (weights + pitch, total(&Tiling::new(node).derived())),
             _ => (weights + pitch, 0),
         };
         node.parameters = target.take(&mut self.parameters, weights + pitch);
         node.sums = target.take(&mut self.sums, sums);
         node.derived = (target.take(&mut self.derived, derived), derived);
+        if matches!(node.kind, Kind::Winograd) {
+            let scratch = total(&Tiling::new(node).scratch());
+            self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
+        }
         if matches!(node.kind, Kind::Pooled) {
             let mut scratch = 0;
             target.take(&mut scratch, weights + node.padded_input().values());
             self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
         }
     }
+}
+
+const fn total(mut sizes: &[usize]) -> usize {
+    let mut total = 0usize;
+    while let [size, rest @ ..] = sizes {
+        (total, sizes) = (total.saturating_add(*size), rest);
+    }
+    total
 }
 
 const fn other_source(model: &Model, index: usize) -> usize {
@@ -181,6 +195,7 @@ const fn connect(
     let (source, other) = (model.source(index - 1), other_source(model, index - 1));
     let mut node = Node { input: nodes[source].output, other: nodes[other].output, ..nodes[index] };
     node.number = index;
+    node.centred = target.statistics && matches!(only_reader(model, &node), Some(Op::BatchNorm));
     // The other operand's gradient is written first, and it may be the input's too.
     let twice = op.with().is_some() && other == source;
     node.clears = [nodes[source].last_reader == index && !twice, nodes[other].last_reader == index];
@@ -189,7 +204,17 @@ const fn connect(
         Some(window) => window.over(input.shape).expect("the shapes were checked"),
         None => whole(input.shape),
     };
+    node.output = Tensor { shape, pitch, ..node.output };
     node.kind = match op {
+        Op::Conv { .. }
+            if target.lanes > 1
+                && input.learns
+                && input.pitch > 1
+                && pitch > 1
+                && Tiling::new(&node).pays(target.samples) =>
+        {
+            Kind::Winograd
+        }
         Op::Dense { .. } if target.wide && pitch >= 64 && input.floats() * pitch >= 1 << 15 => {
             Kind::Wide
         }
@@ -232,7 +257,7 @@ const fn connect(
         _ => Kind::None,
     };
     match node.kind {
-        Kind::Conv | Kind::Pooled | Kind::Wide => {
+        Kind::Conv | Kind::Pooled | Kind::Winograd | Kind::Wide => {
             node.rows = node.walk.taps() * input.pitch;
             node.group = (input.shape.channels, input.pitch);
         }

@@ -40,6 +40,8 @@ pub(super) enum Kind {
     Conv,
     /// A convolution before a max pool, whose gradient is mostly zeros.
     Pooled,
+    /// A convolution with enough channels for Winograd's method to pay.
+    Winograd,
     Wide,
     Depthwise,
     MaxPool,
@@ -81,6 +83,8 @@ pub struct Node {
     pub(super) floor: f32,
     /// A dropout's rate.
     pub(super) rate: f32,
+    /// Whether only a batch norm reads it, which takes away any bias and so gives it no gradient.
+    pub(super) centred: bool,
     /// Whether the backward pass meets the input's gradient, and the other's, here first.
     pub(super) clears: [bool; 2],
     /// Rows of weights, padding included. Each is as long as the output's pitch, as are the biases.
@@ -112,6 +116,7 @@ impl Node {
             activation: Activation::Relu,
             floor: f32::MIN,
             rate: 0.0,
+            centred: false,
             clears: [false; 2],
             rows: 0,
             group: (1, 1),

@@ -119,6 +119,7 @@ impl<'a> Shard<'a> {
         }
         by_kind!(self, node, {
             Conv | Pooled => node.conv(pass, values(&node.input), y),
+            Winograd => node.winograd(pass, values(&node.input), y, self.scratch),
             Wide => node.wide(pass, values(&node.input), y),
             Depthwise => node.depthwise(pass, values(&node.input), y),
             MaxPool => node.max_pool(backend, values(&node.input), y),
@@ -154,7 +155,9 @@ impl<'a> Shard<'a> {
             Pooled => node.pooled_weight_gradient(pass.backend, x, dy, dw, self.scratch),
             Depthwise => node.depthwise_weight_gradient(pass.backend, x, dy, dw),
         });
-        node.bias_gradient(pass.backend, dy, db);
+        if !node.centred {
+            node.bias_gradient(pass.backend, dy, db);
+        }
     }
 
     /// Passes the gradient of a node's output on to its inputs. For a wide node, `wide` is what
@@ -186,6 +189,10 @@ impl<'a> Shard<'a> {
         by_kind!(self, node, {
             Conv => node.conv_backward(pass, dy, dx),
             Pooled => node.pooled_backward(pass, dy, dx),
+            Winograd => {
+                let dw = &mut self.sums[node.gradients()[0].clone()];
+                node.winograd_backward(pass, [x, dy], [dx, dw], self.scratch);
+            },
             Wide => node.wide_backward(backend, wide, self.first, dx),
             Depthwise => node.depthwise_backward(pass, dy, dx),
             MaxPool => node.max_pool_backward(backend, x, y, dy, dx),

@@ -29,7 +29,9 @@ impl Emulator {
         };
         let install = match std::env::consts::OS {
             "macos" => "brew install qemu".into(),
-            "windows" => "winget install SoftwareFreedomConservancy.QEMU, and add its folder to PATH".into(),
+            "windows" => {
+                "winget install SoftwareFreedomConservancy.QEMU, and add its folder to PATH".into()
+            }
             _ => format!("sudo apt-get install --no-install-recommends {package}"),
         };
         let mut command = Command::new(program);

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 /// Points along each side of the grid whose random displacements bend a sample.
 const KNOTS: usize = 5;
-/// Points of a row that are found together.
+/// Points of a row that are placed together.
 const STRETCH: usize = 32;
+/// Points that are read together.
+const BLOCK: usize = 256;
 
 /// The largest changes to make to a sample, in either direction. Each is drawn anew every time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,16 +37,30 @@ impl Augment {
         Self { noise: 0.0, ..*self } != Self::default()
     }
 
-    /// Resamples `source` into `warped`. Beyond its edges, a sample repeats them.
+    /// The floats of scratch that it needs: a sample, and a point for each position.
+    pub(super) fn scratch(&self, shape: Shape) -> usize {
+        if self.warps() { shape.values() + 2 * (shape.positions() + STRETCH) } else { 0 }
+    }
+
+    /// Resamples the sample at the start of `scratch`. Beyond its edges, a sample repeats them.
     #[inline(always)]
     pub(super) fn warp(
         &self,
         shape: Shape,
         random: &mut Random,
-        source: &[f32],
+        scratch: &mut [f32],
         warped: &mut [f32],
     ) {
-        let Shape { height, width, channels } = shape;
+        let (source, points) = scratch.split_at_mut(shape.values());
+        let (xs, ys) = points.split_at_mut(points.len() / 2);
+        self.place(shape, random, [xs, ys]);
+        resample(shape, source, [xs, ys], warped);
+    }
+
+    /// Draws the point, as `[x, y]`, that each position is to be read from.
+    #[inline(always)]
+    fn place(&self, shape: Shape, random: &mut Random, points: [&mut [f32]; 2]) {
+        let Shape { height, width, .. } = shape;
         let mirror = if self.flip && random.bits() & 1 == 1 { -1.0 } else { 1.0 };
         let mut within = |most: f32| random.uniform(-most, most);
         let picture = if height > 1 { 1.0 } else { 0.0 };
@@ -55,51 +71,29 @@ impl Augment {
         let across = [wide * cos, wide * sin];
         let down = [tall * (shear * cos - sin), tall * (shear * sin + cos)];
         let last = [(width - 1) as f32, (height - 1) as f32];
-        let corner = [0, 1].map(|axis| {
-            (last[axis] - across[axis] * last[0] - down[axis] * last[1]) / 2.0 + within(self.shift)
-        });
-        let bends: [[[f32; 2]; KNOTS]; KNOTS] = [(); KNOTS]
-            .map(|()| [(); KNOTS].map(|()| [within(self.elastic), within(self.elastic)]));
         let knots_per = last.map(|last| (KNOTS - 1) as f32 / last.max(1.0));
+        let knot_rows = if height > 1 { KNOTS } else { 1 };
 
-        // A side of one value has no neighbour to mix with.
-        let right = if width > 1 { channels } else { 0 };
-        let below = if height > 1 { width * channels } else { 0 };
-
-        for (row, line) in warped.chunks_exact_mut(width * channels).enumerate() {
-            let (above, part) = between(row as f32 * knots_per[1], (KNOTS - 1) as f32);
-            let knots: [[f32; KNOTS]; 2] = [0, 1].map(|axis| {
-                std::array::from_fn(|knot| {
-                    let [upper, lower] =
-                        [0, 1].map(|next| bends[above as usize + next][knot][axis]);
-                    corner[axis] + down[axis] * row as f32 + mix(upper, lower, part)
-                })
-            });
-            for (stretch, line) in line.chunks_mut(STRETCH * channels).enumerate() {
-                // Finding the points apart from reading them lets the compiler use vectors.
-                let (mut places, mut parts) = ([[0; STRETCH]; 2], [[0.0; STRETCH]; 2]);
-                for axis in 0..2 {
-                    for index in 0..STRETCH {
-                        let column = (stretch * STRETCH) as f32 + index as i32 as f32;
-                        let mut point = across[axis] * column;
-                        for (knot, value) in knots[axis].iter().enumerate() {
-                            point += value
-                                * (1.0 - (column * knots_per[0] - knot as f32).abs()).max(0.0);
-                        }
-                        (places[axis][index], parts[axis][index]) = between(point, last[axis]);
-                    }
+        for (axis, points) in points.into_iter().enumerate() {
+            let (across, down) = (across[axis], down[axis]);
+            let corner =
+                (last[axis] - across * last[0] - down * last[1]) / 2.0 + within(self.shift);
+            let mut bends = [[0.0; KNOTS]; KNOTS];
+            bends.as_flattened_mut().iter_mut().for_each(|bend| *bend = within(self.elastic));
+            // A row's last stretch spills into the next row, so it is written first.
+            for first in (0..width).step_by(STRETCH).rev() {
+                let mut lines = [[0.0; STRETCH]; KNOTS];
+                for (line, bends) in lines.iter_mut().zip(&bends).take(knot_rows) {
+                    *line = bent_line(first, corner, across, bends, knots_per[0]);
                 }
-                for channel in 0..channels {
-                    for (index, value) in
-                        (0..STRETCH).zip(line[channel..].iter_mut().step_by(channels))
-                    {
-                        let position =
-                            places[1][index] as usize * width + places[0][index] as usize;
-                        let at = position * channels + channel;
-                        let along =
-                            |at: usize| mix(source[at], source[at + right], parts[0][index]);
-                        *value = mix(along(at), along(at + below), parts[1][index]);
+                for row in 0..height {
+                    let (above, part) = between(row as f32 * knots_per[1], (KNOTS - 1) as f32);
+                    let [upper, lower] = [&lines[above as usize], &lines[above as usize + 1]];
+                    let mut stretch = *upper;
+                    for (point, &lower) in stretch.iter_mut().zip(lower) {
+                        *point = mix(*point, lower, part) + down * row as f32;
                     }
+                    points[row * width + first..][..STRETCH].copy_from_slice(&stretch);
                 }
             }
         }
@@ -112,14 +106,88 @@ impl Augment {
     }
 }
 
+/// Gives each position of `warped` a mix of the four values around its point. Fetching them has a
+/// loop of its own, so that the compiler can use vectors for the rest.
+#[inline(always)]
+fn resample(shape: Shape, source: &[f32], [xs, ys]: [&mut [f32]; 2], warped: &mut [f32]) {
+    let Shape { height, width, channels } = shape;
+    // A side of one value has no neighbour to mix with.
+    let right = if width > 1 { channels } else { 0 };
+    let below = if height > 1 { width * channels } else { 0 };
+    let (mut places, mut upper, mut lower) = ([0; BLOCK], [[0.0; 2]; BLOCK], [[0.0; 2]; BLOCK]);
+    let blocks = xs.chunks_mut(BLOCK).zip(ys.chunks_mut(BLOCK));
+    for ((xs, ys), warped) in blocks.zip(warped.chunks_mut(BLOCK * channels)) {
+        let places = &mut places[..warped.len() / channels];
+        for ((place, x), y) in places.iter_mut().zip(&mut *xs).zip(&mut *ys) {
+            let (column, row);
+            (column, *x) = between(*x, (width - 1) as f32);
+            (row, *y) = between(*y, (height - 1) as f32);
+            *place = (row * width as u32 + column) * channels as u32;
+        }
+        for channel in 0..channels {
+            let corners = places.iter().zip(upper.iter_mut().zip(&mut lower));
+            let (far, near) = (&source[channel + below..], &source[channel..source.len() - below]);
+            if right == 1 {
+                for (&at, (upper, lower)) in corners {
+                    upper.copy_from_slice(&near[at as usize..at as usize + 2]);
+                    lower.copy_from_slice(&far[at as usize..at as usize + 2]);
+                }
+            } else {
+                for (&at, (upper, lower)) in corners {
+                    *upper = [near[at as usize], near[at as usize + right]];
+                    *lower = [far[at as usize], far[at as usize + right]];
+                }
+            }
+            let mixed = (upper.iter().zip(&lower).zip(xs.iter().zip(&*ys)))
+                .map(|((&[a, b], &[c, d]), (&x, &y))| mix(mix(a, b, x), mix(c, d, x), y));
+            match channels {
+                1 => warped.iter_mut().zip(mixed).for_each(|(to, value)| *to = value),
+                _ => (warped.chunks_exact_mut(channels).zip(mixed))
+                    .for_each(|(to, value)| to[channel] = value),
+            }
+        }
+    }
+}
+
+/// A stretch of a straight line from column `first`, with bends at evenly spaced knots.
+#[inline(always)]
+fn bent_line(
+    first: usize,
+    start: f32,
+    slope: f32,
+    bends: &[f32; KNOTS],
+    knots_per_column: f32,
+) -> [f32; STRETCH] {
+    let mut line = [0.0; STRETCH];
+    for (index, point) in line.iter_mut().enumerate() {
+        let column = first as f32 + index as i32 as f32;
+        *point = start + slope * column;
+        for (knot, bend) in bends.iter().enumerate() {
+            *point += bend * larger(1.0 - (column * knots_per_column - knot as f32).abs(), 0.0);
+        }
+    }
+    line
+}
+
 /// The place in `0..last` just before a point, and how far the point is on the way to the next.
 #[inline(always)]
 fn between(point: f32, last: f32) -> (u32, f32) {
     // Adding 2^23 leaves a whole number in the low bits. Unlike a cast, it has a vector form.
     const WHOLE: f32 = 8_388_608.0;
-    let point = point.max(0.0).min(last);
-    let place = point.floor().min(last - 1.0).max(0.0);
+    let point = smaller(larger(point, 0.0), last);
+    let place = smaller(point.floor(), larger(last - 1.0, 0.0));
     ((place + WHOLE).to_bits() - WHOLE.to_bits(), point - place)
+}
+
+/// Unlike `f32::max`, this is one instruction. It gives `limit` for a NaN.
+#[inline(always)]
+fn larger(value: f32, limit: f32) -> f32 {
+    if value > limit { value } else { limit }
+}
+
+#[inline(always)]
+fn smaller(value: f32, limit: f32) -> f32 {
+    if value < limit { value } else { limit }
 }
 
 #[inline(always)]
@@ -133,7 +201,9 @@ mod tests {
 
     fn warped(augment: Augment, shape: Shape, seed: u32, source: &[f32]) -> Vec<f32> {
         let mut warped = vec![0.0; source.len()];
-        augment.warp(shape, &mut Random::new(seed), source, &mut warped);
+        let mut scratch = source.to_vec();
+        scratch.resize(augment.scratch(shape), 0.0);
+        augment.warp(shape, &mut Random::new(seed), &mut scratch, &mut warped);
         warped
     }
 

@@ -79,8 +79,7 @@ impl Engine {
             nodes.iter().filter(|node| node.is_wide()).map(size).max().unwrap_or(0)
         };
         let worker = |_| -> Result<Worker> {
-            let sample =
-                Floats::zeros(if settings.augment.warps() { model.input.values() } else { 0 })?;
+            let sample = Floats::zeros(settings.augment.scratch(model.input))?;
             let rows = Floats::zeros(ROW_BLOCK * widest(Node::pitch))?;
             Ok(Worker { tally: Tally::default(), sample, rows })
         };

@@ -49,7 +49,7 @@ impl Feed<'_> {
         }
     }
 
-    /// Writes a sample as the network is to see it. `scratch` has room for one if it is warped.
+    /// Writes a sample as the network is to see it. `scratch` is for [`Augment::warp`].
     pub fn input(
         &self,
         backend: Backend,
@@ -63,7 +63,8 @@ impl Feed<'_> {
         backend.run(
             #[inline(always)]
             || {
-                self.samples.scaled(index, scaling, if warps { scratch } else { input });
+                let plain = if warps { &mut scratch[..input.len()] } else { &mut *input };
+                self.samples.scaled(index, scaling, plain);
                 if warps {
                     self.augment.warp(self.samples.shape, &mut random, scratch, input);
                 }

@@ -53,7 +53,7 @@ impl Task {
 #[repr(align(128))]
 pub(super) struct Worker {
     pub tally: Tally,
-    /// Room for a sample before it is warped.
+    /// Room to warp a sample.
     pub sample: Floats,
     /// Room for a block of a wide layer's gradient.
     pub rows: Floats,

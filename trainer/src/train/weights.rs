@@ -101,7 +101,7 @@ impl Weights {
             }
             seen = values;
         }
-        nodes.iter().for_each(|node| node.transpose(seen, &mut self.derived));
+        nodes.iter().for_each(|node| node.derive(self.backend, seen, &mut self.derived));
     }
 
     /// A layer's weights in their plain layout, with a batch norm's statistics folded in.

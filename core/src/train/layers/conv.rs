@@ -3,9 +3,9 @@
 //! The rows of a product are the same window in several samples. They share their edges, so
 //! padding is skipped rather than multiplied, and the input is never unfolded.
 
-use super::norm::column_sums;
+use super::norm::{column_sums, each_column};
 use super::window::Spot;
-use crate::train::node::Node;
+use crate::train::node::{Kind, Node};
 use crate::train::shard::Pass;
 use crate::train::simd::{Backend, Lanes, Loop, Product, Start, vectorised};
 
@@ -25,14 +25,8 @@ impl Node {
                     Loop { count: if run > 1 { 1 } else { spot.columns.len() }, a: across, b: tap },
                     Loop { count: run * channels, a: 1, b: pitch },
                 ];
-                let product = Product {
-                    rows,
-                    a_row: inputs,
-                    c_row: outputs,
-                    columns: pitch,
-                    b_column: 1,
-                    loops,
-                };
+                let product =
+                    Product { c_row: outputs, loops, ..Product::plain(rows, 0, inputs, pitch) };
                 let weights = &weights[(spot.rows.start * size + spot.columns.start) * tap..];
                 let (x, y) = (&x[spot.input..], &mut y[spot.output..]);
                 product.run(pass.backend, x, weights, Start::Row(biases), y);
@@ -55,8 +49,12 @@ impl Node {
             self.each_spot(|spot| {
                 let run = self.run(spot, self.input.pitch);
                 let columns = run * self.input.pitch;
-                let product =
-                    Product { rows, a_row: outputs, c_row: inputs, columns, b_column, loops };
+                let product = Product {
+                    c_row: inputs,
+                    b_column,
+                    loops,
+                    ..Product::plain(rows, 0, outputs, columns)
+                };
                 self.each_tap(spot, run, |tap, input| {
                     let weights = &weights[tap * self.input.pitch * b_column..];
                     let (dy, dx) = (&dy[spot.output..], &mut dx[input..]);
@@ -101,15 +99,8 @@ impl Node {
                     if across.count < 4 {
                         loops = [across, down, samples];
                     }
-                    let rows_of_weights = run * shape.channels;
-                    let product = Product {
-                        rows: rows_of_weights,
-                        a_row: 1,
-                        c_row: pitch,
-                        columns: pitch,
-                        b_column: 1,
-                        loops,
-                    };
+                    let product =
+                        Product { loops, ..Product::plain(run * shape.channels, 0, 1, pitch) };
                     let input = spot.input + (first * rows.stride + reach - rows.before) * line;
                     let taps =
                         Spot { input, rows: row..row + 1, columns: spot.columns.clone(), ..*spot };
@@ -125,27 +116,30 @@ impl Node {
 
     pub(in crate::train) fn bias_gradient(&self, backend: Backend, dy: &[f32], db: &mut [f32]) {
         let pitch = self.pitch();
-        vectorised!(backend, pitch, |l| {
-            for c in (0..pitch).step_by(l.count()) {
-                let [sum] = column_sums(
-                    l,
-                    dy.len(),
-                    pitch,
-                    #[inline(always)]
-                    |row| [l.load(&dy[row + c..])],
-                );
-                l.add_to(&mut db[c..], sum);
-            }
+        each_column!(backend, pitch, dy.len(), |l, block, c| {
+            let dy = &dy[block];
+            let [sum] = column_sums(
+                l,
+                dy.len(),
+                pitch,
+                #[inline(always)]
+                |row| [l.load(&dy[row + c..])],
+            );
+            l.add_to(&mut db[c..], sum);
         });
     }
 
     /// Brings its part of the derived values up to date with its weights.
-    pub fn transpose(&self, parameters: &[f32], derived: &mut [f32]) {
-        if self.derived.1 > 0 && !self.is_norm() {
-            let transposed = &mut derived[self.derived.0..][..self.derived.1];
-            let (weights, filters) = (&parameters[self.weights()], self.output.shape.channels);
-            let transposed = &mut transposed[..filters * self.rows];
-            transpose(weights, self.pitch(), transposed, self.rows, |from, to| *to = from);
+    pub fn derive(&self, backend: Backend, parameters: &[f32], derived: &mut [f32]) {
+        let weights = &parameters[self.weights()];
+        let derived = &mut derived[self.derived.0..][..self.derived.1];
+        match self.kind {
+            Kind::Winograd => self.spread_weights(backend, weights, derived),
+            Kind::Conv | Kind::Pooled if !derived.is_empty() => {
+                let transposed = &mut derived[..self.shape().channels * self.rows];
+                transpose(weights, self.pitch(), transposed, self.rows);
+            }
+            _ => {}
         }
     }
 
@@ -176,10 +170,15 @@ impl Node {
     }
 }
 
+/// Transposes a matrix, given the length of the rows of each.
+pub(super) fn transpose(from: &[f32], from_row: usize, to: &mut [f32], to_row: usize) {
+    transpose_with(from, from_row, to, to_row, |from, to| *to = from);
+}
+
 /// Calls `write` with each `from[row][column]` and `to[column][row]`, given the length of the rows
 /// of each.
 #[inline(always)]
-pub(super) fn transpose(
+pub(super) fn transpose_with(
     from: &[f32],
     from_row: usize,
     to: &mut [f32],

@@ -7,10 +7,13 @@ mod norm;
 mod pointwise;
 mod pool;
 mod pooled;
+mod tiling;
 mod wide;
 mod window;
+mod winograd;
 
 pub use norm::Moments;
 pub use pointwise::add;
 pub(super) use pointwise::reshape;
+pub(super) use tiling::Tiling;
 pub use wide::{Live, ROW_BLOCK, Rows};

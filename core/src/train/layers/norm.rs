@@ -15,6 +15,23 @@ use crate::train::simd::{Backend, Lanes, vectorised};
 /// Added to each variance, so that a constant channel is harmless.
 const EPSILON: f64 = 1e-5;
 
+/// Evaluates `body` for the first channel `c` of each vector, in each `block` of rows of a matrix.
+/// A block stays in the cache from one column to the next, so memory is read in order and once.
+macro_rules! each_column {
+    ($backend:expr, $pitch:expr, $floats:expr, |$l:ident, $block:ident, $c:ident| $body:expr) => {
+        vectorised!($backend, $pitch, |$l| {
+            let step = $pitch * if $pitch == $l.count() { 512 } else { (1024 / $pitch).max(8) };
+            for first in (0..$floats).step_by(step) {
+                for $c in (0..$pitch).step_by($l.count()) {
+                    let $block = first..$floats.min(first + step);
+                    $body
+                }
+            }
+        })
+    };
+}
+pub(super) use each_column;
+
 /// The mean and spread of one channel's values so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
@@ -39,27 +56,31 @@ impl Node {
         self.sums + 2 * self.pitch()..self.sums + 4 * self.pitch()
     }
 
-    pub(in crate::train) fn measure(&self, backend: Backend, x: &[f32], moments: &mut [f32]) {
+    pub(in crate::train) fn measure(&self, backend: Backend, all: &[f32], moments: &mut [f32]) {
         let pitch = self.pitch();
-        vectorised!(backend, pitch, |l| {
-            for c in (0..pitch).step_by(l.count()) {
-                // Measuring from the first value keeps a large mean from swamping the variance.
-                let origin = l.load(&x[c..]);
-                let [sum, squares] = column_sums(
-                    l,
-                    x.len(),
-                    pitch,
-                    #[inline(always)]
-                    |row| {
-                        let value = l.load(&x[row + c..]) - origin;
-                        [value, value * value]
-                    },
-                );
-                let mean = sum / l.splat((x.len() / pitch) as f32);
-                l.store(&mut moments[c..], origin + mean);
-                l.store(&mut moments[pitch + c..], squares - sum * mean);
-            }
+        moments.fill(0.0);
+        let (means, squares) = moments.split_at_mut(pitch);
+        each_column!(backend, pitch, all.len(), |l, block, c| {
+            // Measuring from the first value keeps a large mean from swamping the variance.
+            let (origin, x) = (l.load(&all[c..]), &all[block]);
+            let sums = column_sums(
+                l,
+                x.len(),
+                pitch,
+                #[inline(always)]
+                |row| {
+                    let value = l.load(&x[row + c..]) - origin;
+                    [value, value * value]
+                },
+            );
+            l.add_to(&mut means[c..], sums[0]);
+            l.add_to(&mut squares[c..], sums[1]);
         });
+        let share = 1.0 / (all.len() / pitch) as f32;
+        for ((sum, squares), origin) in means.iter_mut().zip(squares).zip(all) {
+            let mean = *sum * share;
+            (*squares, *sum) = (*squares - *sum * mean, origin + mean);
+        }
     }
 
     /// Adds what an arena of so many samples measured, given its sums, to each channel's moments.
@@ -106,17 +127,19 @@ impl Node {
     }
 
     pub(in crate::train) fn norm(&self, pass: &Pass, x: &[f32], y: &mut [f32]) {
-        let pitch = self.pitch();
-        vectorised!(pass.backend, pitch, |l| {
-            for c in (0..pitch).step_by(l.count()) {
+        vectorised!(pass.backend, self.pitch(), |l| self.map_rows(
+            l,
+            x,
+            y,
+            #[inline(always)]
+            |c| {
                 let [mean, scale, ..] = self.statistics(l, pass, c);
                 let gain = l.load(&pass.weights(self)[c..]) * scale;
-                let bias = l.load(&pass.biases(self)[c..]);
-                for (x, y) in x.chunks_exact(pitch).zip(y.chunks_exact_mut(pitch)) {
-                    l.store(&mut y[c..], l.mul_add(l.load(&x[c..]) - mean, gain, bias));
-                }
-            }
-        });
+                [mean, gain, l.load(&pass.biases(self)[c..]), l.zero()]
+            },
+            #[inline(always)]
+            |[mean, gain, bias, _], x, _| l.mul_add(x - mean, gain, bias),
+        ));
     }
 
     pub(in crate::train) fn norm_gradients(
@@ -128,39 +151,67 @@ impl Node {
         db: &mut [f32],
     ) {
         let pitch = self.pitch();
-        vectorised!(pass.backend, pitch, |l| {
-            for c in (0..pitch).step_by(l.count()) {
-                let [mean, scale, ..] = self.statistics(l, pass, c);
-                let [weighted, sum] = column_sums(
-                    l,
-                    x.len(),
-                    pitch,
-                    #[inline(always)]
-                    |row| {
-                        let gradient = l.load(&dy[row + c..]);
-                        [gradient * (l.load(&x[row + c..]) - mean), gradient]
-                    },
-                );
-                l.add_to(&mut dw[c..], weighted * scale);
-                l.add_to(&mut db[c..], sum);
-            }
+        each_column!(pass.backend, pitch, x.len(), |l, block, c| {
+            let (x, dy) = (&x[block.clone()], &dy[block]);
+            let [mean, scale, ..] = self.statistics(l, pass, c);
+            let [weighted, sum] = column_sums(
+                l,
+                x.len(),
+                pitch,
+                #[inline(always)]
+                |row| {
+                    let gradient = l.load(&dy[row + c..]);
+                    [gradient * (l.load(&x[row + c..]) - mean), gradient]
+                },
+            );
+            l.add_to(&mut dw[c..], weighted * scale);
+            l.add_to(&mut db[c..], sum);
         });
     }
 
     /// Turns `dy` into the input's gradient.
     pub(in crate::train) fn norm_backward(&self, pass: &Pass, x: &[f32], dy: &mut [f32]) {
-        let pitch = self.pitch();
-        vectorised!(pass.backend, pitch, |l| {
-            for c in (0..pitch).step_by(l.count()) {
+        vectorised!(pass.backend, self.pitch(), |l| self.map_rows(
+            l,
+            x,
+            dy,
+            #[inline(always)]
+            |c| {
                 let [mean, scale, level, slope] = self.statistics(l, pass, c);
-                let (gain, slope) = (l.load(&pass.weights(self)[c..]) * scale, slope * scale);
-                for (x, dy) in x.chunks_exact(pitch).zip(dy.chunks_exact_mut(pitch)) {
-                    let explained = l.mul_add(l.load(&x[c..]) - mean, slope, level);
-                    let gradient = gain * (l.load(&dy[c..]) - explained);
-                    l.store(&mut dy[c..], gradient);
+                [mean, l.load(&pass.weights(self)[c..]) * scale, level, slope * scale]
+            },
+            #[inline(always)]
+            |[mean, gain, level, slope], x, dy| gain * (dy - l.mul_add(x - mean, slope, level)),
+        ));
+    }
+
+    /// Replaces each vector of `to` by a `formula` of its channels' `constants`, that of `x` and
+    /// itself. It goes along the rows, since scattered stores are several times slower.
+    #[inline(always)]
+    fn map_rows<L: Lanes>(
+        &self,
+        l: L,
+        x: &[f32],
+        to: &mut [f32],
+        constants: impl Fn(usize) -> [L::Vector; 4],
+        formula: impl Fn([L::Vector; 4], L::Vector, L::Vector) -> L::Vector,
+    ) {
+        let pitch = self.pitch();
+        // A chip has no cache to please, and little stack.
+        let mut held = [[l.zero(); 4]; if cfg!(feature = "std") { 16 } else { 1 }];
+        for first in (0..pitch).step_by(held.len() * L::COUNT) {
+            let columns = first..pitch.min(first + held.len() * L::COUNT);
+            for (held, c) in held.iter_mut().zip(columns.clone().step_by(L::COUNT)) {
+                *held = constants(c);
+            }
+            for (x, to) in x.chunks_exact(pitch).zip(to.chunks_exact_mut(pitch)) {
+                let vectors = (x[columns.clone()].chunks_exact(L::COUNT))
+                    .zip(to[columns.clone()].chunks_exact_mut(L::COUNT));
+                for ((x, to), &held) in vectors.zip(&held) {
+                    l.store(to, formula(held, l.load(x), l.load(to)));
                 }
             }
-        });
+        }
     }
 
     /// The four statistics of the channels from `c`. A layout without any standardises nothing.

@@ -2,7 +2,7 @@
 
 use super::window::GROUP;
 use crate::train::node::Node;
-use crate::train::simd::{Backend, Lanes, vectorised};
+use crate::train::simd::{Backend, Lanes, prefetch, vectorised};
 
 impl Node {
     pub(in crate::train) fn max_pool(&self, backend: Backend, x: &[f32], y: &mut [f32]) {
@@ -33,6 +33,7 @@ impl Node {
     ) {
         let (inputs, outputs) = (GROUP * self.input.floats(), GROUP * self.output.floats());
         for (group, dx) in dx.chunks_mut(inputs).enumerate() {
+            prefetch(&x[group * inputs..][..dx.len()]);
             if self.clears[0] {
                 dx.fill(0.0);
             }

@@ -1,7 +1,7 @@
 //! The backward passes of a convolution before a max pool. Only each pool's winner has a gradient,
 //! so these visit the gradients that are not zero, with whole rows of taps in the lanes.
 
-use super::conv::transpose;
+use super::conv::transpose_with;
 use crate::model::{Shape, Sweep};
 use crate::train::node::Node;
 use crate::train::shard::Pass;
@@ -68,7 +68,7 @@ impl Node {
                 }
             }
         }
-        transpose(transposed, self.rows, dw, pitch, |from, to| *to += from);
+        transpose_with(transposed, self.rows, dw, pitch, |from, to| *to += from);
     }
 
     /// The input with the zeros that its windows find around it.

@@ -9,8 +9,7 @@ use crate::train::node::Node;
 use crate::train::optimiser::{Parameters, Update};
 use crate::train::shard::Pass;
 use crate::train::simd::{
-    BLOCK, Backend, Lanes, Loop, Product, Start, TERMS, Terms, column_masks, prefetch_at,
-    vectorised,
+    BLOCK, Backend, Lanes, Product, Start, TERMS, Terms, column_masks, prefetch_at, vectorised,
 };
 
 /// A wide layer's rows of weights are shared out in multiples of this.
@@ -62,10 +61,8 @@ impl Node {
                     }
                 }
             } else {
-                let loops = [Loop::ONCE, Loop::ONCE, Loop { count, a: 1, b: pitch }];
-                let rows = y.len() / pitch;
-                Product { rows, a_row: inputs, c_row: pitch, columns: pitch, b_column: 1, loops }
-                    .run(backend, &x[first..], weights, Start::Kept, y);
+                let product = Product::plain(y.len() / pitch, count, inputs, pitch);
+                product.run(backend, &x[first..], weights, Start::Kept, y);
             }
         }
     }

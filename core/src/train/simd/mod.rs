@@ -11,7 +11,7 @@ pub(super) mod vector;
 
 use core::ops::{Add, Div, Mul, Sub};
 
-pub(super) use product::{Loop, Product, Start};
+pub(super) use product::{Loop, Product, Repeat, Start};
 pub(super) use sparse::{BLOCK, TERMS, Terms, column_masks};
 
 /// The instructions that training runs on.

@@ -21,9 +21,24 @@ impl Loop {
     pub const ONCE: Self = Self { count: 1, a: 0, b: 0 };
 }
 
+/// Repeats a whole product with the same `a`.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::train) struct Repeat {
+    pub count: usize,
+    /// How far each turn moves in `b`.
+    pub b: usize,
+    /// How far each turn moves in `c`.
+    pub c: usize,
+}
+
+impl Repeat {
+    pub const ONCE: Self = Self { count: 1, b: 0, c: 0 };
+}
+
 /// What a product's sums start from.
 #[derive(Clone, Copy)]
 pub(in crate::train) enum Start<'a> {
+    Zero,
     /// What `c` holds.
     Kept,
     /// The same row each time: a bias.
@@ -45,23 +60,35 @@ pub(in crate::train) struct Product {
     pub b_column: usize,
     /// Outermost first.
     pub loops: [Loop; 3],
+    pub each: Repeat,
 }
 
 /// Where a tile's operands begin.
 #[derive(Clone, Copy)]
-struct Corner {
+struct Corner<'a> {
     a: *const f32,
     b: *const f32,
     c: *mut f32,
-    start: *const f32,
-    start_row: usize,
+    start: Start<'a>,
 }
 
 impl Product {
+    /// `rows` rows of `a`, which lie `a_row` apart, times `depth` whole rows of `b`.
+    pub const fn plain(rows: usize, depth: usize, a_row: usize, columns: usize) -> Self {
+        let loops = [Loop::ONCE, Loop::ONCE, Loop { count: depth, a: 1, b: columns }];
+        Self { rows, a_row, c_row: columns, columns, b_column: 1, loops, each: Repeat::ONCE }
+    }
+
+    /// The same, with the innermost loop going down columns of `a`, whose rows lie `step` apart.
+    pub const fn down(mut self, step: usize) -> Self {
+        self.loops[2].a = step;
+        self
+    }
+
     /// # Panics
     /// If the product reaches beyond an operand.
     pub fn run(&self, backend: Backend, a: &[f32], b: &[f32], start: Start, c: &mut [f32]) {
-        if self.rows == 0 || self.columns == 0 {
+        if self.rows == 0 || self.columns == 0 || self.each.count == 0 {
             return;
         }
         let reach =
@@ -71,15 +98,16 @@ impl Product {
             for each in &self.loops {
                 last = (reach(last.0, each.count, each.a), reach(last.1, each.count, each.b));
             }
-            assert!(last.0 < a.len() && last.1 < b.len());
+            assert!(last.0 < a.len() && reach(last.1, self.each.count, self.each.b) < b.len());
         }
-        assert!(reach(self.columns, self.rows, self.c_row) <= c.len());
+        let end = reach(self.columns, self.rows, self.c_row);
+        assert!(reach(end, self.each.count, self.each.c) <= c.len());
         let c = c.as_mut_ptr();
-        let (start, start_row) = match start {
-            Start::Kept => (c.cast_const(), self.c_row),
-            Start::Row(row) => (row[..self.columns].as_ptr(), 0),
+        let start = match start {
+            Start::Row(row) => Start::Row(&row[..self.columns]),
+            other => other,
         };
-        let corner = Corner { a: a.as_ptr(), b: b.as_ptr(), c, start, start_row };
+        let corner = Corner { a: a.as_ptr(), b: b.as_ptr(), c, start };
         let floats = if self.b_column == 1 { self.columns } else { 1 };
         // SAFETY: the assertions above hold the farthest element of each operand within its slice.
         on_lanes!(backend, floats, |lanes| unsafe { self.tiles(lanes, corner) });
@@ -106,8 +134,13 @@ impl Product {
                                 #[inline(always)]
                                 || {
                                     for _ in 0..tiles {
-                                        // SAFETY: the tiles cover the product and no more.
-                                        unsafe { self.tile::<L, R, V>(lanes, corner) };
+                                        let mut turn = corner;
+                                        for _ in 0..self.each.count {
+                                            // SAFETY: the tiles cover the product and no more.
+                                            unsafe { self.tile::<L, R, V>(lanes, turn) };
+                                            turn.b = turn.b.wrapping_add(self.each.b);
+                                            turn.c = turn.c.wrapping_add(self.each.c);
+                                        }
                                         corner = self.moved(corner, R, 0);
                                     }
                                 },
@@ -121,13 +154,15 @@ impl Product {
     }
 
     #[inline(always)]
-    fn moved(&self, corner: Corner, rows: usize, columns: usize) -> Corner {
+    fn moved<'a>(&self, corner: Corner<'a>, rows: usize, columns: usize) -> Corner<'a> {
         Corner {
             a: corner.a.wrapping_add(rows * self.a_row),
             b: corner.b.wrapping_add(columns * self.b_column),
             c: corner.c.wrapping_add(rows * self.c_row + columns),
-            start: corner.start.wrapping_add(rows * corner.start_row + columns),
-            ..corner
+            start: match corner.start {
+                Start::Row(row) => Start::Row(&row[columns..]),
+                other => other,
+            },
         }
     }
 
@@ -144,9 +179,16 @@ impl Product {
         // SAFETY: this is called only with the start of one of the tile's vectors.
         let vector = |base, v| unsafe { slice::from_raw_parts(at(base, v, L::COUNT), L::COUNT) };
         let mut sums = [[lanes.zero(); V]; R];
-        for r in 0..R {
-            for v in 0..V {
-                sums[r][v] = lanes.load(vector(at(corner.start, r, corner.start_row), v));
+        let start = match corner.start {
+            Start::Zero => None,
+            Start::Kept => Some((corner.c.cast_const(), c_row)),
+            Start::Row(row) => Some((row.as_ptr(), 0)),
+        };
+        if let Some((start, step)) = start {
+            for r in 0..R {
+                for v in 0..V {
+                    sums[r][v] = lanes.load(vector(at(start, r, step), v));
+                }
             }
         }
         for i in 0..outer.count {

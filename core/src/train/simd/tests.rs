@@ -32,7 +32,7 @@ fn tiles_of_every_size_match_the_plain_product() {
     let loops = [(2, 6), (2, 3), (3, 1)].map(|(count, a)| Loop { count, a, b: a * MOST });
     for backend in backends() {
         for (rows, columns) in (1..=19).flat_map(|rows| (1..=81).map(move |c| (rows, c))) {
-            let product = Product { rows, a_row: 12, c_row: MOST, columns, b_column: 1, loops };
+            let product = Product { c_row: MOST, loops, ..Product::plain(rows, 0, 12, columns) };
             let (mut c, biased) = (kept, rng.bool());
             let start = if biased { Start::Row(bias.as_slice()) } else { Start::Kept };
             product.run(backend, a.as_slice(), b.as_slice(), start, c.as_mut_slice());
@@ -48,9 +48,13 @@ fn tiles_of_every_size_match_the_plain_product() {
 #[test]
 #[should_panic(expected = "assertion failed")]
 fn a_product_that_reaches_past_its_operand_is_stopped() {
-    let loops = [Loop::ONCE, Loop::ONCE, Loop { count: 3, a: 1, b: 1 }];
-    let product = Product { rows: 2, a_row: 3, c_row: 1, columns: 1, b_column: 1, loops };
-    product.run(Backend::SCALAR, &[0.0; 5], &[0.0; 3], Start::Kept, &mut [0.0; 2]);
+    Product::plain(2, 3, 3, 1).run(
+        Backend::SCALAR,
+        &[0.0; 5],
+        &[0.0; 3],
+        Start::Kept,
+        &mut [0.0; 2],
+    );
 }
 
 #[test]

@@ -198,6 +198,27 @@ fn a_convolution_before_a_max_pool() {
 }
 
 #[test]
+fn winograds_method_with_every_size_of_tile_and_padding() {
+    let window = |size, padding| Window { size, stride: [1, 1], dilation: [1, 1], padding };
+    let lopsided = Padding::Explicit { before: [4, 0], after: [1, 5] };
+    for (input, window) in [
+        (Shape::image(12, 7, 1), window([3, 3], Padding::Valid)),
+        (Shape::image(5, 11, 1), window([5, 4], Padding::Same)),
+        (Shape::image(6, 6, 1), window([3, 2], lopsided)),
+        (Shape::image(3, 14, 1), window([2, 6], Padding::Same)),
+        (Shape::image(3, 16, 1), window([1, 5], Padding::Same)),
+        (Shape::image(16, 2, 1), window([5, 1], Padding::Same)),
+        (Shape::signal(150, 1), window([1, 5], Padding::Valid)),
+    ] {
+        let layers = [conv(45, 1), Layer::new(Op::Conv { filters: 43, window }), dense(3)];
+        let case = Case::new(input, &layers, 25, 0.0, true);
+        let node = format!("{:?}", case.engine(16, 1).nodes[2]);
+        assert!(node.contains("Winograd"), "{node}");
+        case.check();
+    }
+}
+
+#[test]
 fn a_max_pool_applies_the_relu_that_only_it_reads() {
     let pool = max_pool(3).stride(1).same();
     check(Shape::image(4, 3, 2), &[relu(), pool, conv(5, 1), relu(), pool, dense(3)]);

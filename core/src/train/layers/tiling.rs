@@ -1,0 +1,233 @@
+//! How [Winograd's method](super::winograd) cuts a convolution into tiles, and its arithmetic along
+//! one axis.
+
+use core::ops::Range;
+
+use crate::model::Sweep;
+use crate::train::node::Node;
+use crate::train::simd::{Backend, Product, Repeat, Start};
+
+/// Where polynomials are evaluated, as fractions. More would cost too many of a float's digits.
+const POINTS: [[f32; 2]; 8] =
+    [[1., 1.], [-1., 1.], [0., 1.], [1., 0.], [1., 2.], [-2., 1.], [2., 1.], [-1., 2.]];
+const MOST: usize = POINTS.len();
+/// How many tiles share each load of the weights, if the samples are small.
+const TILES_TOGETHER: usize = 16;
+
+/// The tiles along one axis.
+#[derive(Clone, Copy)]
+struct Cut {
+    /// The outputs in one.
+    step: usize,
+    tiles: usize,
+    points: usize,
+}
+
+impl Cut {
+    /// The cut with the fewest points in all.
+    const fn new(sweep: Sweep) -> Self {
+        let (mut best, mut step) = (Self { step: 1, tiles: sweep.outputs, points: sweep.size }, 2);
+        while step + sweep.size - 1 <= MOST {
+            let (tiles, points) = (sweep.outputs.div_ceil(step), step + sweep.size - 1);
+            if tiles * points < best.tiles * best.points {
+                best = Self { step, tiles, points };
+            }
+            step += 1;
+        }
+        best
+    }
+}
+
+/// The sizes of a convolution's work at the points.
+pub(in crate::train) struct Tiling<'a> {
+    node: &'a Node,
+    down: Cut,
+    across: Cut,
+    /// The samples that are spread at once.
+    pub(super) together: usize,
+    /// The weights of one tap, or at one point.
+    pub(super) weights: usize,
+}
+
+impl<'a> Tiling<'a> {
+    pub const fn new(node: &'a Node) -> Self {
+        let (down, across) = (Cut::new(node.walk.rows), Cut::new(node.walk.columns));
+        let together = TILES_TOGETHER.div_ceil(down.tiles * across.tiles);
+        Self { node, down, across, together, weights: node.input.pitch * node.output.pitch }
+    }
+
+    /// Whether the method applies, and clearly saves time on so many samples.
+    pub const fn pays(&self, samples: usize) -> bool {
+        /// How much dearer a multiplication is while spreading, whose sums are short.
+        const SPREADING: f64 = 1.5;
+        /// The cost of a weight at a point, for spreading it twice and gathering its gradient.
+        const WEIGHT: f64 = 12.0;
+        const fn suits(sweep: Sweep) -> bool {
+            sweep.stride == 1 && sweep.dilation == 1 && sweep.size < MOST
+        }
+        let Self { node, down, across, .. } = *self;
+        let product = (node.input.shape.channels * node.output.pitch) as f64;
+        let direct = (node.shape().positions() * node.walk.taps()) as f64 * product;
+        let spreading = node.input.pitch * (down.points + across.points)
+            + node.output.pitch * (down.step + across.step);
+        let at_point = self.tiles() as f64 * (product + SPREADING * spreading as f64)
+            + WEIGHT * self.weights as f64 / samples as f64;
+        suits(node.walk.rows)
+            && suits(node.walk.columns)
+            && self.points() as f64 * at_point < 0.8 * direct
+    }
+
+    /// The tiles of one sample.
+    pub(super) const fn tiles(&self) -> usize {
+        self.down.tiles * self.across.tiles
+    }
+
+    const fn points(&self) -> usize {
+        self.down.points * self.across.points
+    }
+
+    /// The floats of the spread weights, of their transposes, and of weights half spread.
+    pub const fn derived(&self) -> [usize; 3] {
+        let all = self.points().saturating_mul(self.weights);
+        [all, all, (self.down.points * self.node.walk.columns.size).saturating_mul(self.weights)]
+    }
+
+    /// The floats of spread inputs, of spread outputs, of anything half spread, and of the spread
+    /// weights' gradient.
+    pub const fn scratch(&self) -> [usize; 4] {
+        const fn larger(a: usize, b: usize) -> usize {
+            if a > b { a } else { b }
+        }
+        let (input, output) = (&self.node.input, &self.node.output);
+        let [weights, _, half_weights] = self.derived();
+        let lines = self.together * self.down.tiles * self.down.points;
+        let line = larger(input.shape.width * input.pitch, output.shape.width * output.pitch);
+        let places = lines.saturating_mul(self.across.tiles * self.across.points);
+        [
+            places.saturating_mul(input.pitch),
+            places.saturating_mul(output.pitch),
+            larger(lines.saturating_mul(line), half_weights),
+            weights,
+        ]
+    }
+}
+
+/// One of a convolution's three operands.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Input,
+    Output,
+    Weights,
+}
+
+/// The change between an operand and its values at the points, along one axis.
+pub(super) struct Axis {
+    role: Role,
+    cut: Cut,
+    /// The operand's positions.
+    pub length: usize,
+    /// How far before them the first tile starts.
+    before: usize,
+    /// The positions that a tile covers.
+    span: usize,
+    /// What each of those counts for at each point.
+    matrix: [[f32; MOST]; MOST],
+}
+
+impl Axis {
+    /// `inputs` is the input's length along the sweep.
+    pub fn new(role: Role, sweep: Sweep, inputs: usize) -> Self {
+        let cut = Cut::new(sweep);
+        let (cut, length, before, span) = match role {
+            Role::Input => (cut, inputs, sweep.before, cut.points),
+            Role::Output => (cut, sweep.outputs, 0, cut.step),
+            Role::Weights => (Cut { tiles: 1, ..cut }, sweep.size, 0, sweep.size),
+        };
+        let mut matrix = [[0.0; MOST]; MOST];
+        for (row, &point) in matrix.iter_mut().zip(&POINTS[..cut.points]) {
+            let [top, bottom] = point;
+            let others = POINTS[..cut.points].iter().filter(|&&other| other != point);
+            row[0] = match role {
+                Role::Weights => {
+                    1.0 / others.clone().map(|[t, b]| b * top - t * bottom).product::<f32>()
+                }
+                _ => 1.0,
+            };
+            if role == Role::Input {
+                // The polynomial that is zero at every other point.
+                for [top, bottom] in others {
+                    let mut lower = 0.0;
+                    for term in row.iter_mut() {
+                        (*term, lower) = (bottom * lower - top * *term, *term);
+                    }
+                }
+            } else {
+                // The point's powers, with their common denominator cleared.
+                for power in 1..span {
+                    row[power] = row[power - 1] * top;
+                    row[..power].iter_mut().for_each(|term| *term *= bottom);
+                }
+            }
+        }
+        Self { role, cut, length, before, span, matrix }
+    }
+
+    /// Whether it changes nothing, as down a signal.
+    pub fn is_trivial(&self) -> bool {
+        self.cut.points == 1 && self.cut.tiles == self.length
+    }
+
+    /// Whether [`gather`](Self::gather) adds to what is there.
+    pub fn adds(&self) -> bool {
+        self.role != Role::Output
+    }
+
+    /// The floats that so many become.
+    pub fn spread_floats(&self, floats: usize) -> usize {
+        floats / self.length * self.cut.tiles * self.cut.points
+    }
+
+    /// Turns `[line][position][inner]` into `[point][line][tile][inner]`, at the start of `points`.
+    pub fn spread<'a>(
+        &self,
+        backend: Backend,
+        values: &[f32],
+        inner: usize,
+        points: &'a mut [f32],
+    ) -> &'a [f32] {
+        let points = &mut points[..self.spread_floats(values.len())];
+        let (lines, c_row) = (values.len() / (self.length * inner), points.len() / self.cut.points);
+        let each = Repeat { count: lines, b: self.length * inner, c: self.cut.tiles * inner };
+        for tile in 0..self.cut.tiles {
+            let (inside, first) = self.inside(tile);
+            let product = Product::plain(self.cut.points, inside.len(), MOST, inner);
+            let matrix = &self.matrix.as_flattened()[inside.start..];
+            let (from, to) = (&values[first * inner..], &mut points[tile * inner..]);
+            Product { c_row, each, ..product }.run(backend, matrix, from, Start::Zero, to);
+        }
+        points
+    }
+
+    /// The transpose of [`spread`](Self::spread).
+    pub fn gather(&self, backend: Backend, points: &[f32], inner: usize, values: &mut [f32]) {
+        let lines = values.len() / (self.length * inner);
+        let each = Repeat { count: lines, b: self.cut.tiles * inner, c: self.length * inner };
+        let start = if self.adds() { Start::Kept } else { Start::Zero };
+        for tile in 0..self.cut.tiles {
+            let (inside, first) = self.inside(tile);
+            let mut product = Product::plain(inside.len(), self.cut.points, 1, inner).down(MOST);
+            (product.loops[2].b, product.each) = (lines * each.b, each);
+            let matrix = &self.matrix.as_flattened()[inside.start..];
+            let (from, to) = (&points[tile * inner..], &mut values[first * inner..]);
+            product.run(backend, matrix, from, start, to);
+        }
+    }
+
+    /// The part of a tile's span that is not padding, and the position where that starts.
+    fn inside(&self, tile: usize) -> (Range<usize>, usize) {
+        let Self { cut: Cut { step: stride, tiles: outputs, .. }, span: size, before, .. } = *self;
+        let (inside, first) =
+            Sweep { size, stride, dilation: 1, before, outputs }.inside(tile, self.length);
+        (inside, first.min(self.length))
+    }
+}
