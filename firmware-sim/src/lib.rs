@@ -24,3 +24,8 @@ pub use cycles::Cost;
 pub use error::{Error, Result};
 pub use footprint::{Footprint, Misfit};
 pub use simulation::{Engine, Firmware, Simulation, simulate};
+
+/// A folder for the files that another program reads or writes, removed when it is dropped.
+fn temporary_folder() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().map_err(Error::in_file(&std::env::temp_dir()))
+}

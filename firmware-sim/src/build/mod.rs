@@ -20,7 +20,6 @@ pub use toolchain::{Target, Toolchain};
 pub struct Crate {
     root: String,
     files: Tree,
-    dependencies: Vec<String>,
     flags: Vec<String>,
 }
 
@@ -28,7 +27,7 @@ impl Crate {
     /// The crate whose root is this file of `firmware/`, or one that [`file`](Self::file) adds.
     pub fn new(root: &str) -> Self {
         let files = sources::firmware();
-        Self { root: root.into(), files, dependencies: Vec::new(), flags: Vec::new() }
+        Self { root: root.into(), files, flags: Vec::new() }
     }
 
     /// Adds a file, beside those of `firmware/`.
@@ -40,12 +39,6 @@ impl Crate {
     /// Adds the file `model.mote`, and `plan.rs` to `include!`, which declares it as the type `Net`.
     pub fn model(self, mote: &Mote) -> Self {
         self.file("model.mote", mote.bytes()).file("plan.rs", mote.declaration("Net").to_string())
-    }
-
-    /// Adds a line to the manifest's `[dependencies]`.
-    pub fn dependency(mut self, line: &str) -> Self {
-        self.dependencies.push(line.into());
-        self
     }
 
     /// Makes `#[cfg(name)]` true.
@@ -129,7 +122,7 @@ impl Crate {
     }
 
     fn manifest(&self, kind: &str, core_name: &str) -> String {
-        let (root, dependencies) = (&self.root, self.dependencies.join("\n"));
+        let root = &self.root;
         format!(
             r#"[package]
 name = "{{name}}"
@@ -146,7 +139,6 @@ path = "{root}"
 [dependencies]
 motenet-core = {{ path = "../{core_name}", default-features = false }}
 bytemuck = {{ version = "1", default-features = false }}
-{dependencies}
 
 [profile.firmware]
 inherits = "release"

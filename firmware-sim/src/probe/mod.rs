@@ -62,7 +62,7 @@ impl<'a> Probe<'a> {
     /// Writes and verifies a model, and restarts the firmware.
     pub fn write(&self, address: u32, model: &[u8]) -> Result<()> {
         // A copy, so that the bytes written are the ones that were checked.
-        let folder = tempfile::tempdir().map_err(Error::in_file(&std::env::temp_dir()))?;
+        let folder = crate::temporary_folder()?;
         let file = folder.path().join("model.bin");
         fs::write(&file, model).map_err(Error::in_file(&file))?;
         self.tool.download(&file, address)?;

@@ -31,7 +31,7 @@ pub struct Results {
 impl Device<'_> {
     /// Starts the firmware, and waits for it to carry out the orders. `trace` reads what it ran.
     pub(super) fn execute(&self, orders: &[Order], trace: Option<&mut Trace>) -> Result<Results> {
-        let folder = tempfile::tempdir().map_err(Error::in_file(&std::env::temp_dir()))?;
+        let folder = crate::temporary_folder()?;
         let folder = folder.path();
         let write = |name, bytes: &[u8]| {
             fs::write(folder.join(name), bytes).map_err(Error::in_file(folder))

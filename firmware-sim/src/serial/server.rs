@@ -30,7 +30,7 @@ impl Server {
             return Err(Error::new("serving needs a pseudo-terminal, which this system lacks")
                 .fix("run motenet under WSL"));
         }
-        let folder = tempfile::tempdir().map_err(Error::in_file(&std::env::temp_dir()))?;
+        let folder = crate::temporary_folder()?;
         let mut emulator = Emulator::start(firmware.machine, &firmware.elf, |qemu| {
             qemu.args(["-serial", "pty"]).current_dir(folder.path()).stdout(Stdio::piped());
         })?;

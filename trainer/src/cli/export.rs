@@ -2,18 +2,18 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use motenet_core::file::Mote;
-use motenet_sim::build::{self, Tree};
+use motenet_sim::build;
 use motenet_sim::{Board, Core, Firmware, Footprint};
 use serde::Serialize;
 
-use super::target::{Target, spinner};
+use super::target::{Target, address, spinner};
 use super::{Outcome, sim};
 use crate::error::Kind;
-use crate::export::{Library, check_name, image};
+use crate::export::{Library, check_name, folder, image};
 use crate::network::ModelFile;
 use crate::{Error, Result, files};
 
@@ -64,15 +64,6 @@ enum FloatAbi {
     Soft,
 }
 
-/// Parses a decimal or `0x` address.
-pub fn address(text: &str) -> std::result::Result<u32, String> {
-    let digits = text.replace('_', "").to_ascii_lowercase();
-    let parsed = digits
-        .strip_prefix("0x")
-        .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
-    parsed.map_err(|_| "expected a 32-bit address, such as 0x0803F000".into())
-}
-
 #[derive(Serialize)]
 struct Exported {
     format: Format,
@@ -89,52 +80,47 @@ struct Exported {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let file = ModelFile::open(&args.model)?;
-    let mote = file.mote();
     let is_library = matches!(args.format, Format::Rust | Format::C);
     if is_library && args.target.firmware == Firmware::Loader {
-        return Err(usage(
-            "a library is fixed firmware, built for one architecture",
-            "leave out --firmware loader",
-        ));
+        let cause = "a library is fixed firmware, built for one architecture";
+        return Err(usage(cause, "leave out --firmware loader"));
     }
+    if args.format == Format::Elf && args.address.is_some() {
+        return Err(usage("a whole firmware has its model built in", "leave out --address"));
+    }
+    let file = ModelFile::open(&args.model)?;
+    let mote = file.mote();
     if is_library && args.target.board == "host" {
         let files = args.library(mote, build::Target::Host, None, None)?;
         return Ok(args.exported("host", files, None, None));
     }
 
-    if args.format == Format::Elf && args.address.is_some() {
-        return Err(usage("a whole firmware has its model built in", "leave out --address"));
-    }
-
     let simulation = args.target.simulate(mote, &[])?;
-    if let Some(error) = sim::failure(&simulation) {
-        return Ok(Outcome::new(&simulation).failing(Some(error)));
-    }
-    if args.format == Format::Elf {
-        let firmware = args.target.serial_firmware(mote)?;
-        args.write_out(&files::read(&firmware.elf)?)?;
-        return Ok(args.exported(
-            &simulation.board,
-            vec![args.out.clone()],
-            None,
-            Some(firmware.footprint),
-        ));
+    if !simulation.fits {
+        return Ok(sim::outcome(&simulation));
     }
     // --flash limits the model's share, and does not move the end of the chip's flash.
     let board = Board::find(&args.target.board)?;
-    let (files, place) = match is_library {
-        true => {
+    let (mut files, mut footprint) = (vec![args.out.clone()], simulation.footprint);
+    let place = match args.format {
+        Format::Rust | Format::C => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             let place = board.flash.mapped.then_some(place);
             let (target, floats_like) = args.compiled_for(&board)?;
             let stack = |core| Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
             let stack_bytes = stack(board.core).max(stack(floats_like));
-            (args.library(mote, target, Some(stack_bytes), place.clone())?, place)
+            files = args.library(mote, target, Some(stack_bytes), place.clone())?;
+            place
         }
-        false => (vec![args.out.clone()], Some(args.weights(mote.bytes(), &board)?)),
+        Format::Bin | Format::Hex | Format::Uf2 => Some(args.weights(mote.bytes(), &board)?),
+        Format::Elf => {
+            let firmware = args.target.serial_firmware(mote)?;
+            args.write_out(&files::read(&firmware.elf)?)?;
+            footprint = firmware.footprint;
+            None
+        }
     };
-    Ok(args.exported(&board.name, files, place, Some(simulation.footprint)))
+    Ok(args.exported(&board.name, files, place, Some(footprint)))
 }
 
 fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
@@ -176,8 +162,7 @@ impl Args {
         let library = Library { mote, name, target, stack_bytes, stored };
         let _waiting = spinner("building the library");
         let tree = if self.format == Format::C { library.c()? } else { library.rust()? };
-        spare_foreign_files(&self.out, &tree)?;
-        tree.iter().try_for_each(|(path, bytes)| files::write(&self.out.join(path), bytes))?;
+        folder::write(&self.out, &tree)?;
         Ok(tree
             .keys()
             .filter(|path| !path.starts_with("core/"))
@@ -222,22 +207,6 @@ impl Args {
             place,
         })
     }
-}
-
-/// An export may replace an earlier one, but not a manifest or source that the user wrote.
-fn spare_foreign_files(folder: &Path, tree: &Tree) -> Result<()> {
-    let sources = tree.keys().filter(|path| {
-        path.ends_with(".h") || ["Cargo.toml", "src/lib.rs"].contains(&path.as_str())
-    });
-    for path in sources.map(|path| folder.join(path)) {
-        if std::fs::read(&path)
-            .is_ok_and(|old| !String::from_utf8_lossy(&old).contains("exported by motenet"))
-        {
-            return Err(Error::in_file(&path, "it exists, and motenet did not write it")
-                .fix("choose another --out or --name"));
-        }
-    }
-    Ok(())
 }
 
 impl fmt::Display for Exported {

@@ -11,8 +11,8 @@ use motenet_sim::probe::Probe;
 use motenet_sim::{Board, Size};
 use serde::Serialize;
 
-use super::target::Target;
-use super::{Outcome, export, inputs, note, port, sim};
+use super::target::{Target, address};
+use super::{Outcome, inputs, note, port, sim};
 use crate::network::ModelFile;
 use crate::{Result, files};
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     target: Option<Target>,
     /// Where in flash a probe writes it [default: the last sectors]
-    #[arg(long, value_name = "ADDR", value_parser = export::address, conflicts_with = "port")]
+    #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with = "port")]
     address: Option<u32>,
     /// Erase the sectors even if they hold something other than a model
     #[arg(long, conflicts_with = "port")]
@@ -64,8 +64,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     if let Some(target) = &args.target {
         let fit = target.simulate(file.mote(), &[])?;
-        if let Some(error) = sim::failure(&fit) {
-            return Ok(Outcome::new(&fit).failing(Some(error)));
+        if !fit.fits {
+            return Ok(sim::outcome(&fit));
         }
     }
     let route = match (&args.port, &args.target) {

@@ -30,8 +30,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         return super::serve::run(file.mote(), &args.target);
     }
     let inputs = args.inputs.tensors(&file)?;
-    let simulation = args.target.simulate(file.mote(), &inputs)?;
-    Ok(Outcome::new(&simulation).failing(failure(&simulation)))
+    Ok(outcome(&args.target.simulate(file.mote(), &inputs)?))
+}
+
+/// A simulation's report, with its [`failure`].
+pub fn outcome(simulation: &Simulation) -> Outcome {
+    Outcome::new(simulation).failing(failure(simulation))
 }
 
 /// The error that a simulation ends in, if the model does not fit or the device disagrees.

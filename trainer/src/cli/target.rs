@@ -64,6 +64,15 @@ impl Target {
     }
 }
 
+/// Parses a decimal or `0x` address.
+pub fn address(text: &str) -> std::result::Result<u32, String> {
+    let digits = text.replace('_', "").to_ascii_lowercase();
+    let parsed = digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
+    parsed.map_err(|_| "expected a 32-bit address, such as 0x0803F000".into())
+}
+
 /// Shows in a terminal what is being waited for, until it is dropped. A first build takes a while.
 pub fn spinner(message: &'static str) -> ProgressBar {
     let spinner =

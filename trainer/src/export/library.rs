@@ -143,8 +143,8 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             return Tree::new();
         };
         let fragment = format!(
-            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights. Give it to the linker with -T,
-   after the firmware's own script. */
+            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights of a model exported by motenet.
+   Give it to the linker with -T, after the firmware's own script. */
 {name}_stored = {start:#x};
 {name}_stored_end = {end:#x};
 ASSERT(LOADADDR(.data) + SIZEOF(.data) <= {name}_stored || LOADADDR(.text) >= {name}_stored_end,

@@ -1,5 +1,6 @@
 //! Hands a model over: as a library for the user's firmware, or as the weights alone.
 
+pub mod folder;
 pub mod image;
 mod library;
 

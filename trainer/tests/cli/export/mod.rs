@@ -49,4 +49,13 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
         .says("Cargo.toml");
     assert_eq!(folder.read("out/Cargo.toml"), b"mine");
     folder.run("export digits1.mote --format hex --board pico --out digits1.mote").exits(2);
+
+    for users in ["digits1.ld", "model.mote", "core/build.rs"] {
+        let out = format!("beside-{}", users.replace('/', "-"));
+        folder.write(&format!("{out}/{users}"), "mine");
+        let line = format!("export digits1.mote --format rust --board pico --out {out}");
+        folder.run(&line).exits(1).says("no export wrote it");
+        assert_eq!(folder.read(&format!("{out}/{users}")), b"mine");
+        assert!(!folder.path(&out).join("Cargo.toml").exists());
+    }
 }
