@@ -1,9 +1,13 @@
 //! What retraining the last layer of `small` wins back on MNIST turned by 30°, for seeds 1 to 5:
 //! each learning rate on the validation split, then the example's own on the test split.
 
+#[allow(dead_code, reason = "only the test stores the layer")]
+#[path = "../tests/device/rotated.rs"]
+mod rotated;
+
 use motenet::data::{Samples, mnist};
-use motenet_tests::rotated::last_layer::RATE;
-use motenet_tests::rotated::{LESSONS, Recovery, adapted, digits, small};
+use rotated::last_layer::RATE;
+use rotated::{LESSONS, Recovery, adapted, digits, small};
 
 fn main() {
     let mnist = mnist();

@@ -3,9 +3,12 @@
 pub mod probes;
 pub mod random;
 pub mod reference;
-pub mod rotated;
 pub mod vectors;
 
 mod tolerance;
 
 pub use tolerance::Tolerance;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use motenet::import::Network;
 use motenet_core::model::{Format, dense};
-use motenet_sim::build::Toolchain;
+use motenet_sim::build::{Crate, Toolchain};
 use motenet_sim::footprint::bounds::Record;
 use motenet_sim::qemu::Device;
 use motenet_sim::simulation::compare;
-use motenet_sim::{Board, Core, Engine, Firmware, Footprint, simulate};
+use motenet_sim::{Board, Core, Engine, Firmware, Footprint, Machine, simulate};
 use motenet_tests::probes::{self, measure};
 use motenet_tests::random::Case;
 use rayon::prelude::*;
@@ -131,4 +131,17 @@ fn broken_firmware_ends_in_a_clear_error_and_leaves_no_emulator() {
             assert!(!command.contains(device.elf.to_str().unwrap()), "{command} still runs");
         }
     }
+}
+
+#[test]
+#[ignore = "needs the Rust targets"]
+fn a_wrong_shape_is_a_compile_error_in_plain_words() {
+    let source = "#![no_std]\n#![no_main]
+        motenet_core::model!(Wrong: Shape::image(8, 8, 1) => [max_pool(2), conv(4, 5)]);";
+    let built = Crate::new("wrong.rs").file("wrong.rs", source).firmware(Machine::Microbit);
+    let message = built.unwrap_err().message;
+    assert!(
+        message.contains("layer 2 (conv) has a 5x5 window, but its input is only 4x4"),
+        "{message}"
+    );
 }

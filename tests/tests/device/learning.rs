@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use crate::rotated::last_layer::RATE;
+use crate::rotated::{LESSONS, Recovery, adapted, correct, digits, small};
 use motenet::data::mnist;
 use motenet_core::file::CRC;
 use motenet_sim::Machine;
 use motenet_sim::build::Crate;
 use motenet_sim::qemu::{Emulator, Image};
-use motenet_tests::rotated::last_layer::RATE;
-use motenet_tests::rotated::{LESSONS, Recovery, adapted, correct, digits, small};
 
 #[path = "../../../firmware-sim/firmware/learning/from_scratch.rs"]
 mod from_scratch;

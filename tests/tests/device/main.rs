@@ -6,3 +6,4 @@ mod learning;
 mod line;
 mod power_cuts;
 mod refusals;
+mod rotated;

@@ -1,6 +1,6 @@
 //! Runs that fail, are stopped or collide, and lose nothing.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use crate::recipes::{clusters, two_layers};
@@ -73,8 +73,7 @@ fn ctrl_c_saves_and_resuming_gives_the_unbroken_bytes() {
     let mut child = training(&folder, "train r.toml");
     let interrupt = ["-c", "kill -INT $0", &child.id().to_string()];
     assert!(std::process::Command::new("sh").args(interrupt).status().unwrap().success());
-    let mut said = String::new();
-    child.stderr.take().unwrap().read_to_string(&mut said).unwrap();
+    let said = std::io::read_to_string(child.stderr.take().unwrap()).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(1), "{said}");
     assert!(said.contains("--resume") && !folder.path("out/r/model.mote").exists(), "{said}");
 

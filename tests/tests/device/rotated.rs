@@ -8,7 +8,7 @@ use motenet::train::Settings;
 use motenet_core::Fixed;
 use motenet_core::model::zoo;
 
-#[path = "../../firmware-sim/firmware/learning/last_layer.rs"]
+#[path = "../../../firmware-sim/firmware/learning/last_layer.rs"]
 pub mod last_layer;
 
 use last_layer::{LastLayer, Seen, Small};
