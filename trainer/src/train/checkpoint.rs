@@ -42,7 +42,12 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     pub fn new(model: &Model, data: &Dataset, settings: &Settings, lanes: usize) -> Self {
-        let interface = format!("{:?}", data.interface);
+        // Keys at their defaults are left out, so that a new one orphans no checkpoint.
+        let [chosen, defaults] = [settings, &Settings::default()]
+            .map(|settings| toml::to_string(settings).expect("TOML can hold every setting"));
+        let changed = chosen.lines().filter(|line| !defaults.lines().any(|usual| usual == *line));
+        let scaling = [&data.interface.input_scaling, &data.interface.output_scaling]
+            .map(|scaling| bytemuck::cast_slice(scaling));
         let splits = [&data.train, &data.validation].into_iter().flat_map(|samples| {
             let values: &[u8] = match &samples.values {
                 Values::Bytes(values) => values,
@@ -55,9 +60,9 @@ impl Fingerprint {
             [values, targets]
         });
         Self {
-            data: crc(splits.chain([interface.as_bytes()])),
+            data: crc(splits.chain(scaling)),
             model: crc([format!("{model:?}").as_bytes()]),
-            settings: crc([format!("{settings:?}").as_bytes()]),
+            settings: crc(changed.map(str::as_bytes)),
             lanes,
         }
     }

@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod long_runs;
+mod manual;
 mod models;
 mod new;
 mod predict;
@@ -10,5 +11,6 @@ mod probe;
 mod recipes;
 mod serial;
 mod sim;
+mod stored;
 mod support;
 mod usage;

@@ -13,7 +13,7 @@ use serialport::{SerialPort, TTYPort};
 use crate::support::Folder;
 
 /// A command that is killed when this is dropped.
-struct Running(Child);
+pub struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {

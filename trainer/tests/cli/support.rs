@@ -21,6 +21,15 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// A folder with a copy of each file in another.
+    pub fn copy_of(source: impl AsRef<Path>) -> Self {
+        let folder = Self::new();
+        for file in std::fs::read_dir(source).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), folder.path(file.file_name())).unwrap();
+        }
+        folder
+    }
+
     /// The full path of something in the folder.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)

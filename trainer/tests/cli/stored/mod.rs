@@ -1,0 +1,136 @@
+//! Files that a release wrote still open, and give what they gave then. See `tests/stored`.
+
+mod device;
+mod make;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Once;
+
+use motenet::network::ModelFile;
+use motenet::recipe::Recipe;
+use motenet::train::{self, Progress};
+use motenet_core::plan::Kernels;
+use serde_json::Value;
+
+use crate::support::Folder;
+
+const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored");
+/// The step at which the checkpoint was saved.
+const HALF_WAY: usize = 50;
+
+/// A copy of each release's files.
+fn releases() -> Vec<Folder> {
+    static MADE: Once = Once::new();
+    if std::env::var_os("MOTENET_STORE").is_some() {
+        MADE.call_once(|| make::all(&Path::new(STORED).join(env!("CARGO_PKG_VERSION"))));
+    }
+    let entries = std::fs::read_dir(STORED).unwrap().map(|entry| entry.unwrap().path());
+    let releases: Vec<_> = entries.filter(|path| path.is_dir()).map(Folder::copy_of).collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+/// The names of the files with this extension, without it.
+fn names(folder: &Folder, extension: &str) -> Vec<String> {
+    let files = std::fs::read_dir(folder.path("")).unwrap().map(|entry| entry.unwrap().file_name());
+    let stem = |name: std::ffi::OsString| Some(name.to_str()?.strip_suffix(extension)?.to_owned());
+    let mut names: Vec<_> = files.filter_map(stem).collect();
+    names.sort();
+    names
+}
+
+fn model(folder: &Folder, name: &str) -> ModelFile {
+    ModelFile::open(&folder.path(format!("{name}.mote"))).unwrap()
+}
+
+fn recipe(folder: &Folder, name: &str) -> Recipe {
+    Recipe::load(folder.path(format!("{name}.toml")).to_str().unwrap()).unwrap()
+}
+
+fn stored_answers(folder: &Folder) -> Value {
+    serde_json::from_slice(&folder.read("answers.json")).unwrap()
+}
+
+/// The label or the quantities that a recipe's model gives for each sample of its data.
+fn answers(folder: &Folder, name: &str) -> Value {
+    let mut predict = folder.command(&format!("predict {name}.mote --json"));
+    let results = crate::support::Finished::of(predict.arg(recipe(folder, name).data.path));
+    let results = results.exits(0).json();
+    let answer = |one: &Value| one.get("label").unwrap_or(&one["values"]).clone();
+    results["predictions"].as_array().unwrap().iter().map(answer).collect()
+}
+
+/// Trains `f32.toml` on the scalar path, which every CPU has, and gives the weights.
+fn train(
+    folder: &Folder,
+    resume: bool,
+    observer: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+) -> Vec<f32> {
+    let recipe = recipe(folder, "f32");
+    let data = motenet::data::load(&recipe.data, recipe.train.seed).unwrap().dataset;
+    let checkpoint = Some(folder.path("checkpoint"));
+    let options =
+        train::Options { threads: 1, lanes: Some(1), checkpoint, resume, ..Default::default() };
+    let architecture = recipe.architecture_for(&data).unwrap();
+    let trained = train::train(architecture.model(), &data, &recipe.train, &options, observer);
+    trained.unwrap().network.layers.into_iter().flat_map(|layer| layer.weights).collect()
+}
+
+#[test]
+fn models_give_their_output_bytes_and_use_every_kernel() {
+    let mut unused = Kernels::ALL;
+    for folder in releases() {
+        for name in names(&folder, ".mote") {
+            folder.json(&format!("predict {name}.mote {name}.inputs.npy --raw --out now.npy"));
+            assert_eq!(
+                folder.read("now.npy"),
+                folder.read(&format!("{name}.outputs.npy")),
+                "{name}"
+            );
+            unused = unused.without(model(&folder, &name).mote().plan().kernels);
+        }
+    }
+    assert_eq!(Vec::from_iter(unused.iter()), [], "store a model that uses these");
+}
+
+#[test]
+fn models_keep_their_columns_scaling_and_labels() {
+    for folder in releases() {
+        for name in names(&folder, ".toml") {
+            assert_eq!(answers(&folder, &name), stored_answers(&folder)[&name], "{name}");
+        }
+    }
+}
+
+#[test]
+fn recipes_train_the_same_networks() {
+    let layers = |file: ModelFile| -> Vec<_> {
+        file.mote().steps().map(|step| (step.name(), step.format(), step.macs())).collect()
+    };
+    for folder in releases() {
+        for name in names(&folder, ".toml") {
+            let results = folder.json(&format!("train {name}.toml --out now --threads 1"));
+            let score = results.get("test_accuracy").unwrap_or(&results["test_r2"]);
+            assert!(score.as_f64().unwrap() > 0.8, "{name}: {results}");
+            assert_eq!(layers(model(&folder, "now/model")), layers(model(&folder, &name)));
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_carries_on_to_the_same_weights() {
+    for folder in releases() {
+        let mut first = None;
+        let weights = train(&folder, true, |progress| {
+            first.get_or_insert(progress.step);
+            ControlFlow::Continue(())
+        });
+        assert_eq!(first, Some(HALF_WAY + 1));
+        let stored: Vec<f32> =
+            serde_json::from_value(stored_answers(&folder)["checkpoint"].take()).unwrap();
+        assert_eq!(weights.len(), stored.len());
+        // Another release may add in another order.
+        assert!(weights.iter().zip(stored).all(|(now, then)| (now - then).abs() < 0.01));
+    }
+}
