@@ -36,7 +36,10 @@ pub trait Fixed: Copy + Default {
             return Err(LoadError::OtherModel);
         }
         let in_range = |step| Parameters::of(step, frame.parameters()).in_range(step);
-        match frame.suits(Self::PLAN) && Self::STEPS.iter().all(in_range) {
+        // Only int8 weights come with values to check.
+        let int8 = Kernels::NONE.with(Kernel::Dense).with(Kernel::Conv).with(Kernel::Depthwise);
+        let steps = if Self::PLAN.kernels.0 & int8.0 == 0 { &[] } else { Self::STEPS };
+        match frame.suits(Self::PLAN) && steps.iter().all(in_range) {
             true => Ok(Mote { frame, program: Self::default() }),
             false => Err(LoadError::Invalid),
         }

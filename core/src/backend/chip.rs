@@ -88,15 +88,41 @@ impl Backend for Chip {
     }
 
     #[cfg(backend = "thumb")]
+    #[inline(never)]
+    fn multiply_packed<const BITS: usize>(
+        input: &[i8],
+        rows: &Rows,
+        weights: &[u8],
+        sums: &mut [i32],
+    ) {
+        assert!(rows.input_extent <= input.len() && rows.window_step == rows.length);
+        assert!(weights.as_ptr().addr().is_multiple_of(BITS));
+        // SAFETY: the rows lie inside the input, and a tile has aligned weights for each value.
+        portable::each_tile::<BITS>(rows, weights, sums, |weights, sums| unsafe {
+            isa::packed_tile::<BITS>(input.as_ptr(), rows, weights.as_ptr(), sums)
+        });
+    }
+
+    #[cfg(backend = "thumb")]
     #[inline(always)]
-    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
-        assert!(
-            !input.is_empty()
-                && rows.len() / BITS >= input.len()
-                && rows.as_ptr().addr().is_multiple_of(BITS)
-        );
-        // SAFETY: there is input, and an aligned row for each value.
-        unsafe { isa::packed_tile::<BITS>(input.as_ptr(), input.len(), rows.as_ptr(), sums) }
+    fn requantise_packed(
+        sums: &[i32],
+        channels: &[super::PackedChannel],
+        zero_point: i8,
+        output: &mut [i8],
+    ) {
+        let count = channels.len();
+        assert!(count > 0 && count <= sums.len() && count <= output.len());
+        // SAFETY: each array has `count` entries, and there is at least one.
+        unsafe {
+            isa::requantise_packed(
+                sums.as_ptr(),
+                channels.as_ptr(),
+                output.as_mut_ptr(),
+                count,
+                zero_point.into(),
+            )
+        }
     }
 
     #[inline(never)]

@@ -30,6 +30,31 @@ impl Rows {
         Self { count, input_step, window_step, length, input_extent, window_extent }
     }
 
+    /// How many values they span in the window.
+    #[inline(always)]
+    pub fn values(&self) -> usize {
+        self.window_extent
+    }
+
+    /// One row of that many.
+    #[inline(always)]
+    pub fn joined(&self) -> Self {
+        Self::new(1, self.window_extent, 0, self.window_extent)
+    }
+
+    /// Each row's values in `input`, with `BYTES` bytes of `weights` for each.
+    #[inline(always)]
+    pub(super) fn with_weights<'a, const BYTES: usize>(
+        &'a self,
+        input: &'a [i8],
+        weights: &'a [u8],
+    ) -> impl Iterator<Item = impl Iterator<Item = (&'a i8, &'a [u8; BYTES])>> {
+        (0..self.count).map(move |row| {
+            let weights = &weights.as_chunks().0[row * self.window_step..];
+            input[row * self.input_step..][..self.length].iter().zip(weights)
+        })
+    }
+
     /// How many starts leave room for the rows in `input`.
     #[inline(always)]
     pub(super) fn room(&self, input: &[i8]) -> usize {

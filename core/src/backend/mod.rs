@@ -19,12 +19,13 @@ mod simd;
 mod thumb;
 #[cfg(any(backend = "arm_dsp", backend = "thumb"))]
 mod thumb_copy;
+#[cfg(backend = "thumb")]
+mod thumb_packed;
 
 pub use jobs::{Patches, Product, Rows, Taps};
 pub use portable::{ZEROS, each_sum};
 
-use crate::file::parameters::Channel;
-use crate::file::weights::TILE;
+use crate::file::parameters::{Channel, PackedChannel};
 
 /// The fastest backend for the target.
 #[cfg(any(backend = "arm_dsp", backend = "thumb", backend = "riscv"))]
@@ -77,10 +78,31 @@ pub trait Backend {
         );
     }
 
-    /// The product of one input with one tile of weights of `BITS` bits: int4 or ternary.
-    #[inline(always)]
-    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
-        portable::packed_tile::<BITS>(input, rows, sums);
+    /// The product of rows at the start of `input` with weights of `BITS` bits: int4 or ternary.
+    /// The rows follow each other in the window.
+    #[inline(never)]
+    fn multiply_packed<const BITS: usize>(
+        input: &[i8],
+        rows: &Rows,
+        weights: &[u8],
+        sums: &mut [i32],
+    ) {
+        portable::each_tile::<BITS>(rows, weights, sums, |weights, sums| {
+            portable::packed_tile::<BITS>(input, rows, weights, sums)
+        });
+    }
+
+    /// Takes one position's sums of those to int8.
+    #[inline(never)]
+    fn requantise_packed(
+        sums: &[i32],
+        channels: &[PackedChannel],
+        zero_point: i8,
+        output: &mut [i8],
+    ) {
+        for ((output, sum), channel) in output.iter_mut().zip(sums).zip(channels) {
+            *output = saturate(channel.rescale().apply(sum.wrapping_add(channel.bias)), zero_point);
+        }
     }
 
     /// Adds each input that is not zero, times its row of weights, to `sums`, in order.

@@ -52,17 +52,41 @@ pub fn largest_of_four(sums: &mut [i32], row: usize) {
     }
 }
 
+/// Calls `multiply` with each tile's packed weights, for every value of `rows`, and its sums.
+#[inline(always)]
+pub fn each_tile<const BITS: usize>(
+    rows: &Rows,
+    mut weights: &[u8],
+    sums: &mut [i32],
+    multiply: impl Fn(&[u8], &mut [i32; TILE]),
+) {
+    for sums in sums.as_chunks_mut().0 {
+        multiply(weights.split_off(..rows.values() * BITS).expect("a tile of weights"), sums);
+    }
+}
+
 /// Two filters share each multiplication, in the halves of a word. Those are emptied into the sums
 /// before the inputs add up to enough to overflow them.
 #[inline(always)]
-pub fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
-    let (largest, bias) = ((1 << BITS) - 1, weights::packed_bias(BITS));
+pub fn packed_tile<const BITS: usize>(
+    input: &[i8],
+    rows: &Rows,
+    weights: &[u8],
+    sums: &mut [i32; TILE],
+) {
+    #[inline(never)]
+    fn empty(halves: [u32; TILE / 2], offset: u32, sums: &mut [i32; TILE]) {
+        for (filter, halves) in halves.into_iter().enumerate() {
+            sums[filter] = sums[filter].wrapping_add((halves & 0xFFFF) as i32 - offset as i32);
+            sums[filter + 4] = sums[filter + 4].wrapping_add((halves >> 16) as i32 - offset as i32);
+        }
+    }
+    let (largest, bias) = ((1 << BITS) - 1, weights::packed_bias(BITS) as u32);
     let (mask, limit) = (largest * 0x1_0001, 0xFFFF / largest - 255);
-    let mut products = input.iter().zip(rows.as_chunks::<BITS>().0);
+    let [mut a, mut b, mut c, mut d, mut total] = [0; 5];
     *sums = [0; TILE];
-    while products.len() > 0 {
-        let (mut a, mut b, mut c, mut d, mut total) = (0, 0, 0, 0, 0);
-        for (&value, row) in &mut products {
+    for products in rows.with_weights::<BITS>(input, weights) {
+        for (&value, row) in products {
             if value == i8::MIN {
                 continue;
             }
@@ -77,15 +101,12 @@ pub fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32
             d += (row >> (3 * BITS) & mask) * value;
             total += value;
             if total > limit {
-                break;
+                empty([a, b, c, d], bias * total, sums);
+                [a, b, c, d, total] = [0; 5];
             }
         }
-        for (filter, halves) in [a, b, c, d].into_iter().enumerate() {
-            let offset = bias * total as i32;
-            sums[filter] = sums[filter].wrapping_add((halves & 0xFFFF) as i32 - offset);
-            sums[filter + 4] = sums[filter + 4].wrapping_add((halves >> 16) as i32 - offset);
-        }
     }
+    empty([a, b, c, d], bias * total, sums);
 }
 
 #[inline(always)]

@@ -31,8 +31,19 @@ impl Backend for Vectors {
         }
     }
 
-    fn packed_tile<const BITS: usize>(input: &[i8], rows: &[u8], sums: &mut [i32; TILE]) {
-        dispatch!(Level::new(), simd => packed_tile::<_, BITS>(simd, input, rows, sums));
+    fn multiply_packed<const BITS: usize>(
+        input: &[i8],
+        rows: &Rows,
+        weights: &[u8],
+        sums: &mut [i32],
+    ) {
+        dispatch!(Level::new(), simd => portable::each_tile::<BITS>(
+            rows,
+            weights,
+            sums,
+            #[inline(always)]
+            |weights, sums| packed_tile::<_, BITS>(simd, input, rows, weights, sums),
+        ));
     }
 
     fn multiply_floats(input: &[f32], weights: &[f32], sums: &mut [f32]) {
@@ -67,16 +78,20 @@ fn copy_ends<const HALF: usize>(to: &mut [i8], from: &[i8]) {
 fn packed_tile<S: Simd, const BITS: usize>(
     simd: S,
     input: &[i8],
-    rows: &[u8],
+    rows: &Rows,
+    weights: &[u8],
     sums: &mut [i32; TILE],
 ) {
     let shifts = i32x8::from_fn(simd, |filter| (filter * BITS) as i32);
     let mut totals = i32x8::splat(simd, 0);
-    for (&value, row) in input.iter().zip(rows.as_chunks::<BITS>().0) {
-        let mut word = [0; 4];
-        word[..BITS].copy_from_slice(row);
-        let weights = (i32x8::splat(simd, i32::from_le_bytes(word)) >> shifts) & ((1 << BITS) - 1);
-        totals += (weights - packed_bias(BITS)) * (i32::from(value) + 128);
+    for products in rows.with_weights::<BITS>(input, weights) {
+        for (&value, row) in products {
+            let mut word = [0; 4];
+            word[..BITS].copy_from_slice(row);
+            let fields =
+                (i32x8::splat(simd, i32::from_le_bytes(word)) >> shifts) & ((1 << BITS) - 1);
+            totals += (fields - packed_bias(BITS)) * (i32::from(value) + 128);
+        }
     }
     *sums = totals.into();
 }

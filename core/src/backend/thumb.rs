@@ -9,8 +9,8 @@ use core::arch::naked_asm;
 
 use super::chip::Strip;
 pub use super::thumb_copy::{copy_bytes, copy_words};
+pub use super::thumb_packed::{packed_tile, requantise_packed};
 use crate::file::parameters::Channel;
-use crate::file::weights::packed_bias;
 
 pub const UNALIGNED_WORDS: bool = false;
 
@@ -32,6 +32,8 @@ macro_rules! restore {
         "pop {{r4-r7}}\n mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {{r4-r7, pc}}"
     };
 }
+
+pub(super) use {restore, save};
 
 /// Multiplies the input in `r1` by the pair of weights at `$at`.
 macro_rules! pair {
@@ -130,91 +132,6 @@ pub unsafe extern "C" fn narrow_tile(
         store_pair!("r6", "r7"),
         "pop {{r4-r7, pc}}",
         filters = const 2,
-    )
-}
-
-/// The loop of [`portable::packed_tile`](super::portable::packed_tile), four inputs at a time.
-#[unsafe(naked)]
-pub unsafe extern "C" fn packed_tile<const BITS: usize>(
-    input: *const i8,
-    count: usize,
-    rows: *const u8,
-    sums: &mut [i32; 8],
-) {
-    naked_asm!(
-        save!(),
-        "mov lr, r3",
-        ".irp zero, r4, r5, r6, r7", "movs \\zero, #0", ".endr",
-        "stm r3!, {{r4-r7}}",
-        "stm r3!, {{r4-r7}}",
-        ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
-        "ldr r5, 8f",
-        "adds r6, r0, r1",
-        "ldr r3, 9f",
-        "mov r12, r3",
-        // Steps back, and enters the loop late, so that it ends on its fourth copy.
-        "negs r1, r1",
-        "lsls r1, r1, #30",
-        "beq 20f",
-        "lsrs r1, r1, #30",
-        "subs r0, r1",
-        "lsls r3, r1, #{bits} / 2",
-        "subs r2, r3",
-        "cmp r1, #2",
-        "blo 21f",
-        "beq 22f",
-        "b 23f",
-        ".irp input, 0, 1, 2, 3",
-        "2\\input:",
-        "ldrb r1, [r0, #\\input]",
-        "subs r1, #128",
-        "beq 3f",
-        "uxtb r1, r1",
-        "adds r7, r1",
-        ".if {bits} == 4",
-        "ldr r3, [r2, #4 * \\input]",
-        ".else",
-        "ldrh r3, [r2, #2 * \\input]",
-        "lsls r4, r3, #8",
-        "orrs r3, r4",
-        ".endif",
-        "lsrs r4, r3, #{bits}", "ands r4, r5", "muls r4, r1", "add r9, r4",
-        "lsrs r4, r3, #2 * {bits}", "ands r4, r5", "muls r4, r1", "add r10, r4",
-        "lsrs r4, r3, #3 * {bits}", "ands r4, r5", "muls r4, r1", "add r11, r4",
-        "ands r3, r5", "muls r3, r1", "add r8, r3",
-        "3:",
-        ".endr",
-        "adds r0, #4",
-        "adds r2, #4 * {bits}",
-        "cmp r7, r12",
-        "bhi 4f",
-        "cmp r0, r6",
-        "bne 20b",
-        "4:",
-        "movs r1, #{bias}",
-        "muls r7, r1",
-        "mov r1, lr",
-        ".irp halves, r8, r9, r10, r11",
-        "mov r4, \\halves",
-        "uxth r4, r4",
-        "ldr r3, [r1]", "adds r3, r4", "subs r3, r7", "stm r1!, {{r3}}",
-        "mov r4, \\halves",
-        "lsrs r4, r4, #16",
-        "ldr r3, [r1, #12]", "adds r3, r4", "subs r3, r7", "str r3, [r1, #12]",
-        ".endr",
-        "cmp r0, r6",
-        "bne 5f",
-        restore!(),
-        "5:",
-        "movs r7, #0",
-        ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
-        "b 20b",
-        ".p2align 2",
-        "8: .word {largest} * 0x10001",
-        "9: .word 0xFFFF / {largest} - 4 * 255",
-        bits = const BITS,
-        largest = const (1 << BITS) - 1,
-        bias = const packed_bias(BITS),
     )
 }
 

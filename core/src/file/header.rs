@@ -16,6 +16,9 @@ pub struct Header<'a> {
     /// The name of each input channel.
     #[serde(borrow)]
     pub columns: Names<'a>,
+    /// The name of the table column that held the classes. Empty if there was none.
+    #[serde(borrow)]
+    pub label_column: Names<'a>,
     /// What the outputs are.
     pub task: Task,
     /// Where the inputs come from.

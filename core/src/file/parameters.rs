@@ -5,7 +5,7 @@
 //!
 //! | Step | Table for integers | Table for f32 |
 //! |---|---|---|
-//! | Dense, convolution, depthwise | A [`Channel`] for each filter | A bias for each filter |
+//! | Dense, convolution, depthwise | A [`Channel`] for each filter, or a [`PackedChannel`] | A bias for each filter |
 //! | Mean, multiply | One [`Rescale`] | |
 //! | Add | An [`Addition`] | |
 //! | Lookup | The result for each of the 256 bytes | |
@@ -15,6 +15,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::infer::Rescale;
 use crate::meaning::Quantisation;
+use crate::model::Format;
 use crate::plan::{Step, Work, word_aligned};
 
 /// The quantisation of the tensors that callers see. The parameters start with it.
@@ -74,6 +75,36 @@ pub struct Channel {
     pub rescale: Rescale,
 }
 
+/// A shorter [`Channel`], for int4 and ternary weights, beside which its size counts.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct PackedChannel {
+    /// As in a [`Channel`].
+    pub bias: i32,
+    /// The upper half of the [`Rescale`]'s multiplier. The lower is 0.
+    pub multiplier: u16,
+    /// Its shift, of which the low six bits count.
+    pub shift: i16,
+}
+
+impl PackedChannel {
+    /// What is applied after the bias.
+    #[inline(always)]
+    pub fn rescale(&self) -> Rescale {
+        Rescale {
+            multiplier: u32::from(self.multiplier) << 16,
+            shift: (self.shift << 10 >> 10).into(),
+        }
+    }
+}
+
+impl From<Channel> for PackedChannel {
+    /// Cuts the multiplier short, which changes the factor by under one part in 32,768.
+    fn from(Channel { bias, rescale }: Channel) -> Self {
+        Self { bias, multiplier: (rescale.multiplier >> 16) as u16, shift: rescale.shift as i16 }
+    }
+}
+
 /// Brings an addition's operands to one scale: 2^-19 of the coarser one's.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -94,11 +125,14 @@ const HEAD_BYTES: usize = size_of::<Head>();
 const _: () = assert!(HEAD_BYTES == size_of::<FloatHead>());
 
 const fn table_bytes(step: &Step) -> usize {
-    let filters = step.output.shape.channels;
+    if let Some(format) = step.format() {
+        return step.output.shape.channels.saturating_mul(match format {
+            Format::F32 => size_of::<f32>(),
+            Format::Int8 => size_of::<Channel>(),
+            Format::Int4 | Format::Ternary => size_of::<PackedChannel>(),
+        });
+    }
     match (&step.work, step.is_float()) {
-        (Work::Dense { .. } | Work::Conv { .. } | Work::Depthwise { .. }, float) => {
-            filters.saturating_mul(if float { size_of::<f32>() } else { size_of::<Channel>() })
-        }
         (Work::Mean | Work::Multiply { .. }, false) => size_of::<Rescale>(),
         (Work::Add { .. }, false) => size_of::<Addition>(),
         (Work::Lookup, _) => 256,
@@ -146,13 +180,9 @@ impl<'a> Parameters<'a> {
     /// Whether the values are ones that every core treats alike.
     #[inline(always)]
     pub fn in_range(mut self, step: &Step) -> bool {
-        let head = self.next::<Head>();
-        match step.work {
-            Work::Dense { .. } | Work::Conv { .. } | Work::Depthwise { .. } if !step.is_float() => {
-                let channels = self.take::<Channel>(step.output.shape.channels);
-                head.usual == 0 || channels.iter().all(|channel| channel.rescale.is_usual())
-            }
-            _ => true,
+        step.format() != Some(Format::Int8) || self.next::<Head>().usual == 0 || {
+            let channels = self.take::<Channel>(step.output.shape.channels);
+            channels.iter().all(|channel| channel.rescale.is_usual())
         }
     }
 }

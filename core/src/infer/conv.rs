@@ -1,34 +1,32 @@
-//! Integer convolution, with its fused max pool.
+//! Int8 convolution, with its fused max pool.
 //!
-//! Each window becomes a patch: its values side by side, in place if they already are. Int8 patches
+//! Each window becomes a patch: its values side by side, in place if they already are. Patches
 //! are multiplied four at a time, where the plan has room. Of a pool's sums only the largest is requantised.
 
 use super::groups::{Groups, PADDED};
-use super::product::{multiply, padded};
 use super::window::Walker;
 use super::{Buffers, Call, requantise};
 use crate::backend::{Backend, Product, ZEROS};
 use crate::file::parameters::{Channel, Head};
-use crate::plan::{LANES, Work};
+use crate::file::weights::padded_filters;
+use crate::model::Format;
+use crate::plan::{LANES, Scratch, Work};
 
 #[inline(never)]
-pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
+pub fn run<B: Backend>(call: &mut Call, head: &Head) {
     let step = call.step;
     let Work::Conv { walk, pool, batched, .. } = &step.work else { return };
-    let (batched, shape) = (BITS == 8 && *batched, &step.output.shape);
-    let (lanes, members) = (if batched { LANES } else { 1 }, pool[0].saturating_mul(pool[1]));
+    let (shape, members) = (&step.output.shape, pool[0].saturating_mul(pool[1]));
     let fan_in = walk.rows.size * walk.columns.size * step.input.shape.channels;
-    let (quads, filters) = (fan_in.div_ceil(4), padded::<BITS>(shape.channels));
-    let panel_words = if batched { 2 * LANES * quads } else { 0 };
-    let scratch_words =
-        lanes * (quads + filters) + panel_words + if members > 1 { filters } else { 0 };
+    let filters = padded_filters(Format::Int8, shape.channels);
+    let parts = Scratch::conv(fan_in, shape.channels, *batched, members > 1);
 
     let channels = call.parameters.take::<Channel>(shape.channels);
     let weights = call.parameters.rest();
-    let Buffers { input, output, scratch } = call.split(&step.input, scratch_words);
-    let (buffers, scratch) = scratch.split_at_mut(lanes * quads);
-    let (panel, scratch) = scratch.split_at_mut(panel_words);
-    let (sums, best) = bytemuck::cast_slice_mut(scratch).split_at_mut(lanes * filters);
+    let Buffers { input, output, scratch } = call.split(&step.input, parts.words());
+    let (buffers, scratch) = scratch.split_at_mut(parts.patches);
+    let (panel, scratch) = scratch.split_at_mut(parts.panel);
+    let (sums, best) = bytemuck::cast_slice_mut(scratch).split_at_mut(parts.sums);
 
     let mut groups = Groups::new(Walker::new(walk, &step.input.shape), shape, *pool);
     let mut patches = Patches::new(&groups.walker, input, buffers, fan_in, head.input_zero);
@@ -36,14 +34,14 @@ pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
     let mut results = Results { output, channels, head, filters, best, members, pooled: 0 };
     if !batched {
         while let count @ 1.. = groups.next() {
-            singly::<B, BITS>(&groups, count, &mut patches, weights, sums, &mut results);
+            singly::<B>(&groups, count, &mut patches, weights, sums, &mut results);
         }
         return;
     }
     let product = &mut Product::new(fan_in, weights, channels, head.output_zero, panel, sums);
     while let count @ 1.. = groups.next() {
         if count == 1 {
-            singly::<B, BITS>(&groups, 1, &mut patches, weights, product.sums(), &mut results);
+            singly::<B>(&groups, 1, &mut patches, weights, product.sums(), &mut results);
             continue;
         }
         let patches = &patches.all::<B>(&groups, count);
@@ -62,7 +60,7 @@ pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
 
 /// Works through a group's windows one at a time.
 #[inline(never)]
-fn singly<B: Backend, const BITS: usize>(
+fn singly<B: Backend>(
     groups: &Groups,
     count: usize,
     patches: &mut Patches,
@@ -70,9 +68,9 @@ fn singly<B: Backend, const BITS: usize>(
     sums: &mut [i32],
     results: &mut Results,
 ) {
-    let (sums, fan_in) = (&mut sums[..results.filters], patches.fan_in);
+    let sums = &mut sums[..results.filters];
     for lane in 0..count {
-        multiply::<B, BITS>(patches.one::<B>(groups, lane), fan_in, weights, sums);
+        B::multiply(patches.one::<B>(groups, lane), weights, sums);
         results.take::<B>(sums, 1);
     }
 }
@@ -82,8 +80,7 @@ struct Patches<'a> {
     input: &'a [u32],
     /// Room for a patch in each lane.
     buffers: &'a mut [u32],
-    /// The values in a patch, and its words.
-    fan_in: usize,
+    /// The words in a patch.
     quads: usize,
     /// Four values of padding.
     padding: u32,
@@ -107,7 +104,7 @@ impl<'a> Patches<'a> {
         let last_word = padding & used | ZEROS & !used;
         buffers.fill(last_word);
         let in_place = walker.is_contiguous() && walker.depth.is_multiple_of(4);
-        Self { input, buffers, fan_in, quads: fan_in.div_ceil(4), padding, last_word, in_place }
+        Self { input, buffers, quads: fan_in.div_ceil(4), padding, last_word, in_place }
     }
 
     /// Every lane's patch. Those after `count` hold anything.

@@ -1,6 +1,8 @@
 //! Hands a step to its kernel.
 
-use super::{Call, conv, convert, copy, depthwise, elementwise, float, pool, product, softmax};
+use super::{
+    Call, conv, convert, copy, dense, depthwise, elementwise, float, packed, pool, softmax,
+};
 use crate::backend::Backend;
 use crate::file::Program;
 use crate::file::parameters::{Head, Parameters};
@@ -20,14 +22,12 @@ pub fn run<P: Program, B: Backend>(step: &Step, parameters: &[u32], arena: &mut 
     }
     linked! {
         Dense => match const { P::UNROLLED.is_empty() } {
-            true => clamped(call, product::dense::<B, 8>),
-            false => clamped(call, product::dense_inline::<B, 8>),
+            true => clamped(call, dense::run::<B>),
+            false => clamped(call, dense::run_inline::<B>),
         },
-        Conv => clamped(call, conv::run::<B, 8>),
-        Int4Dense => clamped(call, product::dense::<B, 4>),
-        Int4Conv => clamped(call, conv::run::<B, 4>),
-        TernaryDense => clamped(call, product::dense::<B, 2>),
-        TernaryConv => clamped(call, conv::run::<B, 2>),
+        Conv => clamped(call, conv::run::<B>),
+        Int4 => clamped(call, packed::run::<B, 4>),
+        Ternary => clamped(call, packed::run::<B, 2>),
         Depthwise => clamped(call, depthwise::run::<B>),
         MaxPool => clamped(call, pool::max),
         AveragePool => clamped(call, pool::average),

@@ -4,13 +4,14 @@
 mod conv;
 mod convert;
 mod copy;
+mod dense;
 mod depthwise;
 mod dispatch;
 mod elementwise;
 mod float;
 mod groups;
+mod packed;
 mod pool;
-mod product;
 mod raw;
 mod requantise;
 mod session;

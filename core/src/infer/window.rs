@@ -123,6 +123,23 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Writes a window's values side by side, with `padding` for those outside the input. It is
+    /// slower than [`blocks`](Self::blocks), and a quarter of the code.
+    #[inline(never)]
+    pub fn copy(&self, row: usize, column: usize, input: &[i8], padding: i8, mut patch: &mut [i8]) {
+        let Shape { height, width, channels } = *self.input;
+        for y in self.walk.rows.positions(row) {
+            for x in self.walk.columns.positions(column) {
+                let inside = y < height && x < width;
+                let start = if inside { (y * width + x) * channels } else { input.len() };
+                let tap = patch.split_off_mut(..channels).unwrap_or_default();
+                for (value, at) in tap.iter_mut().zip(start..) {
+                    *value = input.get(at).copied().unwrap_or(padding);
+                }
+            }
+        }
+    }
+
     /// Calls `visit` with each output position's channels and its window.
     #[inline(always)]
     pub fn each<T>(

@@ -209,6 +209,13 @@ pub struct Sweep {
 }
 
 impl Sweep {
+    /// The input that each tap of window `output` reads. One before the first wraps round.
+    #[inline(always)]
+    pub fn positions(&self, output: usize) -> impl Iterator<Item = usize> {
+        let first = (output * self.stride).wrapping_sub(self.before);
+        (0..self.size).map(move |tap| first.wrapping_add(tap * self.dilation))
+    }
+
     /// The taps of window `output` that fall inside an input of `length`, and the input that the
     /// first of them reads.
     #[inline]

@@ -28,10 +28,8 @@ macro_rules! kernels {
 kernels! {
     Dense: "int8 dense",
     Conv: "int8 convolution",
-    Int4Dense: "int4 dense",
-    Int4Conv: "int4 convolution",
-    TernaryDense: "ternary dense",
-    TernaryConv: "ternary convolution",
+    Int4: "int4 dense or convolution",
+    Ternary: "ternary dense or convolution",
     Depthwise: "depthwise convolution",
     MaxPool: "max pool",
     AveragePool: "average pool",

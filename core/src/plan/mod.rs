@@ -8,11 +8,14 @@ mod check;
 mod fingerprint;
 mod fuse;
 mod kernels;
+mod scratch;
 mod step;
 
 pub use kernels::{Kernel, Kernels};
+pub(crate) use scratch::Scratch;
+pub use scratch::{DENSE_CHUNK, LANES};
 pub(crate) use step::word_aligned;
-pub use step::{DENSE_CHUNK, LANES, Step, Tensor, Work};
+pub use step::{Step, Tensor, Work};
 
 use serde::{Deserialize, Serialize};
 

@@ -6,11 +6,6 @@ use super::Kernel;
 use crate::file::{parameters, weights};
 use crate::model::{Element, Format, Shape, Walk};
 
-/// Positions that a convolution works on at once.
-pub const LANES: usize = 4;
-/// Outputs of a dense layer whose sums are held at once.
-pub const DENSE_CHUNK: usize = 64;
-
 /// A tensor's place in the arena.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tensor {
@@ -78,7 +73,7 @@ pub enum Work {
     /// A fully connected layer.
     Dense { format: Format },
     /// A convolution, of which only the largest value in each `pool` of positions is kept.
-    /// `batched` int8 ones work on [`LANES`] positions at once, which is faster and takes more scratch.
+    /// `batched` int8 ones work on [`LANES`](super::LANES) positions at once, which is faster and takes more scratch.
     Conv { format: Format, walk: Walk, pool: [usize; 2], batched: bool },
     /// A depthwise convolution, or a batch norm that had no layer to fold into.
     Depthwise { walk: Walk },
@@ -173,11 +168,11 @@ impl Step {
             }
             Work::Softmax if float => Kernel::FloatSoftmax,
             Work::Dense { format: Format::Int8 } => Kernel::Dense,
-            Work::Dense { format: Format::Int4 } => Kernel::Int4Dense,
-            Work::Dense { .. } => Kernel::TernaryDense,
             Work::Conv { format: Format::Int8, .. } => Kernel::Conv,
-            Work::Conv { format: Format::Int4, .. } => Kernel::Int4Conv,
-            Work::Conv { .. } => Kernel::TernaryConv,
+            Work::Dense { format } | Work::Conv { format, .. } => match format {
+                Format::Int4 => Kernel::Int4,
+                _ => Kernel::Ternary,
+            },
             Work::Depthwise { .. } => Kernel::Depthwise,
             Work::MaxPool { .. } => Kernel::MaxPool,
             Work::AveragePool { .. } => Kernel::AveragePool,
@@ -250,31 +245,5 @@ impl Step {
     /// The size of all that the file stores for it.
     pub const fn parameter_bytes(&self) -> usize {
         parameters::bytes(self)
-    }
-
-    /// The working memory that it needs. It is the same on every core, so one plan serves them all.
-    pub const fn scratch_bytes(&self) -> usize {
-        let channels = self.output.shape.channels;
-        let patch = word_aligned(self.fan_in());
-        let (patches, sums) = match self.work {
-            Work::Conv { format: Format::F32, .. } => (0, channels),
-            _ if self.is_float() => (0, 0),
-            Work::Dense { .. } if channels > DENSE_CHUNK => (0, DENSE_CHUNK),
-            Work::Dense { format } => (0, weights::padded_filters(format, channels)),
-            Work::Conv { format, pool, batched, .. } => {
-                let row = weights::padded_filters(format, channels);
-                let best = !matches!(pool, [1, 1]) as usize;
-                match format {
-                    // Each lane has a patch of bytes, and one of halfwords.
-                    Format::Int8 if batched => {
-                        (patch.saturating_mul(3 * LANES), row.saturating_mul(LANES + best))
-                    }
-                    _ => (patch, row.saturating_mul(1 + best)),
-                }
-            }
-            Work::Depthwise { .. } => (0, channels.saturating_mul(LANES)),
-            _ => (0, 0),
-        };
-        patches.saturating_add(sums.saturating_mul(4))
     }
 }

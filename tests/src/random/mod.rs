@@ -54,6 +54,7 @@ pub fn plain_interface() -> Interface {
         columns: Vec::new(),
         input_scaling: vec![Scaling::IDENTITY],
         output_scaling: Vec::new(),
+        label_column: None,
         output_rank: 3,
     }
 }

@@ -2,7 +2,7 @@
 
 use motenet::network::{IntegerLayer, IntegerNetwork};
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Activation, Element, Op};
+use motenet_core::model::{Activation, Element, Format, Op};
 
 use super::fixed_point::{Factor, divide, softmax};
 use super::float::activate;
@@ -40,7 +40,9 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
             _ => Element::I8,
         };
         let other = layer.op.with().map_or(input, |with| &tensors[with]);
-        let grid = apply(layer.op, &network.layers[index], input, other, to);
+        let packed = matches!(layer.op, Op::Dense { .. } | Op::Conv { .. })
+            && network.architecture.model().format_of(index) != Format::Int8;
+        let grid = apply(layer.op, &network.layers[index], packed, input, other, to);
         let grid = match element {
             Element::I8 => grid.map(|x| x.clamp(-128, 127)),
             Element::U8 => grid.map(|x| x.clamp(0, 255)),
@@ -55,13 +57,24 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// One layer's result, not yet clamped to its type.
-fn apply(op: Op, numbers: &IntegerLayer, a: &Tensor, b: &Tensor, to: Quantisation) -> Grid<i64> {
+fn apply(
+    op: Op,
+    numbers: &IntegerLayer,
+    packed: bool,
+    a: &Tensor,
+    b: &Tensor,
+    to: Quantisation,
+) -> Grid<i64> {
     let [a_scale, b_scale, scale] = [a.scale, b.scale, to.scale].map(f64::from);
     let zero = i64::from(to.zero_point);
     match op {
         Op::Dense { .. } | Op::Conv { .. } | Op::Depthwise { .. } | Op::BatchNorm => {
             let factor = |&weight_scale| Factor::new(a_scale * f64::from(weight_scale) / scale);
-            let factors: Vec<_> = numbers.scales.iter().map(factor).collect();
+            let mut factors: Vec<_> = numbers.scales.iter().map(factor).collect();
+            // Packed weights keep 16 of a mantissa's 31 bits.
+            for factor in factors.iter_mut().filter(|_| packed) {
+                factor.mantissa -= factor.mantissa % (1 << 15);
+            }
             a.grid.weighted(op, |channel, terms| {
                 let products =
                     terms.iter().map(|&(x, at)| (x - a.zero) * i64::from(numbers.weights[at]));

@@ -52,6 +52,7 @@ fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
         columns: Vec::new(),
         input_scaling: vec![Scaling { low: 0.0, high: 10.0, offset: 1.0, gain: 2.0 }],
         output_scaling: Vec::new(),
+        label_column: None,
         output_rank: 1,
     };
     network.encode(&interface).unwrap()

@@ -48,6 +48,7 @@ pub fn mnist() -> Dataset {
         columns: Vec::new(),
         input_scaling: vec![Scaling::PIXELS],
         output_scaling: Vec::new(),
+        label_column: None,
         output_rank: 1,
     };
     Dataset { train, validation, test, interface }

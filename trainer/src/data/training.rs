@@ -146,6 +146,7 @@ impl Dataset {
             columns,
             input_scaling: scaling::for_inputs(&train, source),
             output_scaling: scaling::for_outputs(&train),
+            label_column: None,
             output_rank: 1,
         };
         Ok(Self { train, validation, test, interface })

@@ -140,6 +140,7 @@ impl Imported {
                 [shared] => vec![shared; output.values()],
                 _ => options.output_scaling.clone(),
             },
+            label_column: None,
             output_rank: self.output_rank,
         };
         check(&interface, input, output)?;

@@ -1,7 +1,7 @@
 //! Writes a network as a model file.
 
 use bytemuck::{bytes_of, cast_slice};
-use motenet_core::file::parameters::{Channel, Edges, FloatHead, Head};
+use motenet_core::file::parameters::{Channel, Edges, FloatHead, Head, PackedChannel};
 use motenet_core::file::{CRC, Header, MAGIC, Names, Prefix, VERSION, weights};
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Activation, Element, Format, Op};
@@ -94,7 +94,12 @@ impl IntegerNetwork {
             high,
             padding: [0; 2],
         }));
-        file.extend(cast_slice::<_, u8>(&channels));
+        for &channel in &channels {
+            match step.format() {
+                Some(Format::Int8) => file.extend(bytes_of(&channel)),
+                _ => file.extend(bytes_of(&PackedChannel::from(channel))),
+            }
+        }
         match (step.work, op) {
             (Work::Dense { format } | Work::Conv { format, .. }, _) => {
                 let start = file.len();
@@ -190,17 +195,22 @@ fn assemble(
 }
 
 fn header(interface: &Interface, plan: Plan, steps: &[Step]) -> Result<Vec<u8>> {
-    let Interface { task, source, output_rank, ref labels, ref columns, .. } = *interface;
-    if let Some(name) = labels.iter().chain(columns).find(|name| name.contains('\0')) {
+    let Interface { task, source, output_rank, ref labels, ref columns, ref label_column, .. } =
+        *interface;
+    if let Some(name) =
+        labels.iter().chain(columns).chain(label_column).find(|name| name.contains('\0'))
+    {
         return Err(Error::new(format!("the name {name:?} holds a zero byte")).fix("rename it"));
     }
     let terminated = |names: &[String]| {
         names.iter().flat_map(|name| name.bytes().chain([0])).collect::<Vec<_>>()
     };
     let (labels, columns) = (terminated(labels), terminated(columns));
+    let label_column = terminated(label_column.as_slice());
     let header = Header {
         labels: Names(&labels),
         columns: Names(&columns),
+        label_column: Names(&label_column),
         task,
         source,
         output_rank,

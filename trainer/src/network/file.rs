@@ -75,6 +75,7 @@ impl ModelFile {
             source: header.source,
             labels: owned(header.labels),
             columns: owned(header.columns),
+            label_column: header.label_column.get(0).map(String::from),
             input_scaling: mote.input_scaling().to_vec(),
             output_scaling: mote.output_scaling().to_vec(),
             output_rank: header.output_rank,

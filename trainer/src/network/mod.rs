@@ -115,6 +115,8 @@ pub struct Interface {
     pub labels: Vec<String>,
     /// The name of each input channel (a table's columns). Empty if they have none.
     pub columns: Vec<String>,
+    /// The name of the table column that held the classes, if one did.
+    pub label_column: Option<String>,
     /// One for all input channels, or one for each. Empty if an import was not told.
     pub input_scaling: Vec<Scaling>,
     /// One for each quantity. Empty for classes, or if the outputs are in raw units.
@@ -131,6 +133,7 @@ impl Interface {
             source: Source::Values,
             labels: Vec::new(),
             columns: Vec::new(),
+            label_column: None,
             input_scaling: vec![Scaling::IDENTITY],
             output_scaling: Vec::new(),
             output_rank: 1,

@@ -1,0 +1,177 @@
+//! Int4 and ternary weights on Cortex-M0 and M3. `chip` checks what these loops rely on.
+
+#![allow(unsafe_code)]
+
+use core::arch::naked_asm;
+
+use super::Rows;
+use super::thumb::{restore, save};
+use crate::file::parameters::PackedChannel;
+use crate::file::weights::packed_bias;
+
+/// The loop of [`portable::packed_tile`](super::portable::packed_tile). One index, `r6`, runs up to
+/// zero along a row of both the input and the weights, and the inputs' total, `r7`, carries at its limit.
+#[unsafe(naked)]
+pub unsafe extern "C" fn packed_tile<const BITS: usize>(
+    input: *const i8,
+    rows: &Rows,
+    weights: *const u8,
+    sums: &mut [i32; 8],
+) {
+    naked_asm!(
+        save!(),
+        "ldm r1!, {{r4-r6}}",
+        "mov r12, r5",
+        "adds r0, r6",
+        "negs r1, r6",
+        "push {{r1, r3}}",
+        "lsls r6, #{bits} / 2",
+        "muls r4, r6",
+        "adds r4, r2",
+        "mov lr, r4",
+        "adds r2, r6",
+        "movs r6, r1",
+        ".irp zero, r1, r4, r5, r7", "movs \\zero, #0", ".endr",
+        "stm r3!, {{r1, r4, r5, r7}}",
+        "stm r3!, {{r1, r4, r5, r7}}",
+        ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
+        "ldr r5, 8f",
+        "ldr r7, 9f",
+        "b 4f",
+        "2:",
+        "lsls r3, r6, #{bits} / 2",
+        ".if {bits} == 4",
+        "ldr r3, [r2, r3]",
+        ".else",
+        "ldrh r3, [r2, r3]",
+        "lsls r4, r3, #8",
+        "orrs r3, r4",
+        ".endif",
+        "lsrs r4, r3, #{bits}", "ands r4, r5", "muls r4, r1", "add r9, r4",
+        "lsrs r4, r3, #2 * {bits}", "ands r4, r5", "muls r4, r1", "add r10, r4",
+        "lsrs r4, r3, #3 * {bits}", "ands r4, r5", "muls r4, r1", "add r11, r4",
+        "ands r3, r5", "muls r3, r1", "add r8, r3",
+        "adds r7, r1",
+        "bcs 6f",
+        // A branch costs less when it is not taken, so runs of zeros fall through.
+        "3:",
+        ".rept 3",
+        "adds r6, #1", "beq 5f", "ldrsb r1, [r0, r6]", "adds r1, #128", "bne 2b",
+        ".endr",
+        "adds r6, #1",
+        "bne 4f",
+        "5:",
+        "cmp r2, lr",
+        "beq 6f",
+        "ldr r6, [sp]",
+        "lsls r3, r6, #{bits} / 2",
+        "subs r2, r3",
+        "add r0, r12",
+        "4:",
+        "ldrsb r1, [r0, r6]",
+        "adds r1, #128",
+        "bne 2b",
+        "b 3b",
+        // Empties the halves into the sums.
+        "6:",
+        "ldr r1, 9f",
+        "subs r7, r1",
+        "beq 7f",
+        "lsls r7, #{bias_bits}",
+        "ldr r1, [sp, #4]",
+        ".irp halves, r8, r9, r10, r11",
+        "mov r4, \\halves",
+        "uxth r4, r4",
+        "ldr r3, [r1]", "adds r3, r4", "subs r3, r7", "stm r1!, {{r3}}",
+        "mov r4, \\halves",
+        "lsrs r4, r4, #16",
+        "ldr r3, [r1, #12]", "adds r3, r4", "subs r3, r7", "str r3, [r1, #12]",
+        ".endr",
+        "cmp r6, #0",
+        "bne 20f",
+        "7:",
+        "add sp, #8",
+        restore!(),
+        "20:",
+        "movs r7, #0",
+        ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
+        "ldr r7, 9f",
+        "b 3b",
+        ".p2align 2",
+        "8: .word {largest} * 0x10001",
+        "9: .word 254 - 0xFFFF / {largest}",
+        bits = const BITS,
+        largest = const (1 << BITS) - 1,
+        bias_bits = const packed_bias(BITS).ilog2(),
+    )
+}
+
+/// Multiplies `r3` by the fraction in the lower half of `r5`. The carry out of the last shift rounds.
+macro_rules! scale {
+    () => {
+        "uxth r5, r5\n uxth r4, r3\n asrs r3, #16\n muls r4, r5\n muls r3, r5\n lsrs r4, #16\n adcs r3, r4"
+    };
+}
+
+/// Stores `r3` less 128, and goes on to the next sum or returns.
+macro_rules! store {
+    () => {
+        "subs r3, #128\n strb r3, [r2]\n adds r2, #1\n cmp r2, r12\n bne 2b\n pop {{r4-r7, pc}}"
+    };
+}
+
+/// After a ReLU, which has the lowest zero point, a negative sum needs no multiplying.
+#[unsafe(naked)]
+pub unsafe extern "C" fn requantise_packed(
+    sums: *const i32,
+    channels: *const PackedChannel,
+    output: *mut i8,
+    count: usize,
+    zero_point: i32,
+) {
+    naked_asm!(
+        "push {{r4-r7, lr}}",
+        "adds r3, r2",
+        "mov r12, r3",
+        // With 128 more the result is unsigned, so one comparison finds both overflows.
+        "ldr r7, [sp, #20]",
+        "adds r7, #128",
+        "2:",
+        "ldm r0!, {{r3}}",
+        "ldm r1!, {{r4, r5}}",
+        "lsls r6, r5, #10",
+        "asrs r6, #26",
+        "bmi 8f",
+        "adds r3, r4",
+        "bmi 6f",
+        "3:",
+        scale!(),
+        "asrs r4, r3, #31",
+        "adds r3, r4",
+        "asrs r3, r6",
+        "asrs r3, #1",
+        "adcs r3, r7",
+        "4:",
+        "cmp r3, #255",
+        "bhi 7f",
+        "5:",
+        store!(),
+        "6:",
+        "movs r4, r7",
+        "bne 3b",
+        "movs r3, #0",
+        store!(),
+        "7:",
+        "mvns r3, r3",
+        "asrs r3, #31",
+        "b 5b",
+        // A factor of a half or more shifts left instead.
+        "8:",
+        "adds r3, r4",
+        "mvns r6, r6",
+        "lsls r3, r6",
+        scale!(),
+        "adds r3, r7",
+        "b 4b",
+    )
+}
