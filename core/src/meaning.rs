@@ -55,15 +55,20 @@ impl Scaling {
     /// From raw to what the network sees.
     #[inline]
     pub fn apply(self, raw: f32) -> f32 {
-        let raw = if raw < self.low { self.low } else { raw };
-        let raw = if raw > self.high { self.high } else { raw };
-        (raw - self.offset) * self.gain
+        (clamp(raw, self.low, self.high) - self.offset) * self.gain
     }
 
     /// From what the network gives to raw units.
     pub fn undo(self, scaled: f32) -> f32 {
         scaled / self.gain + self.offset
     }
+}
+
+/// `f32::clamp`, but for bounds from a file, which may be NaN or out of order.
+#[inline(always)]
+pub(crate) fn clamp(value: f32, low: f32, high: f32) -> f32 {
+    let raised = if value < low { low } else { value };
+    if raised > high { high } else { raised }
 }
 
 /// What a model's outputs are.

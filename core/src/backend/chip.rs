@@ -88,13 +88,8 @@ impl Backend for Chip {
     }
 
     #[cfg(backend = "thumb")]
-    #[inline(never)]
-    fn multiply_packed<const BITS: usize>(
-        input: &[i8],
-        rows: &Rows,
-        weights: &[u8],
-        sums: &mut [i32],
-    ) {
+    #[inline(always)]
+    fn pool_packed<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8], sums: &mut [i32]) {
         assert!(rows.input_extent <= input.len() && rows.window_step == rows.length);
         assert!(weights.as_ptr().addr().is_multiple_of(BITS));
         // SAFETY: the rows lie inside the input, and a tile has aligned weights for each value.
@@ -106,7 +101,7 @@ impl Backend for Chip {
     #[cfg(backend = "thumb")]
     #[inline(always)]
     fn requantise_packed(
-        sums: &[i32],
+        sums: &mut [i32],
         channels: &[super::PackedChannel],
         zero_point: i8,
         output: &mut [i8],
@@ -116,7 +111,7 @@ impl Backend for Chip {
         // SAFETY: each array has `count` entries, and there is at least one.
         unsafe {
             isa::requantise_packed(
-                sums.as_ptr(),
+                sums.as_mut_ptr(),
                 channels.as_ptr(),
                 output.as_mut_ptr(),
                 count,

@@ -78,30 +78,27 @@ pub trait Backend {
         );
     }
 
-    /// The product of rows at the start of `input` with weights of `BITS` bits: int4 or ternary.
-    /// The rows follow each other in the window.
+    /// Raises each of `best` to the product of its filter, of int4 or ternary weights of `BITS` bits,
+    /// with rows at the start of `input`. The rows follow each other in the window.
     #[inline(never)]
-    fn multiply_packed<const BITS: usize>(
-        input: &[i8],
-        rows: &Rows,
-        weights: &[u8],
-        sums: &mut [i32],
-    ) {
-        portable::each_tile::<BITS>(rows, weights, sums, |weights, sums| {
-            portable::packed_tile::<BITS>(input, rows, weights, sums)
+    fn pool_packed<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8], best: &mut [i32]) {
+        portable::each_tile::<BITS>(rows, weights, best, |weights, best| {
+            let sums = portable::packed_tile::<BITS>(input, rows, weights);
+            best.iter_mut().zip(sums).for_each(|(best, sum)| *best = sum.max(*best));
         });
     }
 
-    /// Takes one position's sums of those to int8.
+    /// Takes one position's `best` sums to int8, and leaves `i32::MIN` in their place.
     #[inline(never)]
     fn requantise_packed(
-        sums: &[i32],
+        best: &mut [i32],
         channels: &[PackedChannel],
         zero_point: i8,
         output: &mut [i8],
     ) {
-        for ((output, sum), channel) in output.iter_mut().zip(sums).zip(channels) {
-            *output = saturate(channel.rescale().apply(sum.wrapping_add(channel.bias)), zero_point);
+        for ((output, best), channel) in output.iter_mut().zip(best).zip(channels) {
+            let sum = core::mem::replace(best, i32::MIN).wrapping_add(channel.bias);
+            *output = saturate(channel.rescale().apply(sum), zero_point);
         }
     }
 

@@ -68,12 +68,7 @@ pub fn each_tile<const BITS: usize>(
 /// Two filters share each multiplication, in the halves of a word. Those are emptied into the sums
 /// before the inputs add up to enough to overflow them.
 #[inline(always)]
-pub fn packed_tile<const BITS: usize>(
-    input: &[i8],
-    rows: &Rows,
-    weights: &[u8],
-    sums: &mut [i32; TILE],
-) {
+pub fn packed_tile<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8]) -> [i32; TILE] {
     #[inline(never)]
     fn empty(halves: [u32; TILE / 2], offset: u32, sums: &mut [i32; TILE]) {
         for (filter, halves) in halves.into_iter().enumerate() {
@@ -84,7 +79,7 @@ pub fn packed_tile<const BITS: usize>(
     let (largest, bias) = ((1 << BITS) - 1, weights::packed_bias(BITS) as u32);
     let (mask, limit) = (largest * 0x1_0001, 0xFFFF / largest - 255);
     let [mut a, mut b, mut c, mut d, mut total] = [0; 5];
-    *sums = [0; TILE];
+    let mut sums = [0; TILE];
     for products in rows.with_weights::<BITS>(input, weights) {
         for (&value, row) in products {
             if value == i8::MIN {
@@ -101,12 +96,13 @@ pub fn packed_tile<const BITS: usize>(
             d += (row >> (3 * BITS) & mask) * value;
             total += value;
             if total > limit {
-                empty([a, b, c, d], bias * total, sums);
+                empty([a, b, c, d], bias * total, &mut sums);
                 [a, b, c, d, total] = [0; 5];
             }
         }
     }
-    empty([a, b, c, d], bias * total, sums);
+    empty([a, b, c, d], bias * total, &mut sums);
+    sums
 }
 
 #[inline(always)]
@@ -164,10 +160,11 @@ pub fn each_sum(
     mut sums: &[i32],
     row: usize,
     channels: &[Channel],
-    output: &mut [i8],
+    mut output: &mut [i8],
     finish: impl Fn(i32, Rescale) -> i8,
 ) {
-    for output in output.chunks_mut(channels.len()) {
+    // `chunks_mut` would link a division.
+    while let Some(output @ [_, ..]) = output.split_off_mut(..channels.len()) {
         for ((output, sum), channel) in output.iter_mut().zip(sums).zip(channels) {
             *output = finish(sum.wrapping_add(channel.bias), channel.rescale);
         }

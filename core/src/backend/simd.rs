@@ -31,12 +31,7 @@ impl Backend for Vectors {
         }
     }
 
-    fn multiply_packed<const BITS: usize>(
-        input: &[i8],
-        rows: &Rows,
-        weights: &[u8],
-        sums: &mut [i32],
-    ) {
+    fn pool_packed<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8], sums: &mut [i32]) {
         dispatch!(Level::new(), simd => portable::each_tile::<BITS>(
             rows,
             weights,
@@ -93,7 +88,7 @@ fn packed_tile<S: Simd, const BITS: usize>(
             totals += (fields - packed_bias(BITS)) * (i32::from(value) + 128);
         }
     }
-    *sums = totals.into();
+    *sums = totals.max((*sums).simd_into(simd)).into();
 }
 
 /// Keeps blocks of sums in registers. Each still takes its inputs in order.

@@ -9,14 +9,21 @@ use super::thumb::{restore, save};
 use crate::file::parameters::PackedChannel;
 use crate::file::weights::packed_bias;
 
-/// The loop of [`portable::packed_tile`](super::portable::packed_tile). One index, `r6`, runs up to
+/// Raises the word at `$at` from `r0` to `r3`.
+macro_rules! raise {
+    ($at:literal) => {
+        concat!("ldr r1, [r0, #", $at, "]\n cmp r3, r1\n ble 30f\n str r3, [r0, #", $at, "]\n 30:")
+    };
+}
+
+/// Raises `best` to the sums of [`portable::packed_tile`](super::portable::packed_tile). One index, `r6`, runs up to
 /// zero along a row of both the input and the weights, and the inputs' total, `r7`, carries at its limit.
 #[unsafe(naked)]
 pub unsafe extern "C" fn packed_tile<const BITS: usize>(
     input: *const i8,
     rows: &Rows,
     weights: *const u8,
-    sums: &mut [i32; 8],
+    best: &mut [i32; 8],
 ) {
     naked_asm!(
         save!(),
@@ -24,16 +31,16 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
         "mov r12, r5",
         "adds r0, r6",
         "negs r1, r6",
-        "push {{r1, r3}}",
         "lsls r6, #{bits} / 2",
         "muls r4, r6",
         "adds r4, r2",
         "mov lr, r4",
         "adds r2, r6",
+        // The stack holds a row's first index, `best`, whether the halves were emptied, and where to.
+        "sub sp, #32",
+        "movs r7, #0",
+        "push {{r1, r3, r7}}",
         "movs r6, r1",
-        ".irp zero, r1, r4, r5, r7", "movs \\zero, #0", ".endr",
-        "stm r3!, {{r1, r4, r5, r7}}",
-        "stm r3!, {{r1, r4, r5, r7}}",
         ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
         "ldr r5, 8f",
         "ldr r7, 9f",
@@ -52,7 +59,7 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
         "lsrs r4, r3, #3 * {bits}", "ands r4, r5", "muls r4, r1", "add r11, r4",
         "ands r3, r5", "muls r3, r1", "add r8, r3",
         "adds r7, r1",
-        "bcs 6f",
+        "bcs 20f",
         // A branch costs less when it is not taken, so runs of zeros fall through.
         "3:",
         ".rept 3",
@@ -72,29 +79,55 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
         "adds r1, #128",
         "bne 2b",
         "b 3b",
-        // Empties the halves into the sums.
         "6:",
+        "ldr r0, [sp, #4]",
+        "ldr r1, [sp, #8]",
+        "cmp r1, #0",
+        "bne 20f",
         "ldr r1, 9f",
         "subs r7, r1",
-        "beq 7f",
         "lsls r7, #{bias_bits}",
-        "ldr r1, [sp, #4]",
+        ".set at, 0",
         ".irp halves, r8, r9, r10, r11",
         "mov r4, \\halves",
-        "uxth r4, r4",
-        "ldr r3, [r1]", "adds r3, r4", "subs r3, r7", "stm r1!, {{r3}}",
-        "mov r4, \\halves",
-        "lsrs r4, r4, #16",
-        "ldr r3, [r1, #12]", "adds r3, r4", "subs r3, r7", "str r3, [r1, #12]",
+        "uxth r3, r4", "subs r3, r7", raise!("at"),
+        "lsrs r3, r4, #16", "subs r3, r7", raise!("at + 16"),
+        ".set at, at + 4",
         ".endr",
-        "cmp r6, #0",
-        "bne 20f",
         "7:",
-        "add sp, #8",
+        "add sp, #44",
         restore!(),
+        // Seldom, the halves fill up, and are emptied into sums on the stack. The low ones go
+        // first, and the four rotate so that one loop reaches all eight.
         "20:",
-        "movs r7, #0",
-        ".irp halves, r8, r9, r10, r11", "mov \\halves, r7", ".endr",
+        "ldr r1, 9f",
+        "subs r7, r1",
+        "lsls r7, #{bias_bits}",
+        "add r5, sp, #12",
+        "21:",
+        "mov r4, r8", "mov r8, r9", "mov r9, r10", "mov r10, r11",
+        "uxth r3, r4",
+        "lsrs r4, #16",
+        "mov r11, r4",
+        "ldr r1, [r5]",
+        "ldr r4, [sp, #8]",
+        "muls r1, r4",
+        "adds r3, r1",
+        "subs r3, r7",
+        "stm r5!, {{r3}}",
+        "cmp r6, #0",
+        "bne 22f",
+        raise!("0"),
+        "adds r0, #4",
+        "22:",
+        "add r1, sp, #44",
+        "cmp r5, r1",
+        "bne 21b",
+        "cmp r6, #0",
+        "beq 7b",
+        "movs r1, #1",
+        "str r1, [sp, #8]",
+        "ldr r5, 8f",
         "ldr r7, 9f",
         "b 3b",
         ".p2align 2",
@@ -123,7 +156,7 @@ macro_rules! store {
 /// After a ReLU, which has the lowest zero point, a negative sum needs no multiplying.
 #[unsafe(naked)]
 pub unsafe extern "C" fn requantise_packed(
-    sums: *const i32,
+    best: *mut i32,
     channels: *const PackedChannel,
     output: *mut i8,
     count: usize,
@@ -136,8 +169,13 @@ pub unsafe extern "C" fn requantise_packed(
         // With 128 more the result is unsigned, so one comparison finds both overflows.
         "ldr r7, [sp, #20]",
         "adds r7, #128",
+        "movs r4, #1",
+        "lsls r4, #31",
+        "mov lr, r4",
         "2:",
-        "ldm r0!, {{r3}}",
+        "ldr r3, [r0]",
+        "mov r4, lr",
+        "stm r0!, {{r4}}",
         "ldm r1!, {{r4, r5}}",
         "lsls r6, r5, #10",
         "asrs r6, #26",

@@ -6,6 +6,7 @@ use super::window::Walker;
 use super::{Buffers, Call};
 use crate::backend::Backend;
 use crate::file::parameters::FloatHead;
+use crate::meaning;
 use crate::plan::Work;
 
 /// Runs a kernel, then its fused activation.
@@ -19,10 +20,9 @@ pub fn clamped(call: &mut Call, kernel: fn(&mut Call, &FloatHead)) {
 #[inline(never)]
 fn clamp(output: &mut [f32], head: &FloatHead) {
     for value in output {
-        let raised = if *value < head.low { head.low } else { *value };
-        let lowered = if raised > head.high { head.high } else { raised };
+        let clamped = meaning::clamp(*value, head.low, head.high);
         // CPUs differ in the bits of the NaNs that they make.
-        *value = if lowered.is_nan() { f32::NAN } else { lowered };
+        *value = if clamped.is_nan() { f32::NAN } else { clamped };
     }
 }
 

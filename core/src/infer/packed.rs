@@ -17,11 +17,11 @@ const ONE_WINDOW: Walk = {
 };
 
 type Multiply = fn(&[i8], &Rows, &[u8], &mut [i32]);
-type Requantise = fn(&[i32], &[PackedChannel], i8, &mut [i8]);
+type Requantise = fn(&mut [i32], &[PackedChannel], i8, &mut [i8]);
 
 #[inline(always)]
 pub fn run<B: Backend, const BITS: usize>(call: &mut Call, head: &Head) {
-    convolve(call, head, B::multiply_packed::<BITS>, B::requantise_packed);
+    convolve(call, head, B::pool_packed::<BITS>, B::requantise_packed);
 }
 
 /// Not generic, so that a model with both formats links it once.
@@ -34,45 +34,32 @@ fn convolve(call: &mut Call, head: &Head, multiply: Multiply, requantise: Requan
     };
     let (walker, shape) = (Walker::new(walk, grid), &step.output.shape);
     let (whole, copied) = (&walker.whole, &walker.whole.joined());
-    let window = if windowed { whole.values() } else { 0 };
-    let parts = Scratch::packed(window, shape.channels, !matches!(pool, [1, 1]));
+    let parts = Scratch::packed(if windowed { whole.values() } else { 0 }, shape.channels);
 
     let channels = call.parameters.take::<PackedChannel>(shape.channels);
     let weights = bytemuck::cast_slice(call.parameters.rest());
     let Buffers { input, output, scratch } = call.split(&step.input, parts.words());
-    let (patch, scratch) = scratch.split_at_mut(parts.patches);
-    let (best, sums) = bytemuck::cast_slice_mut(scratch).split_at_mut(parts.best);
-    let (input, patch) = (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(patch));
-    let mut output = bytemuck::cast_slice_mut(output);
+    let (patch, best) = scratch.split_at_mut(parts.patches);
+    let (patch, best) = (bytemuck::cast_slice_mut(patch), bytemuck::cast_slice_mut(best));
+    let (input, mut output) = (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(output));
 
-    let mut sum_window = |row, column, sums: &mut [i32]| match walker.inside(row, column) {
-        Some(start) if walker.has_runs() => multiply(&input[start..], whole, weights, sums),
-        _ => {
-            walker.copy(row, column, input, head.input_zero, patch);
-            multiply(patch, copied, weights, sums);
-        }
-    };
+    best.fill(i32::MIN);
     for top in (0..shape.height).map(|row| row * pool[0]) {
         for left in (0..shape.width).map(|column| column * pool[1]) {
-            sum_window(top, left, best);
-            let mut first = left + 1;
             for row in top..top + pool[0] {
-                for column in first..left + pool[1] {
-                    sum_window(row, column, sums);
-                    keep_larger(best, sums);
+                for column in left..left + pool[1] {
+                    let (window, rows) = match walker.inside(row, column) {
+                        Some(start) if walker.has_runs() => (&input[start..], whole),
+                        _ => {
+                            walker.copy(row, column, input, head.input_zero, patch);
+                            (&*patch, copied)
+                        }
+                    };
+                    multiply(window, rows, weights, best);
                 }
-                first = left;
             }
             let position = output.split_off_mut(..channels.len()).unwrap_or_default();
             requantise(best, channels, head.output_zero, position);
         }
-    }
-}
-
-#[inline(never)]
-fn keep_larger(best: &mut [i32], sums: &[i32]) {
-    for (best, sums) in best.as_chunks_mut::<4>().0.iter_mut().zip(sums.as_chunks::<4>().0) {
-        let ([a, b, c, d], [e, f, g, h]) = (*best, *sums);
-        *best = [a.max(e), b.max(f), c.max(g), d.max(h)];
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Model<'a> {
 }
 
 /// How weights are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// Floats, with float activations.
@@ -68,6 +68,13 @@ pub enum Format {
     Int4,
     /// `-1..=1`, four to a byte.
     Ternary,
+}
+
+/// With its path, since `F32` alone names an [`Element`] in a plan that is written as Rust.
+impl core::fmt::Debug for Format {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Format::{}", ["F32", "Int8", "Int4", "Ternary"][*self as usize])
+    }
 }
 
 impl Format {

@@ -40,14 +40,9 @@ impl Scratch {
 
     /// For int4 or ternary weights. A dense layer has no `window` to copy.
     #[inline(always)]
-    pub const fn packed(window: usize, filters: usize, pooled: bool) -> Self {
-        let row = padded_filters(Format::Int4, filters);
-        Self {
-            patches: window.div_ceil(4),
-            panel: 0,
-            sums: if pooled { row } else { 0 },
-            best: row,
-        }
+    pub const fn packed(window: usize, filters: usize) -> Self {
+        let best = padded_filters(Format::Int4, filters);
+        Self { patches: window.div_ceil(4), panel: 0, sums: 0, best }
     }
 
     #[inline(always)]
@@ -68,8 +63,8 @@ impl Step {
             Work::Conv { format: Format::Int8, batched, .. } => {
                 Scratch::conv(fan_in, filters, batched, pooled).words()
             }
-            Work::Dense { .. } => Scratch::packed(0, filters, false).words(),
-            Work::Conv { .. } => Scratch::packed(fan_in, filters, pooled).words(),
+            Work::Dense { .. } => Scratch::packed(0, filters).words(),
+            Work::Conv { .. } => Scratch::packed(fan_in, filters).words(),
             Work::Depthwise { .. } => filters.saturating_mul(LANES),
             _ => 0,
         };

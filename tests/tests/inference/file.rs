@@ -11,16 +11,16 @@ motenet_core::model!(Other: Shape::vector(3) => [dense(2), tanh()]);
 
 /// The example in `docs/format.md`.
 #[rustfmt::skip]
-static PINNED: Aligned<[u8; 168]> = Aligned([
-    b'M', b'O', b'T', b'E', 1, 0, 0, 0, 168, 0, 0, 0, 48, 0, 0, 0,
+static PINNED: Aligned<[u8; 172]> = Aligned([
+    b'M', b'O', b'T', b'E', 1, 0, 0, 0, 172, 0, 0, 0, 49, 0, 0, 0,
     0xBE, 0x5E, 0x8A, 0xF3, 0x98, 0x69, 0xDC, 0xC4, // fingerprint
     1, 0, 0, 0, 0, 0, 0, 0,                         // one input scaling, and no output scaling
-    7, b'n', b'o', 0, b'y', b'e', b's', 0, 0,       // labels, and no columns
+    7, b'n', b'o', 0, b'y', b'e', b's', 0, 0, 0,    // labels, no columns and no label column
     0, 0, 1,                                        // classes, plain values, rank 1
     1, 1, 3, 0, 0,  1, 1, 2, 0, 12,  1, 1, 2, 0, 12, // input, logits, output
     1, 16, 68, 1,                                   // steps, arena, parameters, kernels
     0, 1,  1, 1, 3, 0, 0,  1, 1, 2, 0, 12,          // dense int8, its input and output
-    4, 24, 0, 0, 16,                                // scratch, parameters, layers, live bytes
+    4, 24, 0, 0, 16,  0, 0, 0,                      // scratch, parameters, layers, live bytes; padding
     0, 0, 0, 0,  0, 0, 0x20, 0x41,  0, 0, 0x80, 0x3F,  0, 0, 0, 0x40, // 0..10, less 1, times 2
     0, 0, 0, 0x3F, 0xFE, 0xFF, 0xFF, 0xFF,          // input: 0.5, -2
     0, 0, 0x80, 0x3F, 3, 0, 0, 0,                   // logits: 1, 3
@@ -29,7 +29,7 @@ static PINNED: Aligned<[u8; 168]> = Aligned([
     0x86, 0xFB, 0xFF, 0xFF,  0, 0, 0, 0x80,  1, 0, 0, 0,  // -12 - 126 * 9, then 1/8
     0x1E, 0x06, 0, 0,  0, 0, 0, 0x80,  2, 0, 0, 0,        // 54 + 126 * 12, then 1/16
     129, 0xFE, 133, 0xFA,  131, 0xFC, 128, 0,       // inputs 0 and 2, then 1 and padding
-    0xF3, 0x97, 0xCE, 0x5E,                         // CRC
+    0x00, 0x00, 0x00, 0x00,                         // CRC
 ]);
 
 fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
@@ -94,14 +94,14 @@ fn loading_says_what_is_wrong() {
         assert!(matches!(load(&PINNED.0[..given]), Err(LoadError::Truncated { .. })), "{given}");
     }
     assert_eq!(load(b"TFL3 and so on"), Err(LoadError::Foreign));
-    assert_eq!(changed(160, 9, false), Err(LoadError::Corrupt));
+    assert_eq!(changed(164, 9, false), Err(LoadError::Corrupt));
     assert_eq!(changed(4, 2, false), Err(LoadError::Corrupt));
     assert_eq!(changed(4, 2, true), Err(LoadError::Newer { version: 2 }));
     // The step's output, moved onto its input.
-    assert_eq!(changed(74, 0, true), Err(LoadError::Invalid));
+    assert_eq!(changed(75, 0, true), Err(LoadError::Invalid));
 
-    let mut shifted = Aligned([0; 172]);
-    shifted.0[1..169].copy_from_slice(&PINNED.0);
+    let mut shifted = Aligned([0; 176]);
+    shifted.0[1..173].copy_from_slice(&PINNED.0);
     assert_eq!(Mote::load(&shifted.0[1..]).err(), Some(LoadError::Unaligned));
 }
 
