@@ -8,7 +8,7 @@ use motenet_sim::{Board, Core, Firmware, Footprint};
 use crate::random::Case;
 
 /// The built-in recipes' models, with random weights.
-pub fn built_in() -> [(&'static str, Case); 6] {
+pub fn built_in() -> [(&'static str, Case); 8] {
     use zoo::*;
     [
         ("linear", LINEAR),
@@ -17,6 +17,8 @@ pub fn built_in() -> [(&'static str, Case); 6] {
         ("deep", DEEP),
         ("cnn", CNN),
         ("small", SMALL),
+        ("nano", NANO),
+        ("best", BEST),
     ]
     .map(|(name, model)| {
         let mut folded = Architecture::from(model);
@@ -43,7 +45,7 @@ pub fn one_for_each_kernel() -> Vec<Case> {
         conv(2, 2),
     ];
     let packed =
-        |layers: &[Layer], format| layers.iter().map(|layer| layer.weights(format)).collect();
+        |format| convolutions.iter().chain(&denses).map(|layer| layer.weights(format)).collect();
     let doubling = op(Op::Depthwise { multiplier: 2, window: Window::new([2, 3]) });
     let depthwises = [
         depthwise(3).same(),
@@ -69,10 +71,8 @@ pub fn one_for_each_kernel() -> Vec<Case> {
     let integer: [Vec<Layer>; _] = [
         denses.into(),
         convolutions.into(),
-        packed(&denses, Format::Int4),
-        packed(&convolutions, Format::Int4),
-        packed(&denses, Format::Ternary),
-        packed(&convolutions, Format::Ternary),
+        packed(Format::Int4),
+        packed(Format::Ternary),
         depthwises.into(),
         pools(max_pool),
         pools(average_pool),

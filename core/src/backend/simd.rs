@@ -88,7 +88,7 @@ fn packed_tile<S: Simd, const BITS: usize>(
             totals += (fields - packed_bias(BITS)) * (i32::from(value) + 128);
         }
     }
-    *sums = totals.max((*sums).simd_into(simd)).into();
+    *sums = totals.max(*sums).into();
 }
 
 /// Keeps blocks of sums in registers. Each still takes its inputs in order.

@@ -40,3 +40,22 @@ pub const SMALL: Model = Model::new(DIGIT, &[
     conv(12, 3), batch_norm(), relu(),
     dense(10),
 ]);
+
+/// The most accurate network for MNIST that we found for 8 KB of flash and 2 KB of RAM.
+#[rustfmt::skip]
+pub const NANO: Model = Model::new(DIGIT, &[
+    conv(8, 5).stride(2), batch_norm(), relu(), max_pool(2),
+    conv(16, 3), batch_norm(), relu(),
+    conv(24, 2).stride(2), batch_norm(), relu(),
+    dense(10),
+]).weights(Format::Int4);
+
+/// The same for 16 KB of flash and 4 KB of RAM.
+#[rustfmt::skip]
+pub const BEST: Model = Model::new(DIGIT, &[
+    conv(16, 5).stride(2), batch_norm(), relu(),
+    conv(24, 3), batch_norm(), relu(), max_pool(2),
+    conv(32, 3).same(), batch_norm(), relu(),
+    conv(24, 3), batch_norm(), relu(),
+    dense(10),
+]).weights(Format::Int4);

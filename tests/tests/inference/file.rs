@@ -29,7 +29,7 @@ static PINNED: Aligned<[u8; 172]> = Aligned([
     0x86, 0xFB, 0xFF, 0xFF,  0, 0, 0, 0x80,  1, 0, 0, 0,  // -12 - 126 * 9, then 1/8
     0x1E, 0x06, 0, 0,  0, 0, 0, 0x80,  2, 0, 0, 0,        // 54 + 126 * 12, then 1/16
     129, 0xFE, 133, 0xFA,  131, 0xFC, 128, 0,       // inputs 0 and 2, then 1 and padding
-    0x00, 0x00, 0x00, 0x00,                         // CRC
+    0xE3, 0x90, 0xC6, 0x57,                         // CRC
 ]);
 
 fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
