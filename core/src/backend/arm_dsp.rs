@@ -10,6 +10,7 @@ use core::arch::{asm, naked_asm};
 pub use super::arm_lanes::{multiply_lanes, output_lanes, pool_lanes};
 use super::chip::Strip;
 pub use super::thumb_copy::{copy_bytes, copy_words};
+pub use super::thumb_packed::{packed_tile, requantise_packed};
 use crate::file::parameters::Channel;
 
 pub const UNALIGNED_WORDS: bool = true;

@@ -87,7 +87,6 @@ impl Backend for Chip {
         isa::output_lanes(patches, product, output);
     }
 
-    #[cfg(backend = "thumb")]
     #[inline(always)]
     fn pool_packed<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8], sums: &mut [i32]) {
         assert!(rows.input_extent <= input.len() && rows.window_step == rows.length);
@@ -98,7 +97,7 @@ impl Backend for Chip {
         });
     }
 
-    #[cfg(backend = "thumb")]
+    #[cfg(not(backend = "riscv"))]
     #[inline(always)]
     fn requantise_packed(
         sums: &mut [i32],

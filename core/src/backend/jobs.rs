@@ -42,16 +42,21 @@ impl Rows {
         Self::new(1, self.window_extent, 0, self.window_extent)
     }
 
-    /// Each row's values in `input`, with `BYTES` bytes of `weights` for each.
+    /// Each row's values in `input`, plus 128, with `BYTES` bytes of `weights` for each.
     #[inline(always)]
     pub(super) fn with_weights<'a, const BYTES: usize>(
         &'a self,
         input: &'a [i8],
         weights: &'a [u8],
-    ) -> impl Iterator<Item = impl Iterator<Item = (&'a i8, &'a [u8; BYTES])>> {
+    ) -> impl Iterator<Item = impl Iterator<Item = (i32, i32)>> {
         (0..self.count).map(move |row| {
-            let weights = &weights.as_chunks().0[row * self.window_step..];
-            input[row * self.input_step..][..self.length].iter().zip(weights)
+            let values = input[row * self.input_step..][..self.length].iter();
+            let weights = &weights.as_chunks::<BYTES>().0[row * self.window_step..];
+            values.zip(weights).map(|(&value, bytes)| {
+                let mut word = [0; 4];
+                word[..BYTES].copy_from_slice(bytes);
+                (i32::from(value) + 128, i32::from_le_bytes(word))
+            })
         })
     }
 

@@ -19,7 +19,9 @@ mod simd;
 mod thumb;
 #[cfg(any(backend = "arm_dsp", backend = "thumb"))]
 mod thumb_copy;
-#[cfg(backend = "thumb")]
+#[cfg(any(backend = "arm_dsp", backend = "thumb"))]
+mod thumb_frame;
+#[cfg(any(backend = "arm_dsp", backend = "thumb"))]
 mod thumb_packed;
 
 pub use jobs::{Patches, Product, Rows, Taps};
@@ -83,8 +85,7 @@ pub trait Backend {
     #[inline(never)]
     fn pool_packed<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8], best: &mut [i32]) {
         portable::each_tile::<BITS>(rows, weights, best, |weights, best| {
-            let sums = portable::packed_tile::<BITS>(input, rows, weights);
-            best.iter_mut().zip(sums).for_each(|(best, sum)| *best = sum.max(*best));
+            portable::packed_tile::<BITS>(input, rows, weights, best)
         });
     }
 

@@ -65,44 +65,23 @@ pub fn each_tile<const BITS: usize>(
     }
 }
 
-/// Two filters share each multiplication, in the halves of a word. Those are emptied into the sums
-/// before the inputs add up to enough to overflow them.
-#[inline(always)]
-pub fn packed_tile<const BITS: usize>(input: &[i8], rows: &Rows, weights: &[u8]) -> [i32; TILE] {
-    #[inline(never)]
-    fn empty(halves: [u32; TILE / 2], offset: u32, sums: &mut [i32; TILE]) {
-        for (filter, halves) in halves.into_iter().enumerate() {
-            sums[filter] = sums[filter].wrapping_add((halves & 0xFFFF) as i32 - offset as i32);
-            sums[filter + 4] = sums[filter + 4].wrapping_add((halves >> 16) as i32 - offset as i32);
-        }
-    }
-    let (largest, bias) = ((1 << BITS) - 1, weights::packed_bias(BITS) as u32);
-    let (mask, limit) = (largest * 0x1_0001, 0xFFFF / largest - 255);
-    let [mut a, mut b, mut c, mut d, mut total] = [0; 5];
-    let mut sums = [0; TILE];
+/// Raises `best` to one tile's sums.
+pub fn packed_tile<const BITS: usize>(
+    input: &[i8],
+    rows: &Rows,
+    weights: &[u8],
+    best: &mut [i32; TILE],
+) {
+    let mut sums = [0i32; TILE];
     for products in rows.with_weights::<BITS>(input, weights) {
-        for (&value, row) in products {
-            if value == i8::MIN {
-                continue;
-            }
-            let value = (i32::from(value) + 128) as u32;
-            let row = match *row.as_slice() {
-                [low, high] => u32::from(low) | u32::from(high) << 16,
-                _ => u32::from_le_bytes(row.first_chunk().copied().unwrap_or_default()),
-            };
-            a += (row & mask) * value;
-            b += (row >> BITS & mask) * value;
-            c += (row >> (2 * BITS) & mask) * value;
-            d += (row >> (3 * BITS) & mask) * value;
-            total += value;
-            if total > limit {
-                empty([a, b, c, d], bias * total, &mut sums);
-                [a, b, c, d, total] = [0; 5];
+        for (value, fields) in products.filter(|&(value, _)| value != 0) {
+            for (filter, sum) in sums.iter_mut().enumerate() {
+                let field = fields >> (filter * BITS) & ((1 << BITS) - 1);
+                *sum = sum.wrapping_add((field - weights::packed_bias(BITS)) * value);
             }
         }
     }
-    empty([a, b, c, d], bias * total, &mut sums);
-    sums
+    best.iter_mut().zip(sums).for_each(|(best, sum)| *best = sum.max(*best));
 }
 
 #[inline(always)]

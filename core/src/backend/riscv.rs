@@ -9,9 +9,9 @@
 use core::arch::naked_asm;
 
 use super::chip::{COPY_UNITS, Lanes, Strip};
-use super::{Patches, Product};
+use super::{Patches, Product, Rows};
 use crate::file::parameters::Channel;
-use crate::file::weights::TILE;
+use crate::file::weights::{TILE, packed_bias};
 
 pub const UNALIGNED_WORDS: bool = false;
 
@@ -440,5 +440,72 @@ pub unsafe extern "C" fn requantise(
         "j 3b",
         ".purgem store",
         ".purgem multiply",;
+    )
+}
+
+/// Raises `best` to the sums of one tile of int4 or ternary weights. Two filters share each
+/// multiplication, in the halves of a word, which are emptied onto the stack before they overflow.
+#[unsafe(naked)]
+pub unsafe extern "C" fn packed_tile<const BITS: usize>(
+    input: *const i8,
+    rows: &Rows,
+    weights: *const u8,
+    best: &mut [i32; TILE],
+) {
+    rv32imc!(
+        "addi sp, sp, -48",
+        frame!("sw", 0, "zero, zero, zero, zero, zero, zero, zero, zero, s0"),
+        ".irp zero, t0, t1, t2, t3, a4", "li \\zero, 0", ".endr",
+        "li t4, {largest} * 0x10001",
+        "li t5, 0xFFFF / {largest} - 255",
+        "lw s0, (a1)",
+        "2:",
+        "lw a7, 12(a1)",
+        "add t6, a0, a7",
+        "3:",
+        "lb a5, (a0)",
+        "addi a0, a0, 1",
+        "addi a2, a2, {bits}",
+        "addi a5, a5, 128",
+        "beqz a5, 4f",
+        ".if {bits} == 4",
+        "lw a6, -4(a2)",
+        ".else",
+        "lhu a6, -2(a2)", "slli a7, a6, 8", "or a6, a6, a7",
+        ".endif",
+        ".irp halves, t0, t1, t2, t3",
+        "and a7, a6, t4", "mul a7, a7, a5", "add \\halves, \\halves, a7",
+        ".ifnc \\halves, t3", "srli a6, a6, {bits}", ".endif",
+        ".endr",
+        "add a4, a4, a5",
+        "bgtu a4, t5, 5f",
+        "4:",
+        "bne a0, t6, 3b",
+        "lw a6, 4(a1)",
+        "lw a7, 12(a1)",
+        "add a0, a0, a6",
+        "sub a0, a0, a7",
+        "addi s0, s0, -1",
+        "bnez s0, 2b",
+        "5:",
+        "slli a4, a4, {bias_bits}",
+        ".set at, 0",
+        ".irp halves, t0, t1, t2, t3",
+        "lw a5, at(sp)", "slli a7, \\halves, 16", "srli a7, a7, 16", "add a5, a5, a7", "sub a5, a5, a4", "sw a5, at(sp)",
+        "lw a5, at + 16(sp)", "srli a7, \\halves, 16", "add a5, a5, a7", "sub a5, a5, a4", "sw a5, at + 16(sp)",
+        "li \\halves, 0",
+        ".set at, at + 4",
+        ".endr",
+        "li a4, 0",
+        "bnez s0, 4b",
+        ".irp at, 0, 4, 8, 12, 16, 20, 24, 28",
+        "lw a4, \\at(a3)", "lw a5, \\at(sp)", "ble a5, a4, 6f", "sw a5, \\at(a3)", "6:",
+        ".endr",
+        "lw s0, 32(sp)",
+        "addi sp, sp, 48",
+        "ret",;
+        bits = const BITS,
+        largest = const (1 << BITS) - 1,
+        bias_bits = const packed_bias(BITS).ilog2(),
     )
 }

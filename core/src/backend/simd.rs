@@ -80,12 +80,9 @@ fn packed_tile<S: Simd, const BITS: usize>(
     let shifts = i32x8::from_fn(simd, |filter| (filter * BITS) as i32);
     let mut totals = i32x8::splat(simd, 0);
     for products in rows.with_weights::<BITS>(input, weights) {
-        for (&value, row) in products {
-            let mut word = [0; 4];
-            word[..BITS].copy_from_slice(row);
-            let fields =
-                (i32x8::splat(simd, i32::from_le_bytes(word)) >> shifts) & ((1 << BITS) - 1);
-            totals += (fields - packed_bias(BITS)) * (i32::from(value) + 128);
+        for (value, fields) in products {
+            let fields = (i32x8::splat(simd, fields) >> shifts) & ((1 << BITS) - 1);
+            totals += (fields - packed_bias(BITS)) * value;
         }
     }
     *sums = totals.max(*sums).into();

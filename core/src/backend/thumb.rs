@@ -9,6 +9,7 @@ use core::arch::naked_asm;
 
 use super::chip::Strip;
 pub use super::thumb_copy::{copy_bytes, copy_words};
+use super::thumb_frame::{restore, save};
 pub use super::thumb_packed::{packed_tile, requantise_packed};
 use crate::file::parameters::Channel;
 
@@ -18,22 +19,6 @@ pub const UNALIGNED_WORDS: bool = false;
 pub fn total(_: &[u32]) -> u32 {
     0
 }
-
-/// Pushes `r4` to `r11` and `lr`.
-macro_rules! save {
-    () => {
-        "push {{r4-r7, lr}}\n mov r4, r8\n mov r5, r9\n mov r6, r10\n mov r7, r11\n push {{r4-r7}}"
-    };
-}
-
-/// Pops them, and returns.
-macro_rules! restore {
-    () => {
-        "pop {{r4-r7}}\n mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {{r4-r7, pc}}"
-    };
-}
-
-pub(super) use {restore, save};
 
 /// Multiplies the input in `r1` by the pair of weights at `$at`.
 macro_rules! pair {

@@ -1,11 +1,11 @@
-//! Int4 and ternary weights on Cortex-M0 and M3. `chip` checks what these loops rely on.
+//! Int4 and ternary weights on any Cortex-M. `chip` checks what these loops rely on.
 
 #![allow(unsafe_code)]
 
 use core::arch::naked_asm;
 
 use super::Rows;
-use super::thumb::{restore, save};
+use super::thumb_frame::{restore, save};
 use crate::file::parameters::PackedChannel;
 use crate::file::weights::packed_bias;
 
@@ -16,7 +16,10 @@ macro_rules! raise {
     };
 }
 
-/// Raises `best` to the sums of [`portable::packed_tile`](super::portable::packed_tile). One index, `r6`, runs up to
+/// Raises `best` to one tile's sums. Two filters share each multiplication, in the halves of a word,
+/// which are emptied before the inputs add up to enough to overflow them.
+///
+/// One index, `r6`, runs up to
 /// zero along a row of both the input and the weights, and the inputs' total, `r7`, carries at its limit.
 #[unsafe(naked)]
 pub unsafe extern "C" fn packed_tile<const BITS: usize>(
@@ -54,9 +57,15 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
         "lsls r4, r3, #8",
         "orrs r3, r4",
         ".endif",
-        "lsrs r4, r3, #{bits}", "ands r4, r5", "muls r4, r1", "add r9, r4",
-        "lsrs r4, r3, #2 * {bits}", "ands r4, r5", "muls r4, r1", "add r10, r4",
-        "lsrs r4, r3, #3 * {bits}", "ands r4, r5", "muls r4, r1", "add r11, r4",
+        ".set shift, {bits}",
+        ".irp halves, r9, r10, r11",
+        ".if {thumb2}",
+        "and r4, r5, r3, lsr #shift", "mla \\halves, r4, r1, \\halves",
+        ".else",
+        "lsrs r4, r3, #shift", "ands r4, r5", "muls r4, r1", "add \\halves, r4",
+        ".endif",
+        ".set shift, shift + {bits}",
+        ".endr",
         "ands r3, r5", "muls r3, r1", "add r8, r3",
         "adds r7, r1",
         "bcs 20f",
@@ -134,6 +143,7 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
         "8: .word {largest} * 0x10001",
         "9: .word 254 - 0xFFFF / {largest}",
         bits = const BITS,
+        thumb2 = const !cfg!(no_long_multiply) as u8,
         largest = const (1 << BITS) - 1,
         bias_bits = const packed_bias(BITS).ilog2(),
     )

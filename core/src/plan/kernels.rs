@@ -57,8 +57,6 @@ impl Kernels {
     pub const NONE: Self = Self(0);
     /// Every kernel.
     pub const ALL: Self = Self((1 << Kernel::ALL.len()) - 1);
-    /// The kernels that need no floating point.
-    pub const INTEGER: Self = Self((1 << Kernel::Convert as u32) - 1);
 
     /// The set with one more kernel.
     pub const fn with(self, kernel: Kernel) -> Self {
