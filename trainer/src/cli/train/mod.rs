@@ -20,7 +20,7 @@ pub use summary::Summary;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A TOML file, or a built-in recipe: linear, softmax, mlp, deep, cnn or small
+    /// A TOML file, or a built-in recipe: linear, softmax, mlp, deep, cnn, small, nano or best
     recipe: String,
     /// Train on this file or folder instead of the recipe's
     #[arg(long, value_name = "PATH")]
