@@ -4,7 +4,7 @@
 //! pad their channels to whole vectors, and the padding stays zero in values, gradients and
 //! parameters alike. The scalar backend has none, so its parameters are in the model's plain order.
 
-use super::layers::Tiling;
+use super::layers::{BLOCK, Tiling};
 use super::node::{Kind, Kinds, Node, Tensor, whole};
 use crate::model::{Activation, Message, Model, Op, Shape};
 
@@ -140,16 +140,14 @@ impl Layout {
     }
 
     const fn place_parameters(&mut self, node: &mut Node, target: &Target) {
-        let (pitch, weights) = (node.output.pitch, node.rows * node.output.pitch);
+        let (pitch, weights) = (node.output.pitch, node.weights().end - node.weights().start);
         if node.rows == 0 {
             return;
         }
         let (sums, derived) = match node.kind {
             Kind::Wide => (pitch, 0),
             Kind::Norm if target.statistics => (4 * pitch, 4 * pitch),
-            Kind::Conv | Kind::Pooled if node.input.learns && target.lanes > 1 => {
-                (weights + pitch, weights)
-            }
+            Kind::Conv if node.input.learns && target.lanes > 1 => (weights + pitch, weights),
             Kind::Winograd => (weights + pitch, total(&Tiling::new(node).derived())),
             _ => (weights + pitch, 0),
         };
@@ -158,11 +156,6 @@ impl Layout {
         node.derived = (target.take(&mut self.derived, derived), derived);
         if matches!(node.kind, Kind::Winograd) {
             let scratch = total(&Tiling::new(node).scratch());
-            self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
-        }
-        if matches!(node.kind, Kind::Pooled) {
-            let mut scratch = 0;
-            target.take(&mut scratch, weights + node.padded_input().values());
             self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
         }
     }
@@ -215,17 +208,13 @@ const fn connect(
         {
             Kind::Winograd
         }
-        Op::Dense { .. } if target.wide && pitch >= 64 && input.floats() * pitch >= 1 << 15 => {
-            Kind::Wide
-        }
-        Op::Conv { window, .. }
-            if target.lanes > 1
-                && window.dilation[1] == 1
-                && window.size[1] * input.pitch >= 64
-                && input.pitch.is_multiple_of(target.lanes)
-                && is_pooled(model, index, nodes) =>
+        Op::Dense { .. }
+            if target.wide
+                && pitch >= BLOCK
+                && input.floats() >= 2 * BLOCK
+                && input.floats() * pitch >= 1 << 15 =>
         {
-            Kind::Pooled
+            Kind::Wide
         }
         Op::Dense { .. } | Op::Conv { .. } => Kind::Conv,
         Op::Depthwise { .. } => Kind::Depthwise,
@@ -257,7 +246,7 @@ const fn connect(
         _ => Kind::None,
     };
     match node.kind {
-        Kind::Conv | Kind::Pooled | Kind::Winograd | Kind::Wide => {
+        Kind::Conv | Kind::Winograd | Kind::Wide => {
             node.rows = node.walk.taps() * input.pitch;
             node.group = (input.shape.channels, input.pitch);
         }
@@ -277,15 +266,6 @@ const fn connect(
     let learns = node.rows > 0 || input.learns || node.other.learns;
     node.output = Tensor { shape, pitch, values: 0, gradient: 0, learns, rectified };
     node
-}
-
-/// Whether tensor `index` goes only to a max pool, perhaps through an activation.
-const fn is_pooled(model: &Model, index: usize, nodes: &[Node]) -> bool {
-    match only_reader(model, &nodes[index]) {
-        Some(Op::MaxPool { window }) => window.stride[0] > 1 || window.stride[1] > 1,
-        Some(Op::Activation(_)) => is_pooled(model, nodes[index].last_reader, nodes),
-        _ => false,
-    }
 }
 
 /// What reads a node's output, if only one layer does.

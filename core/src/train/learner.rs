@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::node::Tensor;
 use super::typed::{Answer, Floats, Trainable, Values};
-use super::{Backend, Init, Method, Node, Parameters, Pass, Random, Shard, Update};
+use super::{Backend, Exchange, Init, Method, Node, Parameters, Pass, Random, Shard, Update};
 
 /// An optimiser, as a type that says how much memory it needs.
 pub trait Optimiser {
@@ -192,7 +192,7 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
         }
         for node in M::NODES[1..].iter().rev() {
             shard.learn(&pass, node);
-            shard.backward(&pass, node, &[]);
+            shard.backward(&pass, node, Exchange::default());
         }
         self.random.bits();
         self.pending = self.pending.saturating_add(1);
@@ -260,7 +260,7 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
         let (pass, mut shard) = self.open(dropout);
         shard.load(&M::NODES[0], 0, |values| values.copy_from_slice(input));
         for node in &M::NODES[1..] {
-            shard.forward(&pass, node);
+            shard.forward(&pass, node, Exchange::default());
         }
         let Tensor { values, shape, .. } = Self::last().output;
         &self.arena.as_mut()[values..][..shape.values()]

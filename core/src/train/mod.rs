@@ -19,7 +19,7 @@ mod simd;
 mod tests;
 mod typed;
 
-pub use layers::{Live, Moments, ROW_BLOCK, Rows, add};
+pub use layers::{BLOCK, Batch, Blocks, Exchange, Moments, add};
 pub use layout::{Layout, Target};
 pub use learner::{Adam, LearnError, Learner, Momentum, Optimiser, Sgd};
 pub use loss::{cross_entropy, squared_error};

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::layers::BLOCK;
 use crate::model::{Activation, Shape, Sweep, Walk};
 
 /// A tensor's place in an arena.
@@ -38,8 +39,6 @@ pub(super) enum Kind {
     None,
     /// A convolution, or a dense layer as a convolution over one position.
     Conv,
-    /// A convolution before a max pool, whose gradient is mostly zeros.
-    Pooled,
     /// A convolution with enough channels for Winograd's method to pay.
     Winograd,
     Wide,
@@ -128,8 +127,8 @@ impl Node {
         }
     };
 
-    /// Whether this is a dense layer so large that its gradient is never stored. It is split by rows
-    /// of weights instead of by samples, and [`learn_rows`](Self::learn_rows) updates each at once.
+    /// Whether this is a dense layer so large that its gradient is never stored. It is split by
+    /// blocks of inputs instead of by samples, and [`learn_blocks`](Self::learn_blocks) updates each.
     pub const fn is_wide(&self) -> bool {
         matches!(self.kind, Kind::Wide)
     }
@@ -156,7 +155,11 @@ impl Node {
 
     /// Where its weights lie among the parameters.
     pub const fn weights(&self) -> Range<usize> {
-        self.parameters..self.parameters + self.rows * self.output.pitch
+        let floats = match self.tiles() {
+            [0, _] => self.rows * self.output.pitch,
+            [blocks, panels] => blocks * panels * BLOCK * BLOCK,
+        };
+        self.parameters..self.parameters + floats
     }
 
     /// Where its biases lie among the parameters.
@@ -165,12 +168,21 @@ impl Node {
         start..start + if self.rows == 0 { 0 } else { self.output.pitch }
     }
 
-    /// Where each row of its weights lies among the parameters, without padding, in plain order.
-    pub fn weight_rows(&self) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
-        let (Self { parameters, rows, .. }, (real, group)) = (*self, self.group);
-        let (pitch, channels) = (self.output.pitch, self.output.shape.channels);
-        let rows = (0..rows).step_by(group).flat_map(move |first| first..first + real);
-        rows.map(move |row| parameters + row * pitch..parameters + row * pitch + channels)
+    /// The inputs of each of its outputs.
+    pub const fn fan_in(&self) -> usize {
+        self.rows / self.group.1 * self.group.0
+    }
+
+    /// Where each of its weights lies among the parameters, without padding, in plain order.
+    pub fn weight_places(&self) -> impl Iterator<Item = usize> {
+        let (real, group) = self.group;
+        let rows = (0..self.rows).step_by(group).flat_map(move |first| first..first + real);
+        rows.flat_map(move |row| {
+            (0..self.shape().channels).map(move |channel| match self.is_wide() {
+                true => self.parameters + self.place_in_tiles(row, channel),
+                false => self.parameters + row * self.pitch() + channel,
+            })
+        })
     }
 
     /// Where its biases lie among the parameters, without padding.

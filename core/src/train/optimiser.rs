@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::node::Node;
-use super::simd::{Backend, Lanes, prefetch_at, vectorised};
+use super::simd::{Backend, Lanes, vectorised};
 
 /// How fast Adam forgets past gradients, and their squares.
 const BETAS: [f32; 2] = [0.9, 0.999];
@@ -90,9 +90,9 @@ impl Update {
         Self { l2, shrink: 1.0 - self.rate * decay, ..self }
     }
 
-    /// Whether a gradient of zero changes nothing.
-    pub(super) fn ignores_zeros(&self) -> bool {
-        self.method == Method::Sgd && self.l2 == 0.0 && self.shrink == 1.0
+    /// The rate, if a step is no more than that times the gradient.
+    pub(super) fn plain_rate(&self) -> Option<f32> {
+        (self.method == Method::Sgd && self.l2 == 0.0 && self.shrink == 1.0).then_some(self.rate)
     }
 
     /// Updates parameters from their gradients, and leaves those zero for the next batch.
@@ -101,26 +101,26 @@ impl Update {
     }
 
     #[inline(always)]
-    fn apply_on<L: Lanes>(&self, l: L, parameters: &mut Parameters, gradients: &mut [f32]) {
+    pub(super) fn apply_on<L: Lanes>(
+        &self,
+        l: L,
+        parameters: &mut Parameters,
+        gradients: &mut [f32],
+    ) {
         let Parameters { values, state: [means, squares] } = parameters;
         let (rate, l2) = (l.splat(self.rate * self.corrections[0]), l.splat(self.l2));
         let (shrink, epsilon) = (l.splat(self.shrink), l.splat(EPSILON * self.corrections[1]));
-        let ahead = values.len();
         let mut means = means.chunks_exact_mut(L::COUNT);
         let mut squares = squares.chunks_exact_mut(L::COUNT);
         let method = self.method;
         for (to, from) in
             values.chunks_exact_mut(L::COUNT).zip(gradients.chunks_exact_mut(L::COUNT))
         {
-            // A wide layer comes row by row, and its next row is on its way while this one is done.
-            prefetch_at(to, ahead);
             let value = l.load(to);
             let gradient = l.mul_add(l2, value, l.load(from));
             let step = match (method, means.next(), squares.next()) {
                 (Method::Momentum(kept), Some(velocity), _) => fade(l, velocity, kept, gradient),
                 (Method::Adam, Some(mean), Some(square)) => {
-                    prefetch_at(mean, ahead);
-                    prefetch_at(square, ahead);
                     let mean = fade(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
                     let news = gradient * gradient * l.splat(1.0 - BETAS[1]);
                     mean / (l.sqrt(fade(l, square, BETAS[1], news)) + epsilon)
@@ -135,7 +135,7 @@ impl Update {
 
 impl Node {
     /// Updates its parameters from their gradients among `sums`, and leaves those zero. Only
-    /// weights are regularised, and a wide layer's are left to [`learn_rows`](Self::learn_rows).
+    /// weights are regularised, and a wide layer's are left to [`learn_blocks`](Self::learn_blocks).
     #[inline]
     pub fn update(
         &self,

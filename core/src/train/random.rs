@@ -94,10 +94,10 @@ impl Node {
     ) {
         let (weights, biases) =
             if self.is_norm() { (Init::Constant(1.0), Init::Zeros) } else { (weights, biases) };
-        let inputs = self.weight_rows().count();
-        let rows = self.weight_rows().map(|row| (row, weights)).chain([(self.bias_row(), biases)]);
-        for (row, init) in rows {
-            parameters[row].fill_with(|| init.draw(inputs, random));
+        let inputs = self.fan_in();
+        let places = self.weight_places().map(|place| (place, weights));
+        for (place, init) in places.chain(self.bias_row().map(|place| (place, biases))) {
+            parameters[place] = init.draw(inputs, random);
         }
     }
 }

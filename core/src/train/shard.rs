@@ -1,6 +1,6 @@
 //! Runs a node's forward and backward passes on the samples of one arena.
 
-use super::layers::{add, reshape};
+use super::layers::{Exchange, add, reshape};
 use super::layout::Layout;
 use super::node::{Kind, Kinds, Node, Tensor};
 use super::simd::Backend;
@@ -104,9 +104,10 @@ impl<'a> Shard<'a> {
         self.sums
     }
 
-    /// Computes a node's output. A batch norm's statistics must be ready.
+    /// Computes a node's output. A batch norm's statistics must be ready, and for a wide node `wide`
+    /// is what [`Node::forward_blocks`] wrote.
     #[inline(always)]
-    pub fn forward(&mut self, pass: &Pass, node: &Node) {
+    pub fn forward(&mut self, pass: &Pass, node: &Node, wide: Exchange) {
         let (backend, samples) = (pass.backend, self.samples);
         let (earlier, y) = self.values.split_at_mut(node.output.values);
         let y = &mut y[..samples * node.output.floats()];
@@ -118,9 +119,9 @@ impl<'a> Shard<'a> {
             y.copy_from_slice(values(&node.input));
         }
         by_kind!(self, node, {
-            Conv | Pooled => node.conv(pass, values(&node.input), y),
+            Conv => node.conv(pass, values(&node.input), y),
             Winograd => node.winograd(pass, values(&node.input), y, self.scratch),
-            Wide => node.wide(pass, values(&node.input), y),
+            Wide => node.wide(pass, wide, self.first, y),
             Depthwise => node.depthwise(pass, values(&node.input), y),
             MaxPool => node.max_pool(backend, values(&node.input), y),
             AveragePool => node.average_pool(backend, values(&node.input), y),
@@ -152,7 +153,6 @@ impl<'a> Shard<'a> {
         by_kind!(self, node, {
             Norm => return node.norm_gradients(pass, x, dy, dw, db),
             Conv => node.conv_weight_gradient(pass.backend, x, dy, dw),
-            Pooled => node.pooled_weight_gradient(pass.backend, x, dy, dw, self.scratch),
             Depthwise => node.depthwise_weight_gradient(pass.backend, x, dy, dw),
         });
         if !node.centred {
@@ -161,9 +161,9 @@ impl<'a> Shard<'a> {
     }
 
     /// Passes the gradient of a node's output on to its inputs. For a wide node, `wide` is what
-    /// [`Node::learn_rows`] wrote.
+    /// [`Node::learn_blocks`] wrote.
     #[inline(always)]
-    pub fn backward(&mut self, pass: &Pass, node: &Node, wide: &[f32]) {
+    pub fn backward(&mut self, pass: &Pass, node: &Node, wide: Exchange) {
         let (backend, samples) = (pass.backend, self.samples);
         let values = |tensor: &Tensor| &self.values[tensor.values..][..samples * tensor.floats()];
         let (x, y) = (values(&node.input), values(&node.output));
@@ -188,12 +188,11 @@ impl<'a> Shard<'a> {
             gradient(earlier, &node.input, samples, node.clears[0] && node.kind != Kind::MaxPool);
         by_kind!(self, node, {
             Conv => node.conv_backward(pass, dy, dx),
-            Pooled => node.pooled_backward(pass, dy, dx),
             Winograd => {
                 let dw = &mut self.sums[node.gradients()[0].clone()];
                 node.winograd_backward(pass, [x, dy], [dx, dw], self.scratch);
             },
-            Wide => node.wide_backward(backend, wide, self.first, dx),
+            Wide => wide.add_to(backend, self.first, node.rows, dx),
             Depthwise => node.depthwise_backward(pass, dy, dx),
             MaxPool => node.max_pool_backward(backend, x, y, dy, dx),
             AveragePool => node.average_pool_backward(backend, dy, dx),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use motenet_core::model::{Layer, Model, Op, Shape};
 use motenet_core::train::{
-    Backend, Layout, Live, Moments, Node, ROW_BLOCK, Rows, Shard, Target, Update, add,
+    Backend, Batch, Blocks, Layout, Moments, Node, Shard, Target, Update, add,
 };
 use rayon::prelude::*;
 
@@ -13,10 +13,9 @@ use super::Settings;
 use super::crew::Crew;
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
-use super::rows::{Span, exchange_rows};
+use super::rows::{Span, exchanged, part, parts};
 use super::stage::{Stage, Task, Worker};
 use super::weights::{Weights, rounds};
-use crate::data::Targets;
 use crate::network::{Architecture, FloatLayer};
 use crate::{Error, Result};
 
@@ -37,8 +36,8 @@ pub(super) struct Engine {
     scoring: Vec<Task>,
     /// For each batch norm's channels, the moments of this batch and those since the last reset.
     moments: Vec<[Vec<Moments>; 2]>,
-    live: Vec<Live>,
-    /// The gradient of a wide layer's input, on its way from the rows to the shards.
+    live: Vec<usize>,
+    /// A wide layer's sums, or its input's gradient, on their way from the blocks to the shards.
     exchange: Floats,
 }
 
@@ -75,17 +74,19 @@ impl Engine {
             return Err(Error::new(cause).fix("use a batch of 16 or more, or remove the layer"));
         }
 
-        let widest = |size: fn(&Node) -> usize| {
-            nodes.iter().filter(|node| node.is_wide()).map(size).max().unwrap_or(0)
-        };
+        let exchange = nodes.iter().flat_map(|node| exchanged(node, shards)).max().unwrap_or(0);
+        let scratch =
+            nodes.iter().map(|node| node.scratch(node.tiles()[0].div_ceil(shards), batch));
         let worker = |_| -> Result<Worker> {
             let sample = Floats::zeros(settings.augment.scratch(model.input))?;
-            let rows = Floats::zeros(ROW_BLOCK * widest(Node::pitch))?;
-            Ok(Worker { tally: Tally::default(), sample, rows })
+            let wide = Floats::zeros(scratch.clone().max().unwrap_or(0))?;
+            Ok(Worker { tally: Tally::default(), sample, wide })
         };
         let channels = |node: &Node| if node.is_norm() { node.shape().channels } else { 0 };
         let training = Task::all(&nodes);
-        let scores = |task: &Task| matches!(task, Task::Load | Task::Forward(_) | Task::Judge);
+        let scores = |task: &Task| {
+            matches!(task, Task::Load | Task::Share(_) | Task::Forward(_) | Task::Judge)
+        };
         Ok(Self {
             arenas: Floats::zeros(layout.arena().saturating_mul(shards))?,
             weights: Weights::new(backend, &flat.model(), &layout, &nodes, settings)?,
@@ -96,7 +97,7 @@ impl Engine {
                 .map(|node| [(); 2].map(|()| vec![Moments::default(); channels(node)]))
                 .collect(),
             live: Vec::with_capacity(batch),
-            exchange: Floats::zeros(widest(exchange_rows).saturating_mul(batch))?,
+            exchange: Floats::zeros(exchange.saturating_mul(batch))?,
             backend,
             layout,
             nodes,
@@ -111,18 +112,6 @@ impl Engine {
         self.workers.len()
     }
 
-    /// Puts samples of a class side by side in each shard. They have more zeros in common, and a
-    /// wide layer skips those that two neighbours share.
-    pub fn arrange(&self, feed: &Feed, picks: &mut [usize]) {
-        if let Targets::Classes(classes) = &feed.samples.targets
-            && self.nodes.iter().any(Node::is_wide)
-        {
-            for shard in picks.chunks_mut(self.shard_samples) {
-                shard.sort_unstable_by_key(|&pick| classes[pick]);
-            }
-        }
-    }
-
     /// Takes one training step on a whole batch, and gives its total loss.
     pub fn step(&mut self, feed: &Feed, picks: &[usize], seed: u32, update: &Update) -> Tally {
         let tasks = std::mem::take(&mut self.training);
@@ -130,7 +119,9 @@ impl Engine {
         while !rest.is_empty() {
             rest = self.run_stage(rest, feed, picks, Some(seed));
             match tasks[tasks.len() - rest.len() - 1] {
-                Task::Learn(index) if self.nodes[index].is_wide() => self.learn_rows(index, update),
+                Task::Learn(index) if self.nodes[index].is_wide() => {
+                    self.learn_blocks(index, update)
+                }
                 Task::Learn(index) if self.nodes[index].is_norm() => {
                     let sums = self.arenas.chunks_exact(self.layout.arena());
                     let sums = sums.map(|arena| self.layout.sums(arena));
@@ -150,10 +141,7 @@ impl Engine {
         if let Some(last) = tasks.iter().rposition(|task| matches!(task, Task::Measure(_))) {
             self.moments.iter_mut().for_each(|[_, all]| all.fill(Moments::default()));
             for picks in picks.chunks(self.batch) {
-                let mut rest = &tasks[..=last];
-                while !rest.is_empty() {
-                    rest = self.run_stage(rest, feed, picks, None);
-                }
+                self.run_all(&tasks[..=last], feed, picks);
             }
             for (node, [_, all]) in self.nodes.iter().zip(&self.moments) {
                 if node.is_norm() {
@@ -168,7 +156,7 @@ impl Engine {
     pub fn score(&mut self, feed: &Feed, picks: &[usize]) -> Tally {
         let tasks = std::mem::take(&mut self.scoring);
         let batches = picks.chunks(self.batch).map(|picks| {
-            self.run_stage(&tasks, feed, picks, None);
+            self.run_all(&tasks, feed, picks);
             self.tally(picks)
         });
         let tally = batches.sum();
@@ -186,6 +174,13 @@ impl Engine {
         self.nodes[1..].iter().map(|node| self.weights.layer(node))
     }
 
+    /// Runs forward tasks, with no dropout.
+    fn run_all(&mut self, mut tasks: &[Task], feed: &Feed, picks: &[usize]) {
+        while !tasks.is_empty() {
+            tasks = self.run_stage(tasks, feed, picks, None);
+        }
+    }
+
     /// Has every shard run `tasks` as far as the first that needs the whole batch. Gives the rest.
     fn run_stage<'a>(
         &mut self,
@@ -197,8 +192,8 @@ impl Engine {
         let Self { ref layout, ref nodes, ref exchange, shard_samples, .. } = *self;
         let end = tasks.iter().position(|task| task.ends_stage(nodes));
         let (tasks, rest) = tasks.split_at(end.map_or(tasks.len(), |last| last + 1));
-        let stage =
-            Stage { tasks, layout, nodes, pass: self.weights.pass(seed), feed, picks, exchange };
+        let (pass, workers) = (self.weights.pass(seed), self.workers.len());
+        let stage = Stage { tasks, layout, nodes, pass, feed, picks, exchange, workers };
         let shards = self.arenas.par_chunks_exact_mut(layout.arena()).zip(&mut self.workers);
         self.crew.each(
             shards.take(picks.len().div_ceil(shard_samples)).enumerate(),
@@ -206,8 +201,10 @@ impl Engine {
                 stage.run(share(index, shard_samples, picks.len()), arena, worker);
             },
         );
-        if let Task::Measure(index) = tasks[tasks.len() - 1] {
-            self.pool_moments(index, picks.len());
+        match tasks[tasks.len() - 1] {
+            Task::Measure(index) => self.pool_moments(index, picks.len()),
+            Task::Share(index) => self.forward_blocks(index, picks.len()),
+            _ => {}
         }
         rest
     }
@@ -225,26 +222,38 @@ impl Engine {
         node.set_statistics(&moments[0], &mut self.weights.derived);
     }
 
-    /// Shares a wide layer's rows among the threads.
-    fn learn_rows(&mut self, index: usize, update: &Update) {
-        let (node, backend, batch) = (&self.nodes[index], self.backend, self.batch);
+    /// Has each thread multiply the whole batch by its part of a wide layer.
+    fn forward_blocks(&mut self, index: usize, samples: usize) {
+        let (node, workers, pass) = (&self.nodes[index], self.shards(), self.weights.pass(None));
+        let Self { ref layout, ref arenas, shard_samples: each, .. } = *self;
+        let batch = Batch { layout, arenas, each, samples };
+        let sums = &mut self.exchange[..exchanged(node, workers)[0] * samples];
+        let sums = sums.par_chunks_exact_mut(sums.len() / parts(node, workers));
+        self.crew.each(sums.zip(&mut self.workers).enumerate(), |(index, (sums, worker))| {
+            node.forward_blocks(&pass, batch, part(node, workers, index), sums, &mut worker.wide);
+        });
+    }
+
+    /// Has each thread pass the gradient back through the same part, and update it.
+    fn learn_blocks(&mut self, index: usize, update: &Update) {
+        let (node, workers) = (&self.nodes[index], self.shards());
+        let Self { ref layout, ref arenas, backend, shard_samples: each, batch: samples, .. } =
+            *self;
+        let batch = Batch { layout, arenas, each, samples };
         self.live.clear();
-        self.live.extend(node.live(&self.layout, &self.arenas, self.shard_samples, batch));
+        self.live.extend(node.live(batch));
         let mut parameters = self.weights.parameters();
-        let all = Span {
-            first: 0,
+        let blocks = Blocks {
+            numbers: 0..node.tiles()[0],
             parameters: parameters.part(node.weights()),
-            exchange: &mut self.exchange[..exchange_rows(node) * batch],
-            workers: &mut self.workers,
+            input_gradient: &mut self.exchange[..exchanged(node, workers)[1] * samples],
         };
-        let (arenas, live) = (&self.arenas, &self.live);
         self.crew.divide(
-            all,
-            &|span| span.halve(node.pitch(), batch),
-            &|Span { first, parameters, exchange, workers }| {
-                let scratch = &mut workers[0].rows;
-                let rows = Rows { first, parameters, input_gradient: exchange, scratch };
-                node.learn_rows(backend, update, arenas, live, rows);
+            Span { first: 0, blocks, workers: &mut self.workers[..parts(node, workers)] },
+            &|span| span.halve(|index| part(node, workers, index).start),
+            &|Span { blocks, workers, .. }| {
+                let scratch = &mut workers[0].wide;
+                node.learn_blocks(backend, update, (batch, &self.live), blocks, scratch);
             },
         );
     }

@@ -81,8 +81,9 @@ impl Feed<'_> {
                 let weight = self.class_weights.get(class).copied().unwrap_or(1.0);
                 let loss = cross_entropy(output, class, self.smoothing, weight * scale, gradient);
                 let (before, after) = output.split_at(class);
-                let wins = before.iter().all(|&other| other < output[class])
-                    && after.iter().all(|&other| other <= output[class]);
+                let beaten = before.iter().filter(|&&other| other < output[class]).count()
+                    + after.iter().filter(|&&other| other <= output[class]).count();
+                let wins = beaten + 1 == output.len();
                 Tally { loss: (weight * loss).into(), correct: wins.into() }
             }
             Targets::Quantities(all) => {

@@ -1,42 +1,50 @@
-//! Divides a wide layer's update among the threads by rows of weights, so that none is copied.
+//! Divides a wide layer among the threads by blocks of inputs. No weight is copied, and each stays
+//! in the cache of the core that both reads and updates it.
 
-use motenet_core::train::{Node, Parameters, ROW_BLOCK};
+use std::ops::Range;
+
+use motenet_core::train::{BLOCK, Blocks, Node};
 
 use super::stage::Worker;
 
-/// Some of a wide layer's rows, and the workers that they are for.
+/// How many parts so many workers cut a wide layer into; 0 for any other layer.
+pub(super) fn parts(node: &Node, workers: usize) -> usize {
+    workers.min(node.tiles()[0])
+}
+
+/// The blocks of one of those parts.
+pub(super) fn part(node: &Node, workers: usize, index: usize) -> Range<usize> {
+    let start = |index: usize| node.tiles()[0] * index / parts(node, workers);
+    start(index)..start(index + 1)
+}
+
+/// The floats that the parts hand over for each sample: forwards, and backwards.
+pub(super) fn exchanged(node: &Node, workers: usize) -> [usize; 2] {
+    let [blocks, panels] = node.tiles();
+    [parts(node, workers) * panels * BLOCK, blocks * BLOCK]
+}
+
+/// Some of the parts, ready for their update.
 pub(super) struct Span<'a> {
+    /// The number of the first.
     pub first: usize,
-    pub parameters: Parameters<'a>,
-    pub exchange: &'a mut [f32],
+    pub blocks: Blocks<'a>,
+    /// One for each.
     pub workers: &'a mut [Worker],
 }
 
 impl Span<'_> {
-    /// Cuts it in two, in proportion to the workers, unless it is too small.
-    pub fn halve(self, pitch: usize, batch: usize) -> (Self, Option<Self>) {
-        let (blocks, workers) = (self.exchange.len() / (ROW_BLOCK * batch), self.workers.len());
-        let rows = blocks * (workers / 2) / workers * ROW_BLOCK;
-        if rows == 0 {
+    /// Cuts it in two, unless it is one part. `start` gives the first block of a part.
+    pub fn halve(self, start: impl Fn(usize) -> usize) -> (Self, Option<Self>) {
+        let (first, half) = (self.first, self.workers.len() / 2);
+        if half == 0 {
             return (self, None);
         }
-        let (parameters, exchange) =
-            (self.parameters.split_at(rows * pitch), self.exchange.split_at_mut(rows * batch));
-        let (first, workers) = (self.first, self.workers.split_at_mut(workers / 2));
+        let (blocks, workers) =
+            (self.blocks.split_at(start(first + half)), self.workers.split_at_mut(half));
         (
-            Self { first, parameters: parameters.0, exchange: exchange.0, workers: workers.0 },
-            Some(Self {
-                first: first + rows,
-                parameters: parameters.1,
-                exchange: exchange.1,
-                workers: workers.1,
-            }),
+            Self { first, blocks: blocks.0, workers: workers.0 },
+            Some(Self { first: first + half, blocks: blocks.1, workers: workers.1 }),
         )
     }
-}
-
-/// A wide layer's rows of weights, in whole blocks; 0 for any other layer.
-pub(super) fn exchange_rows(node: &Node) -> usize {
-    let rows = if node.is_wide() { node.weights().len() / node.pitch() } else { 0 };
-    rows.next_multiple_of(ROW_BLOCK)
 }

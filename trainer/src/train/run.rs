@@ -142,7 +142,6 @@ impl<'a> Run<'a> {
     fn step(&mut self, order: &mut Order, picks: &mut [usize]) -> f32 {
         let (start, settings, step) = (Instant::now(), self.settings, self.journal.step);
         order.pick(step * self.batch, picks);
-        self.engine.arrange(&self.feed, picks);
         let rate =
             settings.learning_rate * settings.schedule.factor(step as f32 / self.steps as f32);
         let update =

@@ -1,13 +1,13 @@
 //! A step as a list of tasks, which each shard works through on its own until one needs the whole
-//! batch: batch norm's statistics, or a wide layer's update. The threads meet only there.
+//! batch: batch norm's statistics, or a wide layer's blocks. The threads meet only there.
 
 use std::ops::Range;
 
-use motenet_core::train::{Layout, Node, Pass, Shard};
+use motenet_core::train::{Exchange, Layout, Node, Pass, Shard};
 
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
-use super::rows::exchange_rows;
+use super::rows::exchanged;
 
 /// How many samples ahead of their use they are fetched from memory.
 const LOOK_AHEAD: usize = 4;
@@ -17,6 +17,8 @@ const LOOK_AHEAD: usize = 4;
 pub(super) enum Task {
     Load,
     Measure(usize),
+    /// Waits until a wide layer's blocks have met the whole batch.
+    Share(usize),
     Forward(usize),
     Judge,
     Learn(usize),
@@ -29,6 +31,7 @@ impl Task {
         let (mut tasks, layers) = (vec![Self::Load], nodes.iter().enumerate().skip(1));
         for (index, node) in layers.clone() {
             tasks.extend(node.is_norm().then_some(Self::Measure(index)));
+            tasks.extend(node.is_wide().then_some(Self::Share(index)));
             tasks.push(Self::Forward(index));
         }
         tasks.push(Self::Judge);
@@ -42,7 +45,7 @@ impl Task {
     /// Whether the shards' results must be pooled before the next task.
     pub fn ends_stage(self, nodes: &[Node]) -> bool {
         match self {
-            Self::Measure(_) => true,
+            Self::Measure(_) | Self::Share(_) => true,
             Self::Learn(index) => nodes[index].is_norm() || nodes[index].is_wide(),
             _ => false,
         }
@@ -55,8 +58,8 @@ pub(super) struct Worker {
     pub tally: Tally,
     /// Room to warp a sample.
     pub sample: Floats,
-    /// Room for a block of a wide layer's gradient.
-    pub rows: Floats,
+    /// Room to work on a wide layer.
+    pub wide: Floats,
 }
 
 /// The tasks from one meeting to the next, and all that the shards share for them.
@@ -68,8 +71,10 @@ pub(super) struct Stage<'a> {
     pub feed: &'a Feed<'a>,
     /// The batch's samples.
     pub picks: &'a [usize],
-    /// What the last wide layer's rows passed back.
+    /// What the last wide layer's blocks wrote.
     pub exchange: &'a [f32],
+    /// The threads that such blocks are divided among.
+    pub workers: usize,
 }
 
 impl Stage<'_> {
@@ -77,16 +82,27 @@ impl Stage<'_> {
     pub fn run(&self, samples: Range<usize>, arena: &mut [f32], worker: &mut Worker) {
         let Self { nodes, pass, picks, .. } = self;
         let mut shard = Shard::new(self.layout, arena, samples.clone());
+        let exchange = |floats: usize| Exchange {
+            floats: &self.exchange[..floats * picks.len()],
+            samples: picks.len(),
+        };
         for &task in self.tasks {
             match task {
                 Task::Load => self.load(&mut shard, samples.clone(), &mut worker.sample),
                 Task::Measure(index) => shard.measure(pass.backend, &nodes[index]),
-                Task::Forward(index) => shard.forward(pass, &nodes[index]),
+                Task::Share(_) => {}
+                Task::Forward(index) => {
+                    let node = &nodes[index];
+                    shard.forward(pass, node, exchange(exchanged(node, self.workers)[0]));
+                }
                 Task::Judge => worker.tally = self.judge(&mut shard, samples.clone()),
                 Task::Learn(index) => shard.learn(pass, &nodes[index]),
                 Task::Backward(index) => {
-                    let floats = exchange_rows(&nodes[index]) * picks.len();
-                    shard.backward(pass, &nodes[index], &self.exchange[..floats]);
+                    shard.backward(
+                        pass,
+                        &nodes[index],
+                        exchange(exchanged(&nodes[index], self.workers)[1]),
+                    );
                 }
             }
         }

@@ -92,7 +92,7 @@ impl Weights {
                 if !node.is_norm() && !node.weights().is_empty() {
                     let (weights, scratch) =
                         (&mut values[node.weights()], &mut scratch[..node.pitch()]);
-                    let rows = node.weight_rows().count();
+                    let rows = node.fan_in();
                     self.backend.run(
                         #[inline(always)]
                         || rounding::round(format, weights, rows, scratch),
@@ -114,7 +114,7 @@ impl Weights {
             return FloatLayer { weights, biases };
         }
         FloatLayer {
-            weights: node.weight_rows().flat_map(|row| &pass.parameters[row]).copied().collect(),
+            weights: node.weight_places().map(|place| pass.parameters[place]).collect(),
             biases: pass.parameters[node.bias_row()].to_vec(),
         }
     }

@@ -1,32 +1,35 @@
 //! Convolution, and the dense layer as a convolution over one position.
 //!
-//! The rows of a product are the same window in several samples. They share their edges, so
-//! padding is skipped rather than multiplied, and the input is never unfolded.
+//! Each product covers a rectangle of windows that have the same taps inside the input, so padding
+//! is skipped rather than multiplied, and the input is never unfolded.
 
 use super::norm::{column_sums, each_column};
-use super::window::Spot;
+use super::window::{Spot, bands};
 use crate::train::node::{Kind, Node};
 use crate::train::shard::Pass;
-use crate::train::simd::{Backend, Lanes, Loop, Product, Start, vectorised};
+use crate::train::simd::{Backend, Lanes, Loop, Product, Repeat, Start, transpose, vectorised};
 
 impl Node {
     pub(in crate::train) fn conv(&self, pass: &Pass, x: &[f32], y: &mut [f32]) {
         let (weights, biases) = (pass.weights(self), pass.biases(self));
         let (inputs, outputs, pitch) = (self.input.floats(), self.output.floats(), self.pitch());
-        let ((down, across), tap) = (self.tap_steps(), self.input.pitch * pitch);
+        let ((next_row, next_column), tap) = (self.tap_steps(), self.input.pitch * pitch);
         let (size, channels) = (self.walk.columns.size, self.input.shape.channels);
         let together = self.together(x);
         for (x, y) in x.chunks(together * inputs).zip(y.chunks_mut(together * outputs)) {
-            let rows = x.len() / inputs;
-            self.each_spot(|spot| {
-                let run = self.run(spot, channels);
+            let samples = Repeat { count: x.len() / inputs, a: inputs, b: 0, c: outputs };
+            self.each_region(|spot, [down, across]| {
+                let run = self.run(spot.columns.len(), channels);
                 let loops = [
-                    Loop { count: spot.rows.len(), a: down, b: size * tap },
-                    Loop { count: if run > 1 { 1 } else { spot.columns.len() }, a: across, b: tap },
+                    Loop { count: spot.rows.len(), a: next_row, b: size * tap },
+                    Loop {
+                        count: if run > 1 { 1 } else { spot.columns.len() },
+                        a: next_column,
+                        b: tap,
+                    },
                     Loop { count: run * channels, a: 1, b: pitch },
                 ];
-                let product =
-                    Product { c_row: outputs, loops, ..Product::plain(rows, 0, inputs, pitch) };
+                let product = Product::over(order(samples, down, across), pitch, loops);
                 let weights = &weights[(spot.rows.start * size + spot.columns.start) * tap..];
                 let (x, y) = (&x[spot.input..], &mut y[spot.output..]);
                 product.run(pass.backend, x, weights, Start::Row(biases), y);
@@ -45,16 +48,17 @@ impl Node {
         let loops = [Loop::ONCE, Loop::ONCE, filters];
         let together = self.together(dx);
         for (dy, dx) in dy.chunks(together * outputs).zip(dx.chunks_mut(together * inputs)) {
-            let rows = dx.len() / inputs;
-            self.each_spot(|spot| {
-                let run = self.run(spot, self.input.pitch);
+            let samples = Repeat { count: dx.len() / inputs, a: inputs, b: 0, c: outputs };
+            self.each_region(|spot, [down, across]| {
+                let run = self.run(spot.columns.len(), self.input.pitch);
                 let columns = run * self.input.pitch;
-                let product = Product {
-                    c_row: inputs,
-                    b_column,
-                    loops,
-                    ..Product::plain(rows, 0, outputs, columns)
+                // The rows of a tile must not add to the same floats.
+                let ways = match columns <= across.a {
+                    true => order(samples, down, across),
+                    false => [down, across, samples],
                 };
+                let ways = ways.map(|way| Repeat { a: way.c, c: way.a, ..way });
+                let product = Product { b_column, ..Product::over(ways, columns, loops) };
                 self.each_tap(spot, run, |tap, input| {
                     let weights = &weights[tap * self.input.pitch * b_column..];
                     let (dy, dx) = (&dy[spot.output..], &mut dx[input..]);
@@ -81,9 +85,14 @@ impl Node {
             (CACHED_FLOATS / (inputs + outputs)).max(64 / self.shape().positions()).max(1);
         for (x, dy) in x.chunks(together * inputs).zip(dy.chunks(together * outputs)) {
             let samples = Loop { count: x.len() / inputs, a: inputs, b: outputs };
-            self.each_band(|spot, width| {
-                let run = self.run(spot, shape.channels);
-                let across = Loop { count: width, a: columns.stride * self.input.pitch, b: pitch };
+            for band in bands(columns, shape.width).filter(|band| !band.taps.is_empty()) {
+                let (left, output) = (band.input * self.input.pitch, band.outputs.start * pitch);
+                let run = self.run(band.taps.len(), shape.channels);
+                let across = Loop {
+                    count: band.outputs.len(),
+                    a: columns.stride * self.input.pitch,
+                    b: pitch,
+                };
                 for row in 0..rows.size {
                     // The rows of windows in which this row of taps is inside.
                     let reach = row * rows.dilation;
@@ -101,16 +110,16 @@ impl Node {
                     }
                     let product =
                         Product { loops, ..Product::plain(run * shape.channels, 0, 1, pitch) };
-                    let input = spot.input + (first * rows.stride + reach - rows.before) * line;
+                    let input = left + (first * rows.stride + reach - rows.before) * line;
                     let taps =
-                        Spot { input, rows: row..row + 1, columns: spot.columns.clone(), ..*spot };
-                    let dy = &dy[spot.output + first * down.b..];
+                        Spot { output, input, rows: row..row + 1, columns: band.taps.clone() };
+                    let dy = &dy[output + first * down.b..];
                     self.each_tap(&taps, run, |tap, input| {
                         let dw = &mut dw[tap * self.input.pitch * pitch..];
                         product.run(backend, &x[input..], dy, Start::Kept, dw);
                     });
                 }
-            });
+            }
         }
     }
 
@@ -135,32 +144,16 @@ impl Node {
         let derived = &mut derived[self.derived.0..][..self.derived.1];
         match self.kind {
             Kind::Winograd => self.spread_weights(backend, weights, derived),
-            Kind::Conv | Kind::Pooled if !derived.is_empty() => {
-                let transposed = &mut derived[..self.shape().channels * self.rows];
-                transpose(weights, self.pitch(), transposed, self.rows);
+            Kind::Conv if !derived.is_empty() => {
+                transposed_into(backend, weights, self.pitch(), derived);
             }
             _ => {}
         }
     }
 
-    /// Visits each band of neighbouring columns of windows that have the same columns of taps
-    /// inside the input, with its width. The spot is that of its first column, in the input's first row.
-    fn each_band(&self, mut visit: impl FnMut(&Spot, usize)) {
-        let (sweep, mut first) = (self.walk.columns, 0);
-        let inside = |output| sweep.inside(output, self.input.shape.width);
-        while first < sweep.outputs {
-            let (columns, left) = inside(first);
-            let width =
-                (first..sweep.outputs).take_while(|&next| inside(next).0 == columns).count();
-            let (input, output) = (left * self.input.pitch, first * self.pitch());
-            visit(&Spot { output, input, rows: 0..0, columns }, width);
-            first += width;
-        }
-    }
-
-    /// How many of a spot's taps follow one another with no gap, if `floats` of each are read.
-    fn run(&self, spot: &Spot, floats: usize) -> usize {
-        if self.tap_steps().1 == floats { spot.columns.len().max(1) } else { 1 }
+    /// How many of a row's `taps` follow one another with no gap, if `floats` of each are read.
+    fn run(&self, taps: usize, floats: usize) -> usize {
+        if self.tap_steps().1 == floats { taps.max(1) } else { 1 }
     }
 
     /// How many samples go through the windows together: few enough to stay in the cache.
@@ -170,27 +163,18 @@ impl Node {
     }
 }
 
-/// Transposes a matrix, given the length of the rows of each.
-pub(super) fn transpose(from: &[f32], from_row: usize, to: &mut [f32], to_row: usize) {
-    transpose_with(from, from_row, to, to_row, |from, to| *to = from);
+/// Nests the ways through a region, with a product's rows last. Going across writes memory in order,
+/// but a narrow region would leave registers idle.
+fn order(samples: Repeat, down: Repeat, across: Repeat) -> [Repeat; 3] {
+    match across.count >= samples.count.min(12) {
+        true => [samples, down, across],
+        false => [down, across, samples],
+    }
 }
 
-/// Calls `write` with each `from[row][column]` and `to[column][row]`, given the length of the rows
-/// of each.
-#[inline(always)]
-pub(super) fn transpose_with(
-    from: &[f32],
-    from_row: usize,
-    to: &mut [f32],
-    to_row: usize,
-    write: impl Fn(f32, &mut f32),
-) {
-    const BLOCK: usize = 16;
-    for (block, from) in from.chunks(BLOCK * from_row).enumerate() {
-        for (column, to) in to.chunks_exact_mut(to_row).enumerate() {
-            for (from, to) in from.chunks_exact(from_row).zip(&mut to[block * BLOCK..]) {
-                write(from[column], to);
-            }
-        }
-    }
+/// Fills `to` with the transpose of a matrix whose rows have `pitch` floats.
+pub(super) fn transposed_into(backend: Backend, from: &[f32], pitch: usize, to: &mut [f32]) {
+    let rows = from.len() / pitch;
+    // The lowest bit of either is the largest power of two that divides both.
+    vectorised!(backend, rows | pitch, |l| transpose(l, from, pitch, to, rows));
 }

@@ -6,7 +6,6 @@ mod depthwise;
 mod norm;
 mod pointwise;
 mod pool;
-mod pooled;
 mod tiling;
 mod wide;
 mod window;
@@ -16,4 +15,9 @@ pub use norm::Moments;
 pub use pointwise::add;
 pub(super) use pointwise::reshape;
 pub(super) use tiling::Tiling;
-pub use wide::{Live, ROW_BLOCK, Rows};
+pub use wide::{BLOCK, Batch, Blocks, Exchange};
+
+/// Cuts a buffer into parts of these sizes.
+fn carve<const N: usize>(mut buffer: &mut [f32], sizes: [usize; N]) -> [&mut [f32]; N] {
+    sizes.map(|size| buffer.split_off_mut(..size).expect("there is room for each"))
+}

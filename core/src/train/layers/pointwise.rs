@@ -32,8 +32,9 @@ impl Node {
         match (self.activation, self.activation.bounds()) {
             (Activation::Relu, _) => map!(backend, |l, x in y| l.max(l.zero(), x)),
             (_, Some((low, high))) => map!(backend, |l, x in y| {
-                l.above(x, l.splat(high), l.splat(high), l.max(l.splat(low), x))
-            }),
+                            let x = l.max(l.splat(low), x);
+            l.above(x, l.splat(high), l.splat(high), x)
+                        }),
             (Activation::LeakyRelu(slope), _) => {
                 map!(backend, |l, x in y| l.above(x, l.zero(), x, x * l.splat(slope)));
             }
@@ -62,7 +63,7 @@ impl Node {
                     let seed = scramble(seed.wrapping_add((first + sample) as u32));
                     for (index, value) in values.iter_mut().enumerate() {
                         let kept = scramble(seed.wrapping_add(index as u32)) >= threshold;
-                        *value *= if kept { gain } else { 0.0 };
+                        *value *= f32::from_bits(gain.to_bits() * u32::from(kept));
                     }
                 }
             },
@@ -75,10 +76,10 @@ impl Activation {
     pub(in crate::train) fn backward(self, backend: Backend, y: &[f32], dy: &mut [f32]) {
         match (self, self.bounds()) {
             (Self::Relu, _) => {
-                map!(backend, |l, d in dy, y in y| l.above(y, l.zero(), d, l.zero()));
+                map!(backend, |l, d in dy, y in y| l.only_above(y, l.zero(), d));
             }
             (_, Some((low, high))) => map!(backend, |l, d in dy, y in y| {
-                l.above(y, l.splat(low), l.above(l.splat(high), y, d, l.zero()), l.zero())
+                l.only_above(y, l.splat(low), l.only_above(l.splat(high), y, d))
             }),
             (Self::LeakyRelu(slope), _) => {
                 map!(backend, |l, d in dy, y in y| l.above(y, l.zero(), d, d * l.splat(slope)));

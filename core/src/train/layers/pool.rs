@@ -1,8 +1,9 @@
 //! Max and average pooling, with channels in the lanes.
 
 use super::window::GROUP;
+use crate::model::{Shape, Sweep};
 use crate::train::node::Node;
-use crate::train::simd::{Backend, Lanes, prefetch, vectorised};
+use crate::train::simd::{Backend, Lanes, vectorised};
 
 impl Node {
     pub(in crate::train) fn max_pool(&self, backend: Backend, x: &[f32], y: &mut [f32]) {
@@ -33,8 +34,7 @@ impl Node {
     ) {
         let (inputs, outputs) = (GROUP * self.input.floats(), GROUP * self.output.floats());
         for (group, dx) in dx.chunks_mut(inputs).enumerate() {
-            prefetch(&x[group * inputs..][..dx.len()]);
-            if self.clears[0] {
+            if self.clears[0] && !self.overwrites(dx) {
                 dx.fill(0.0);
             }
             let outputs = group * outputs..y.len().min((group + 1) * outputs);
@@ -48,9 +48,24 @@ impl Node {
         }
     }
 
+    /// Whether a group's pass writes each float of `dx` once, and is the first to.
+    fn overwrites(&self, dx: &[f32]) -> bool {
+        let tiles = |sweep: Sweep, length| {
+            sweep.before == 0
+                && sweep.dilation == 1
+                && sweep.size == sweep.stride
+                && sweep.size * sweep.outputs >= length
+        };
+        let Shape { height, width, .. } = self.input.shape;
+        self.clears[0]
+            && dx.len() == GROUP * self.input.floats()
+            && tiles(self.walk.rows, height)
+            && tiles(self.walk.columns, width)
+    }
+
     /// The first of the largest values takes the whole gradient.
     fn reward_winners(&self, backend: Backend, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
-        let x = &x[..dx.len()];
+        let (x, overwrites) = (&x[..dx.len()], self.overwrites(dx));
         vectorised!(backend, self.pitch(), |l| self.each_vector(
             l,
             y.len(),
@@ -67,7 +82,11 @@ impl Node {
                     #[inline(always)]
                     |_, n, at| {
                         let value = l.load(&x[at + c..]);
-                        l.add_to(&mut dx[at + c..], l.above(largest[n], value, l.zero(), left[n]));
+                        let reward = l.above(largest[n], value, l.zero(), left[n]);
+                        match overwrites {
+                            true => l.store(&mut dx[at + c..], reward),
+                            false => l.add_to(&mut dx[at + c..], reward),
+                        }
                         left[n] = l.above(largest[n], value, left[n], l.zero());
                     },
                 );

@@ -3,9 +3,10 @@
 
 use core::ops::Range;
 
+use super::window::{Band, bands};
 use crate::model::Sweep;
 use crate::train::node::Node;
-use crate::train::simd::{Backend, Product, Repeat, Start};
+use crate::train::simd::{Backend, Loop, Product, Repeat, Start};
 
 /// Where polynomials are evaluated, as fractions. More would cost too many of a float's digits.
 const POINTS: [[f32; 2]; 8] =
@@ -197,13 +198,12 @@ impl Axis {
     ) -> &'a [f32] {
         let points = &mut points[..self.spread_floats(values.len())];
         let (lines, c_row) = (values.len() / (self.length * inner), points.len() / self.cut.points);
-        let each = Repeat { count: lines, b: self.length * inner, c: self.cut.tiles * inner };
-        for tile in 0..self.cut.tiles {
-            let (inside, first) = self.inside(tile);
-            let product = Product::plain(self.cut.points, inside.len(), MOST, inner);
-            let matrix = &self.matrix.as_flattened()[inside.start..];
-            let (from, to) = (&values[first * inner..], &mut points[tile * inner..]);
-            Product { c_row, each, ..product }.run(backend, matrix, from, Start::Zero, to);
+        let rows = Repeat { count: self.cut.points, a: MOST, b: 0, c: c_row };
+        for (taps, ways, [from, to]) in self.bands(lines, inner) {
+            let loops = [Loop::ONCE, Loop::ONCE, Loop { count: taps.len(), a: 1, b: inner }];
+            let product = Product::over([ways[0], ways[1], rows], inner, loops);
+            let matrix = &self.matrix.as_flattened()[taps.start..];
+            product.run(backend, matrix, &values[from..], Start::Zero, &mut points[to..]);
         }
         points
     }
@@ -211,23 +211,33 @@ impl Axis {
     /// The transpose of [`spread`](Self::spread).
     pub fn gather(&self, backend: Backend, points: &[f32], inner: usize, values: &mut [f32]) {
         let lines = values.len() / (self.length * inner);
-        let each = Repeat { count: lines, b: self.cut.tiles * inner, c: self.length * inner };
         let start = if self.adds() { Start::Kept } else { Start::Zero };
-        for tile in 0..self.cut.tiles {
-            let (inside, first) = self.inside(tile);
-            let mut product = Product::plain(inside.len(), self.cut.points, 1, inner).down(MOST);
-            (product.loops[2].b, product.each) = (lines * each.b, each);
-            let matrix = &self.matrix.as_flattened()[inside.start..];
-            let (from, to) = (&points[tile * inner..], &mut values[first * inner..]);
-            product.run(backend, matrix, from, start, to);
+        let each_point =
+            Loop { count: self.cut.points, a: MOST, b: lines * self.cut.tiles * inner };
+        for (taps, ways, [to, from]) in self.bands(lines, inner) {
+            let [lines, tiles] = ways.map(|way| Repeat { b: way.c, c: way.b, ..way });
+            let rows = Repeat { count: taps.len(), a: 1, b: 0, c: inner };
+            let product =
+                Product::over([lines, tiles, rows], inner, [Loop::ONCE, Loop::ONCE, each_point]);
+            let matrix = &self.matrix.as_flattened()[taps.start..];
+            product.run(backend, matrix, &points[from..], start, &mut values[to..]);
         }
     }
 
-    /// The part of a tile's span that is not padding, and the position where that starts.
-    fn inside(&self, tile: usize) -> (Range<usize>, usize) {
-        let Self { cut: Cut { step: stride, tiles: outputs, .. }, span: size, before, .. } = *self;
-        let (inside, first) =
-            Sweep { size, stride, dilation: 1, before, outputs }.inside(tile, self.length);
-        (inside, first.min(self.length))
+    /// For each run of tiles with the same part of their span inside the operand: that part, the
+    /// ways through the lines and the tiles, and where they start. Those move in the operand as
+    /// `b`, and at a point as `c`.
+    fn bands(
+        &self,
+        lines: usize,
+        inner: usize,
+    ) -> impl Iterator<Item = (Range<usize>, [Repeat; 2], [usize; 2])> {
+        let Self { cut: Cut { step, tiles, .. }, span, before, length, .. } = *self;
+        let sweep = Sweep { size: span, stride: step, dilation: 1, before, outputs: tiles };
+        bands(sweep, length).map(move |Band { outputs, taps, input }| {
+            let lines = Repeat { count: lines, a: 0, b: length * inner, c: tiles * inner };
+            let tiles = Repeat { count: outputs.len(), a: 0, b: step * inner, c: inner };
+            (taps, [lines, tiles], [input.min(length) * inner, outputs.start * inner])
+        })
     }
 }

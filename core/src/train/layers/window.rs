@@ -3,8 +3,9 @@
 use core::array::from_fn;
 use core::ops::Range;
 
+use crate::model::Sweep;
 use crate::train::node::Node;
-use crate::train::simd::Lanes;
+use crate::train::simd::{Lanes, Repeat};
 
 /// One placing of a window. Offsets are in floats, within a sample.
 pub(super) struct Spot {
@@ -18,6 +19,14 @@ pub(super) struct Spot {
 }
 
 impl Spot {
+    #[inline(always)]
+    fn new(output: usize, input: usize, rows: Range<usize>, columns: Range<usize>) -> Self {
+        match rows.is_empty() || columns.is_empty() {
+            true => Self { output, input: 0, rows: 0..0, columns: 0..0 },
+            false => Self { output, input, rows, columns },
+        }
+    }
+
     pub fn taps(&self) -> usize {
         self.rows.len() * self.columns.len()
     }
@@ -28,7 +37,46 @@ impl Spot {
     }
 }
 
+/// Neighbouring windows along one axis that have the same taps inside the input.
+pub(super) struct Band {
+    pub outputs: Range<usize>,
+    pub taps: Range<usize>,
+    /// What the first of those taps reads in the first window.
+    pub input: usize,
+}
+
+/// The bands of a sweep over an input of `length`.
+pub(super) fn bands(sweep: Sweep, length: usize) -> impl Iterator<Item = Band> {
+    let mut end = 0;
+    core::iter::from_fn(move || {
+        let first = end;
+        let (taps, input) = (first < sweep.outputs).then(|| sweep.inside(first, length))?;
+        end += 1;
+        while end < sweep.outputs && sweep.inside(end, length).0 == taps {
+            end += 1;
+        }
+        Some(Band { outputs: first..end, taps, input })
+    })
+}
+
 impl Node {
+    /// Visits each rectangle of windows that have the same taps inside the input: its first spot,
+    /// and the ways down and across it. Those move in the input as `a`, and in the output as `c`.
+    pub(super) fn each_region(&self, mut visit: impl FnMut(&Spot, [Repeat; 2])) {
+        let (walk, shape, pitch) = (self.walk, self.input.shape, self.input.pitch);
+        let (line, output_line) = (shape.width * pitch, walk.columns.outputs * self.pitch());
+        for rows in bands(walk.rows, shape.height) {
+            for columns in bands(walk.columns, shape.width) {
+                let way = |band: &Band, a, c| Repeat { count: band.outputs.len(), a, b: 0, c };
+                let down = way(&rows, walk.rows.stride * line, output_line);
+                let across = way(&columns, walk.columns.stride * pitch, self.pitch());
+                let output = rows.outputs.start * down.c + columns.outputs.start * across.c;
+                let input = rows.input * line + columns.input * pitch;
+                visit(&Spot::new(output, input, rows.taps.clone(), columns.taps), [down, across]);
+            }
+        }
+    }
+
     /// Visits every placing of the window.
     #[inline(always)]
     pub(super) fn each_spot(&self, mut visit: impl FnMut(&Spot)) {
@@ -37,14 +85,8 @@ impl Node {
             let (rows, top) = self.walk.rows.inside(row, shape.height);
             for column in 0..self.walk.columns.outputs {
                 let (columns, left) = self.walk.columns.inside(column, shape.width);
-                let spot = match rows.is_empty() || columns.is_empty() {
-                    true => Spot { output, input: 0, rows: 0..0, columns: 0..0 },
-                    false => {
-                        let input = (top * shape.width + left) * self.input.pitch;
-                        Spot { output, input, rows: rows.clone(), columns }
-                    }
-                };
-                visit(&spot);
+                let input = (top * shape.width + left) * self.input.pitch;
+                visit(&Spot::new(output, input, rows.clone(), columns));
                 output += self.output.pitch;
             }
         }

@@ -7,7 +7,8 @@
 //!
 //! Spread values lie as `[point across][point down][sample][tile][channel]`.
 
-use super::conv::transpose;
+use super::carve;
+use super::conv::transposed_into;
 use super::tiling::{Axis, Role, Tiling};
 use crate::train::node::Node;
 use crate::train::shard::Pass;
@@ -123,7 +124,7 @@ impl Node {
         let (tiling, transform) = (Tiling::new(self), self.transform(Role::Weights));
         let [plain, transposed, halfway] = carve(derived, tiling.derived());
         let taps = weights.chunks_exact(tiling.weights).zip(plain.chunks_exact_mut(tiling.weights));
-        taps.for_each(|(from, to)| transpose(from, self.pitch(), to, self.input.pitch));
+        taps.for_each(|(from, to)| transposed_into(backend, from, self.pitch(), to));
         transform.spread(backend, &plain[..weights.len()], halfway, transposed);
         transform.spread(backend, weights, halfway, plain);
     }
@@ -140,9 +141,4 @@ impl Node {
             pitch,
         }
     }
-}
-
-/// Cuts a buffer into parts of these sizes.
-fn carve<const N: usize>(mut buffer: &mut [f32], sizes: [usize; N]) -> [&mut [f32]; N] {
-    sizes.map(|size| buffer.split_off_mut(..size).expect("the layout has room for each"))
 }

@@ -6,13 +6,18 @@ mod product;
 mod sparse;
 #[cfg(all(test, feature = "nalgebra"))]
 mod tests;
+mod transpose;
 #[cfg(feature = "std")]
 pub(super) mod vector;
 
 use core::ops::{Add, Div, Mul, Sub};
 
 pub(super) use product::{Loop, Product, Repeat, Start};
-pub(super) use sparse::{BLOCK, TERMS, Terms, column_masks};
+pub(super) use sparse::{Row, Sparse, WIDTH};
+pub(super) use transpose::transpose;
+
+/// The floats in a line of the cache.
+pub(super) const LINE: usize = 16;
 
 /// The instructions that training runs on.
 #[derive(Clone, Copy, Debug)]
@@ -43,19 +48,19 @@ impl Backend {
 /// Asks the CPU to start fetching `values` into its cache. Only a hint.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {
-    let line = 64usize.div_ceil(size_of::<T>().max(1));
-    (0..values.len()).step_by(line).for_each(|index| prefetch_at(values, index));
+    let line = (LINE * size_of::<f32>()).div_ceil(size_of::<T>().max(1));
+    values.iter().step_by(line).for_each(|value| prefetch_line(value));
 }
 
-/// The same for the line at one index, which may lie beyond the slice.
+/// The same for the line at any address.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub(super) fn prefetch_at<T>(values: &[T], index: usize) {
+pub(super) fn prefetch_line<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has SSE, and a prefetch of any address neither reads nor faults.
     unsafe {
         use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(index).cast());
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
 }
 
@@ -90,9 +95,10 @@ pub(super) trait Lanes: Copy {
     ) -> Self::Vector;
     fn sqrt(self, vector: Self::Vector) -> Self::Vector;
     fn exp(self, vector: Self::Vector) -> Self::Vector;
-    fn sum(self, vector: Self::Vector) -> f32;
     /// One bit for each lane that is not zero.
     fn nonzero(self, vector: Self::Vector) -> u64;
+    /// The lanes of `a` and `b` in turns.
+    fn interleave(self, a: Self::Vector, b: Self::Vector) -> (Self::Vector, Self::Vector);
 
     #[inline(always)]
     fn count(self) -> usize {
@@ -104,10 +110,16 @@ pub(super) trait Lanes: Copy {
         self.splat(0.0)
     }
 
-    /// The larger; `b` if either is NaN.
+    /// The larger. With a NaN, either.
     #[inline(always)]
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
         self.above(a, b, a, b)
+    }
+
+    /// `vector` where `a > b`, and zero elsewhere.
+    #[inline(always)]
+    fn only_above(self, a: Self::Vector, b: Self::Vector, vector: Self::Vector) -> Self::Vector {
+        self.above(a, b, vector, self.zero())
     }
 
     /// Adds `vector` to the start of `to`.
@@ -159,12 +171,12 @@ impl Lanes for Scalar {
         libm::expf(vector)
     }
     #[inline]
-    fn sum(self, vector: f32) -> f32 {
-        vector
-    }
-    #[inline]
     fn nonzero(self, vector: f32) -> u64 {
         u64::from(vector != 0.0)
+    }
+    #[inline]
+    fn interleave(self, a: f32, b: f32) -> (f32, f32) {
+        (a, b)
     }
 }
 

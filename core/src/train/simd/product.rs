@@ -3,9 +3,10 @@
 #![allow(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
 
+use core::hint::assert_unchecked;
 use core::slice;
 
-use super::{Backend, Lanes, even_parts, on_lanes, prefetch_at, unrolled};
+use super::{Backend, Lanes, even_parts, on_lanes, prefetch_line, unrolled};
 
 /// One of the nested loops that a product sums over.
 #[derive(Clone, Copy, Debug)]
@@ -21,10 +22,12 @@ impl Loop {
     pub const ONCE: Self = Self { count: 1, a: 0, b: 0 };
 }
 
-/// Repeats a whole product with the same `a`.
+/// A loop around a product, or its rows.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::train) struct Repeat {
     pub count: usize,
+    /// How far each turn moves in `a`.
+    pub a: usize,
     /// How far each turn moves in `b`.
     pub b: usize,
     /// How far each turn moves in `c`.
@@ -32,7 +35,7 @@ pub(in crate::train) struct Repeat {
 }
 
 impl Repeat {
-    pub const ONCE: Self = Self { count: 1, b: 0, c: 0 };
+    pub const ONCE: Self = Self { count: 1, a: 0, b: 0, c: 0 };
 }
 
 /// What a product's sums start from.
@@ -60,7 +63,8 @@ pub(in crate::train) struct Product {
     pub b_column: usize,
     /// Outermost first.
     pub loops: [Loop; 3],
-    pub each: Repeat,
+    /// It is worked out for each turn of these, outermost first.
+    pub each: [Repeat; 2],
 }
 
 /// Where a tile's operands begin.
@@ -72,11 +76,26 @@ struct Corner<'a> {
     start: Start<'a>,
 }
 
+impl Corner<'_> {
+    #[inline(always)]
+    fn advance(&mut self, by: Repeat) {
+        self.a = self.a.wrapping_add(by.a);
+        self.b = self.b.wrapping_add(by.b);
+        self.c = self.c.wrapping_add(by.c);
+    }
+}
+
 impl Product {
     /// `rows` rows of `a`, which lie `a_row` apart, times `depth` whole rows of `b`.
     pub const fn plain(rows: usize, depth: usize, a_row: usize, columns: usize) -> Self {
         let loops = [Loop::ONCE, Loop::ONCE, Loop { count: depth, a: 1, b: columns }];
-        Self { rows, a_row, c_row: columns, columns, b_column: 1, loops, each: Repeat::ONCE }
+        Self { rows, a_row, c_row: columns, columns, b_column: 1, loops, each: [Repeat::ONCE; 2] }
+    }
+
+    /// Sums over `loops` for each turn of three others. The last gives the rows, and stays put in `b`.
+    pub const fn over([outer, inner, rows]: [Repeat; 3], columns: usize, loops: [Loop; 3]) -> Self {
+        let Repeat { count: rows, a: a_row, c: c_row, .. } = rows;
+        Self { rows, a_row, c_row, columns, b_column: 1, loops, each: [outer, inner] }
     }
 
     /// The same, with the innermost loop going down columns of `a`, whose rows lie `step` apart.
@@ -88,20 +107,25 @@ impl Product {
     /// # Panics
     /// If the product reaches beyond an operand.
     pub fn run(&self, backend: Backend, a: &[f32], b: &[f32], start: Start, c: &mut [f32]) {
-        if self.rows == 0 || self.columns == 0 || self.each.count == 0 {
+        if self.rows == 0 || self.columns == 0 || self.each.iter().any(|each| each.count == 0) {
             return;
         }
         let reach =
             |from: usize, count: usize, step| from.saturating_add((count - 1).saturating_mul(step));
-        if self.loops.iter().all(|each| each.count > 0) {
-            let mut last = (reach(0, self.rows, self.a_row), reach(0, self.columns, self.b_column));
-            for each in &self.loops {
-                last = (reach(last.0, each.count, each.a), reach(last.1, each.count, each.b));
-            }
-            assert!(last.0 < a.len() && reach(last.1, self.each.count, self.each.b) < b.len());
+        let mut last_a = reach(0, self.rows, self.a_row);
+        let mut last_b = reach(0, self.columns, self.b_column);
+        let mut end = reach(self.columns, self.rows, self.c_row);
+        for Repeat { count, a, b, c } in self.each {
+            (last_a, last_b, end) =
+                (reach(last_a, count, a), reach(last_b, count, b), reach(end, count, c));
         }
-        let end = reach(self.columns, self.rows, self.c_row);
-        assert!(reach(end, self.each.count, self.each.c) <= c.len());
+        if self.loops.iter().all(|each| each.count > 0) {
+            for Loop { count, a, b } in self.loops {
+                (last_a, last_b) = (reach(last_a, count, a), reach(last_b, count, b));
+            }
+            assert!(last_a < a.len() && last_b < b.len());
+        }
+        assert!(end <= c.len());
         let c = c.as_mut_ptr();
         let start = match start {
             Start::Row(row) => Start::Row(&row[..self.columns]),
@@ -118,12 +142,7 @@ impl Product {
     /// # Safety
     /// The operands at `corner` must hold the whole product, whose columns fill whole vectors.
     unsafe fn tiles<L: Lanes>(&self, lanes: L, mut corner: Corner) {
-        let widest = match L::REGISTERS {
-            32.. => 4,
-            16.. => 2,
-            _ => 1,
-        };
-        for (vectors, panels) in even_parts(self.columns / L::COUNT, widest) {
+        for (vectors, panels) in even_parts(self.columns / L::COUNT, widest(L::REGISTERS)) {
             for _ in 0..panels {
                 unrolled!(V = vectors, [1 2 3 4], tallest(L::REGISTERS, V) > 0, {
                     let mut corner = corner;
@@ -132,19 +151,10 @@ impl Product {
                         unrolled!(R = rows, [1 2 3 4 5 6 7 8], R <= tallest(L::REGISTERS, V), {
                             lanes.run(
                                 #[inline(always)]
-                                || {
-                                    for _ in 0..tiles {
-                                        let mut turn = corner;
-                                        for _ in 0..self.each.count {
-                                            // SAFETY: the tiles cover the product and no more.
-                                            unsafe { self.tile::<L, R, V>(lanes, turn) };
-                                            turn.b = turn.b.wrapping_add(self.each.b);
-                                            turn.c = turn.c.wrapping_add(self.each.c);
-                                        }
-                                        corner = self.moved(corner, R, 0);
-                                    }
-                                },
-                            )
+                                // SAFETY: the tiles cover the product and no more.
+                                || unsafe { self.stack::<L, R, V>(lanes, corner, tiles) },
+                            );
+                            corner = self.moved(corner, R * tiles, 0);
                         });
                     }
                 });
@@ -166,6 +176,34 @@ impl Product {
         }
     }
 
+    /// Computes so many tiles, one below another, in every repeat.
+    ///
+    /// # Safety
+    /// As for [`tile`](Self::tile), in each of those places.
+    #[inline(always)]
+    unsafe fn stack<L: Lanes, const R: usize, const V: usize>(
+        &self,
+        lanes: L,
+        mut corner: Corner,
+        tiles: usize,
+    ) {
+        let down = Repeat { count: tiles, a: R * self.a_row, b: 0, c: R * self.c_row };
+        let [outer, inner] = self.each;
+        for _ in 0..outer.count {
+            let mut top = corner;
+            for _ in 0..inner.count {
+                let mut place = top;
+                for _ in 0..tiles {
+                    // SAFETY: the caller vouches for each place.
+                    unsafe { self.tile::<L, R, V>(lanes, place) };
+                    place.advance(down);
+                }
+                top.advance(inner);
+            }
+            corner.advance(outer);
+        }
+    }
+
     /// Computes `R` rows of `V` vectors.
     ///
     /// # Safety
@@ -177,7 +215,8 @@ impl Product {
             base.wrapping_add(index.wrapping_mul(step))
         };
         // SAFETY: this is called only with the start of one of the tile's vectors.
-        let vector = |base, v| unsafe { slice::from_raw_parts(at(base, v, L::COUNT), L::COUNT) };
+        let vector =
+            |base, v| unsafe { slice::from_raw_parts(real(at(base, v, L::COUNT)), L::COUNT) };
         let mut sums = [[lanes.zero(); V]; R];
         let start = match corner.start {
             Start::Zero => None,
@@ -201,7 +240,7 @@ impl Product {
                         row[v] = lanes.load(vector(b, v));
                         // The next panel of a wide matrix is too scattered for the CPU to foresee.
                         if V * L::COUNT >= 64 {
-                            prefetch_at(vector(b, v), V * L::COUNT);
+                            prefetch_line(at(b, V + v, L::COUNT));
                         }
                     }
                     for r in 0..R {
@@ -217,11 +256,34 @@ impl Product {
         }
         for r in 0..R {
             for v in 0..V {
-                let to = at(at(corner.c, r, c_row), v, L::COUNT).cast_mut();
+                let to = at(at(corner.c, r, c_row), v, L::COUNT);
                 // SAFETY: the vector is part of the tile, and `c` is borrowed mutably.
-                lanes.store(unsafe { slice::from_raw_parts_mut(to, L::COUNT) }, sums[r][v]);
+                lanes.store(
+                    unsafe { slice::from_raw_parts_mut(real(to).cast_mut(), L::COUNT) },
+                    sums[r][v],
+                );
             }
         }
+    }
+}
+
+/// Spares each load a test for null, which wrapping arithmetic would bring.
+///
+/// # Safety
+/// `place` must lie within a slice.
+#[inline(always)]
+unsafe fn real(place: *const f32) -> *const f32 {
+    // SAFETY: no slice holds the null address.
+    unsafe { assert_unchecked(!place.is_null()) };
+    place
+}
+
+/// The most vectors in a row of a tile.
+const fn widest(registers: usize) -> usize {
+    match registers {
+        32.. => 4,
+        16.. => 2,
+        _ => 1,
     }
 }
 

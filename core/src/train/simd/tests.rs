@@ -2,7 +2,7 @@
 
 use std::vec::Vec;
 
-use nalgebra::{SMatrix, SVector};
+use nalgebra::SMatrix;
 
 use super::*;
 
@@ -58,52 +58,35 @@ fn a_product_that_reaches_past_its_operand_is_stopped() {
 }
 
 #[test]
-fn sparse_products_of_every_width_match_the_plain_ones() {
+fn sparse_rows_of_every_length_match_the_plain_product() {
     let mut rng = fastrand::Rng::with_seed(2);
-    let (matrix, row) = (random::<MOST, 80>(&mut rng), random::<80, 1>(&mut rng));
-    let (kept, other) = (random::<MOST, 1>(&mut rng), random::<MOST, 1>(&mut rng));
-    let expected: SVector<f32, MOST> = kept + matrix * row;
-    for backend in backends() {
-        let mut terms = Terms::new();
-        terms.set(backend, [row.as_slice()], MOST);
-        for width in 1..=MOST {
-            let (mut alone, mut paired, mut dots) = (kept, kept, [0.0; TERMS]);
-            let (alone, paired) =
-                (&mut alone.as_mut_slice()[..width], &mut paired.as_mut_slice()[..width]);
-            terms.product(backend, matrix.as_slice(), alone);
-            terms.product_and_dots(
-                backend,
-                matrix.as_slice(),
-                paired,
-                other.as_slice(),
-                &mut dots,
-                drop,
-            );
-            assert!(
-                alone == paired && *alone == expected.as_slice()[..width],
-                "{width} on {backend:?}"
-            );
-            let present = (0..80).filter(|&term| row[term] != 0.0);
-            let plain =
-                present.map(|term| matrix.column(term).rows(0, width).dot(&other.rows(0, width)));
-            assert!(plain.eq(dots[..terms.len()].iter().copied()), "{width} on {backend:?}");
+    let (matrix, rows) = (random::<WIDTH, 150>(&mut rng), random::<150, 3>(&mut rng));
+    let kept = random::<WIDTH, 1>(&mut rng);
+    for (backend, length) in backends().into_iter().flat_map(|b| (0..=150).map(move |n| (b, n))) {
+        let mut room = std::vec![f32::NAN; Sparse::floats(3, length)];
+        let (mut sparse, mut sums) = (Sparse::new(&mut room), [kept.data.0[0]; 3]);
+        vectorised!(backend, 0, |l| {
+            rows.data.0.iter().for_each(|row| sparse.push(l, &row[..length]));
+            sparse
+                .rows()
+                .zip(&mut sums)
+                .for_each(|(row, sums)| row.multiply(l, &matrix.data.0, sums));
+        });
+        for (row, sums) in rows.column_iter().zip(sums) {
+            let terms = (0..length).map(|term| matrix.column(term) * row[term]);
+            let plain = terms.fold(kept, |sum, term| sum + term);
+            assert!(sums == plain.data.0[0], "{length} on {backend:?}");
         }
     }
 }
 
 #[test]
-fn two_sparse_rows_match_the_plain_product() {
-    let mut rng = fastrand::Rng::with_seed(3);
-    let (matrix, rows) = (random::<MOST, TERMS>(&mut rng), random::<TERMS, 2>(&mut rng));
-    let expected = matrix * rows;
+fn a_transpose_matches_nalgebras() {
+    let matrix = random::<32, 48>(&mut fastrand::Rng::with_seed(3));
     for backend in backends() {
-        let mut terms = Terms::new();
-        terms.set(backend, [&rows.as_slice()[..TERMS], &rows.as_slice()[TERMS..]], MOST);
-        for width in 1..=MOST {
-            let mut sums = std::vec![0.0; 2 * width];
-            terms.product(backend, matrix.as_slice(), &mut sums);
-            assert!(sums.iter().eq(expected.rows(0, width).iter()), "{width} on {backend:?}");
-        }
+        let mut turned = Matrix::<48, 32>::zeros();
+        vectorised!(backend, 0, |l| transpose(l, matrix.as_slice(), 32, turned.as_mut_slice(), 48));
+        assert!(turned == matrix.transpose(), "{backend:?}");
     }
 }
 
@@ -111,8 +94,9 @@ fn two_sparse_rows_match_the_plain_product() {
 fn the_vector_exponential_is_as_good_as_libms() {
     for backend in backends() {
         for x in (-800..=800).map(|tenths| tenths as f32 / 10.0) {
-            let found = vectorised!(backend, 0, |l| l.sum(l.exp(l.splat(x))) / l.count() as f32);
-            assert!((found / libm::expf(x) - 1.0).abs() < 1e-6, "{x} on {backend:?}");
+            let mut found = [0.0; 16];
+            vectorised!(backend, 0, |l| l.store(&mut found, l.exp(l.splat(x))));
+            assert!((found[0] / libm::expf(x) - 1.0).abs() < 1e-6, "{x} on {backend:?}");
         }
     }
 }

@@ -82,6 +82,16 @@ impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
     fn above(self, a: S::f32s, b: S::f32s, then: S::f32s, otherwise: S::f32s) -> S::f32s {
         a.simd_gt(b).select(then, otherwise)
     }
+    // The compiler turns a choice between a value and what it replaces into a masked store, which
+    // is many times slower on AMD's AVX2. These two leave it no choice.
+    #[inline(always)]
+    fn max(self, a: S::f32s, b: S::f32s) -> S::f32s {
+        a.max(b)
+    }
+    #[inline(always)]
+    fn only_above(self, a: S::f32s, b: S::f32s, vector: S::f32s) -> S::f32s {
+        vector * self.above(a, b, self.splat(1.0), self.zero())
+    }
     #[inline(always)]
     fn sqrt(self, vector: S::f32s) -> S::f32s {
         vector.sqrt()
@@ -101,11 +111,11 @@ impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
         series * S::f32s::from_bits((n + (127.0 + 8_388_608.0)).to_bits() << 23)
     }
     #[inline(always)]
-    fn sum(self, vector: S::f32s) -> f32 {
-        vector.reduce_sum()
-    }
-    #[inline(always)]
     fn nonzero(self, vector: S::f32s) -> u64 {
         vector.simd_ne(0.0).to_bitmask()
+    }
+    #[inline(always)]
+    fn interleave(self, a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
+        a.interleave(b)
     }
 }

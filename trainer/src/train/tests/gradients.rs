@@ -42,8 +42,10 @@ impl Case {
         Engine::new(backend, self.architecture.model(), &settings, batch, shards).unwrap()
     }
 
-    /// Takes a step of plain descent, and gives the mean loss before it.
+    /// Takes a step of plain descent, and gives the mean loss before it. With several shards it is
+    /// momentum that keeps nothing, so that the path of the optimisers with state is checked too.
     fn step(&self, engine: &mut Engine, rate: f32) -> f64 {
+        let method = if engine.shards() > 1 { Method::Momentum(0.0) } else { Method::Sgd };
         let feed = Feed {
             samples: &self.data.train,
             interface: &self.data.interface,
@@ -51,8 +53,7 @@ impl Case {
             smoothing: SMOOTHING as f32,
             augment: Augment::default(),
         };
-        let (update, picks) =
-            (Update::new(Method::Sgd, rate, 0), Vec::from_iter(0..feed.samples.len()));
+        let (update, picks) = (Update::new(method, rate, 0), Vec::from_iter(0..feed.samples.len()));
         engine.step(&feed, &picks, 1, &update).loss / picks.len() as f64
     }
 
@@ -121,8 +122,8 @@ impl Case {
 
 fn parameters(engine: &Engine) -> reference::Parameters {
     let plain = |node: &Node| {
-        let rows = node.weight_rows().chain([node.bias_row()]);
-        rows.flat_map(|row| &engine.weights.values[row]).map(|&value| value.into()).collect()
+        let places = node.weight_places().chain(node.bias_row());
+        places.map(|place| engine.weights.values[place].into()).collect()
     };
     engine.nodes[1..].iter().map(plain).collect()
 }
@@ -142,11 +143,12 @@ fn dense_layers_and_both_losses() {
 #[test]
 fn wide_dense_layers_with_sparse_and_dense_inputs() {
     let layers = [dense(190), relu(), dense(200), tanh(), dense(170), dense(3)];
-    for (batch, zeros) in [(1, 0.8), (7, 0.0), (7, 0.8)] {
+    for (batch, zeros) in [(1, 0.8), (7, 0.0), (29, 0.8)] {
         Case::new(Shape::vector(203), &layers, batch, zeros, true).check();
     }
     let after_padding = [conv(5, 1), relu(), dense(70), dense(3)];
     Case::new(Shape::image(9, 9, 1), &after_padding, 135, 0.0, true).check();
+    Case::new(Shape::vector(420), &[dense(70), relu(), dense(3)], 135, 0.5, true).check();
 }
 
 #[test]
