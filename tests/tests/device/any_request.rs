@@ -2,27 +2,12 @@
 
 use fastrand::Rng;
 use motenet_core::device::Device;
-use motenet_core::file::CRC;
 use motenet_core::model::{Shape, dense};
 use motenet_core::wire::{self, CHUNK_BYTES, Framer, ModelId, Needs, Reply, Request};
 use motenet_sim::mock_flash::MockFlash;
+use motenet_tests::fuzz::serial;
 
 use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
-
-/// The requests of a good update, in order.
-fn update(new: &Sample) -> Vec<Request<'_>> {
-    let chunks = (0..).step_by(CHUNK_BYTES).zip(new.file.bytes().chunks(CHUNK_BYTES));
-    let mut requests = vec![Request::Hello, Request::Begin(Needs::of(new.file.mote()))];
-    requests.extend(chunks.map(|(offset, bytes)| Request::Write { offset, bytes }));
-    requests.extend([
-        Request::Check { signature: &[] },
-        Request::Input { offset: 0, bytes: &new.input },
-        Request::Run { input_checksum: CRC.checksum(&new.input) },
-        Request::Output { offset: 0 },
-        Request::Switch { output_checksum: CRC.checksum(&new.output) },
-    ]);
-    requests
-}
 
 /// The same kind of request, with a number at or past an edge.
 fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
@@ -52,7 +37,7 @@ fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
     let mut device = Device::new(*models[0].file.mote(), MockFlash::new(NRF51, 4), &mut arena);
     let (mut sequence, mut active) = (0, [0; 3]);
     for round in 0..3000 {
-        let requests = update(&models[random.usize(1..3)]);
+        let requests = serial::requests(&models[random.usize(1..3)].update(), CHUNK_BYTES);
         for &request in &requests {
             sequence += 1;
             let frame = match random.u8(..16) {

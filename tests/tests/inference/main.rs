@@ -1,7 +1,6 @@
 //! Holds inference to independent answers: TensorFlow Lite Micro's, and a plain interpreter's.
 
 mod chips;
-mod damage;
 mod file;
 mod plan;
 mod random;

@@ -1,0 +1,72 @@
+//! Fuzz targets: one for each parser that motenet has of its own.
+//!
+//! `tests/fuzz` drives them with libFuzzer, and `tests/damage.rs` with seeded mutations.
+
+mod checkpoint;
+mod data;
+mod memory;
+mod model;
+pub mod serial;
+
+use std::path::PathBuf;
+
+pub use memory::Watched;
+
+/// A parser, with whatever uses its result.
+pub struct Target {
+    /// What `tests/fuzz` calls it.
+    pub name: &'static str,
+    /// Good inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+    accepts: fn(&[u8]) -> bool,
+}
+
+/// Every target.
+pub const TARGETS: [Target; 7] = [
+    model::MOTE,
+    model::TFLITE,
+    data::IDX,
+    data::TABLE,
+    data::RECIPE,
+    checkpoint::CHECKPOINT,
+    serial::SERIAL,
+];
+
+impl Target {
+    /// The target of this name.
+    pub fn named(name: &str) -> &'static Self {
+        let target = TARGETS.iter().find(|target| target.name == name);
+        target.unwrap_or_else(|| panic!("the targets are {:?}", TARGETS.map(|target| target.name)))
+    }
+
+    /// Whether the input was accepted.
+    ///
+    /// # Panics
+    /// On any fault that the input finds. Under [`Watched`], a huge allocation is one.
+    pub fn accepts(&self, input: &[u8]) -> bool {
+        memory::without_huge_allocations(|| (self.accepts)(input))
+    }
+}
+
+/// A path of this thread's own, in a folder that ends with the thread.
+fn scratch(name: &str) -> PathBuf {
+    thread_local! {
+        static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap();
+    }
+    FOLDER.with(|folder| folder.path().join(name))
+}
+
+/// Writes a [`scratch`] file.
+fn file(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = scratch(name);
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+/// The bytes with their last four made the CRC-32 of the rest, so that the checks behind it are reached.
+fn with_mended_crc(mut bytes: Vec<u8>) -> Vec<u8> {
+    if let Some((contents, crc)) = bytes.split_last_chunk_mut() {
+        *crc = motenet_core::file::CRC.checksum(contents).to_le_bytes();
+    }
+    bytes
+}
