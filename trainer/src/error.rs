@@ -44,6 +44,11 @@ impl Error {
         Self::new(format!("{}: {cause}", path.display()))
     }
 
+    /// The same failure, said to be in a file.
+    pub fn within(self, path: &Path) -> Self {
+        Self { message: Self::in_file(path, &self.message).message, ..self }
+    }
+
     /// Adds the remedy.
     pub fn fix(self, fix: impl fmt::Display) -> Self {
         Self { fix: Some(fix.to_string()), ..self }

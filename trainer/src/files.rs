@@ -1,25 +1,51 @@
 //! Reads and writes whole files, with errors that name them.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, PersistError};
+use tempfile::NamedTempFile;
 
 use crate::error::Kind;
 use crate::{Error, Result};
 
-/// Reads a file.
+/// Room for a model with the most weights that there may be, as floats.
+const MAX_FILE_BYTES: u64 = 320 << 20;
+const MAX_TEXT_BYTES: u64 = 2 << 20;
+
+/// Reads a file, such as a model.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|error| Error::in_file(path, error))
+    read_at_most(path, MAX_FILE_BYTES)
 }
 
-/// Reads a text file in UTF-8, or in the encoding that its byte-order mark names.
+/// Reads a file, or refuses one that is longer than `limit`.
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        // A pipe or a device does not know its length.
+        let length = file.metadata()?.len();
+        if length <= limit {
+            bytes.try_reserve_exact(length as usize)?;
+            if file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
+                return Ok(bytes);
+            }
+        }
+        Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)))
+    };
+    read().map_err(|error| Error::in_file(path, error))
+}
+
+/// Reads a short text file in UTF-8, or in the encoding that its byte-order mark names.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read(path)?;
+    let bytes = read_at_most(path, MAX_TEXT_BYTES)?;
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    std::io::read_to_string(decoder.strip_bom(true).build(bytes.as_slice()))
+    io::read_to_string(decoder.strip_bom(true).build(bytes.as_slice()))
         .map_err(|error| Error::in_file(path, error).fix("save it as UTF-8 text"))
+}
+
+/// The folder that holds a file, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Refuses an `--out` that is one of the files being read.
@@ -34,30 +60,38 @@ pub fn check_apart<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>
 }
 
 /// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.
+///
+/// A link, a pipe or a device stays what it is, and the bytes go through it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    place(path, bytes, NamedTempFile::persist)
+    let written = match path.metadata() {
+        Ok(old) if !old.is_file() => std::fs::write(path, bytes),
+        Ok(_) => path.canonicalize().and_then(|file| replace(&file, bytes)),
+        Err(_) => replace(path, bytes),
+    };
+    written.map_err(|error| unwritable(path, error))
 }
 
 /// As [`write()`], but fails if the file exists.
 pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
-    place(path, bytes, NamedTempFile::persist_noclobber)
+    let created = beside(path, bytes).and_then(|file| Ok(file.persist_noclobber(path)?));
+    created.map(drop).map_err(|error| unwritable(path, error))
 }
 
-fn place<'a>(
-    path: &'a Path,
-    bytes: &[u8],
-    persist: fn(NamedTempFile, &'a Path) -> std::result::Result<File, PersistError>,
-) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    let replace = || -> std::io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        // Created as any other file is, since a temporary file's permissions would be private.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        persist(file, path)?;
-        Ok(())
-    };
-    replace().map_err(|error| Error::in_file(path, format!("cannot write it: {error}")))
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    Ok(beside(path, bytes)?.persist(path).map(drop)?)
+}
+
+/// A whole temporary file in the folder of `path`.
+fn beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = folder_of(path);
+    std::fs::create_dir_all(folder)?;
+    // Created as any other file is, since a temporary file's permissions would be private.
+    let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    file.as_file().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn unwritable(path: &Path, error: io::Error) -> Error {
+    Error::in_file(path, format!("cannot write it: {error}"))
 }

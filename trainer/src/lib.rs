@@ -10,6 +10,7 @@ pub mod evaluate;
 pub mod export;
 pub mod files;
 pub mod import;
+pub mod limits;
 pub mod network;
 pub mod pipeline;
 pub mod predict;

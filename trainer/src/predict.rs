@@ -3,15 +3,15 @@
 use motenet_core::file::Mote;
 use motenet_core::meaning::Quantisation;
 
-use crate::Result;
 use crate::data::Values;
 use crate::network::{Answers, ModelFile};
+use crate::{Result, limits};
 
 /// Scales and quantises raw values, as the chip does, into the model's own input tensors.
 pub fn tensors(model: &ModelFile, values: &Values) -> Result<Vec<u8>> {
     let (mote, input) = (model.mote(), model.mote().plan().input);
     let mut raw = vec![0.0; input.shape.values()];
-    let mut tensors = vec![0; values.len() / raw.len() * input.bytes()];
+    let mut tensors = limits::input_tensors(mote.plan(), values.len() / raw.len())?;
     for (index, tensor) in tensors.chunks_exact_mut(input.bytes()).enumerate() {
         values.copy_input(index, &mut raw);
         mote.prepare(&raw, tensor)?;

@@ -43,7 +43,7 @@ pub const TABLE: Target = Target {
             table("", |n| format!("{},{}.5,{}\n", n % 2, n * n % 7, n * 37 % 300)),
             table("id,\"a, b\",Class\r\n", |n| format!("{n},-{}e-1,\"c {}\"\r\n", n % 5, n % 3)),
             table("\u{feff}# note\ntime;x;y\ns;kg;m\n", |n| {
-                format!("12:{n:02};1.{n}00,5;{n},25\n")
+                format!("12:{n:02};1.{n:03},5;{n},25\n")
             }),
             table("x\tlabel\r", |n| format!("({})\t{}\r", n % 4, n < 7)),
         ]

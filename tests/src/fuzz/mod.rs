@@ -59,6 +59,8 @@ fn scratch(name: &str) -> PathBuf {
 /// Writes a [`scratch`] file.
 fn file(name: &str, bytes: &[u8]) -> PathBuf {
     let path = scratch(name);
+    // Some file systems wait for the disk when a file is overwritten.
+    let _ = std::fs::remove_file(&path);
     std::fs::write(&path, bytes).unwrap();
     path
 }

@@ -6,7 +6,7 @@ mod numbers;
 use fastrand::Rng;
 use motenet::import::Network;
 use motenet::network::{Architecture, Interface, ModelFile};
-use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::model::*;
 
 use crate::reference::{floats, run_float, run_integer};
@@ -47,16 +47,7 @@ pub fn large_cases() -> impl Iterator<Item = Case> {
 
 /// The interface of a model that takes and gives plain numbers.
 pub fn plain_interface() -> Interface {
-    Interface {
-        task: Task::Regress,
-        source: Source::Values,
-        labels: Vec::new(),
-        columns: Vec::new(),
-        input_scaling: vec![Scaling::IDENTITY],
-        output_scaling: Vec::new(),
-        label_column: None,
-        output_rank: 3,
-    }
+    Interface { output_rank: 3, ..Interface::new(Task::Regress) }
 }
 
 impl Case {
@@ -100,6 +91,15 @@ impl Case {
             input(&|_| i8::MAX),
         ];
         Self { seed, network, inputs }
+    }
+
+    /// The same case with biases so large that sums wrap, which no trained or imported model has.
+    pub fn overflowing(mut self) -> Self {
+        if let Network::Integer(network) = &mut self.network {
+            let biases = network.layers.iter_mut().flat_map(|layer| &mut layer.biases);
+            biases.for_each(|bias| *bias = bias.wrapping_add(i32::MIN));
+        }
+        self
     }
 
     /// The network as a model file.

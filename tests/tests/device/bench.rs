@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use motenet::network::{FloatLayer, FloatNetwork, Interface, ModelFile};
 use motenet_core::device::{Device, Load};
-use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::model::{Format, Layer, Model, Shape};
 use motenet_core::wire::ModelId;
 use motenet_sim::link::{Link, LinkError, Update};
@@ -38,22 +38,10 @@ impl Sample {
                 biases: floats(count.biases),
             })
             .collect();
-        let interface = Interface {
-            task: Task::Regress,
-            source: Source::Values,
-            labels: Vec::new(),
-            columns: Vec::new(),
-            input_scaling: vec![Scaling::IDENTITY],
-            output_scaling: Vec::new(),
-            output_rank: 1,
-        };
+        let interface = Interface::new(Task::Regress);
         let file = FloatNetwork { architecture, layers }.encode(&interface).unwrap();
         let input: Vec<_> = floats(input.values()).into_iter().flat_map(f32::to_le_bytes).collect();
-        let (mote, mut arena) = (file.mote(), vec![0; file.mote().plan().arena_bytes / 4]);
-        let mut session = mote.session(&mut arena).unwrap();
-        session.input().copy_from_slice(&input);
-        session.run();
-        let output = session.output().to_vec();
+        let output = file.run(&input).outputs;
         Self { file, input, output }
     }
 

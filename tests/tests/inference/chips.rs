@@ -1,8 +1,8 @@
 //! Real firmware under QEMU, against TensorFlow Lite Micro's outputs and the reference interpreter.
 //!
-//! One loader firmware serves every model on a core, so most models go through that. Each fixed
-//! firmware is a build of its own. `MOTENET_THOROUGH=1` makes one for every imported model, and
-//! runs all their inputs.
+//! One loader firmware serves every model on a core, so most models go through that. Random fixed
+//! models share builds, and a few others have their own. `MOTENET_THOROUGH=1` makes one for every
+//! imported model, and runs all their inputs.
 
 use motenet::network::ModelFile;
 use motenet_sim::qemu::{Device, Run};
@@ -10,6 +10,8 @@ use motenet_sim::{Board, Core, Firmware};
 use motenet_tests::probes::roomy_board;
 use motenet_tests::random::{Case, cases, large_cases};
 use motenet_tests::vectors;
+
+use crate::many_fixed;
 
 /// The work that an imported model gets, unless the test is thorough.
 const MACS_FOR_A_MODEL: u64 = 20_000_000;
@@ -52,7 +54,11 @@ fn check_case(case: &Case, core: Core, firmware: Firmware) {
 
 fn random_models_match_the_reference(core: Core, fixed_seed: u64) {
     cases(120).chain(large_cases()).for_each(|case| check_case(&case, core, Firmware::Loader));
+    many_fixed::check(&Vec::from_iter(cases(24)), core);
     check_case(&Case::new(fixed_seed), core, Firmware::Fixed);
+    for case in cases(16).map(Case::overflowing) {
+        run(&case.to_string(), &case.encode(), core, Firmware::Loader, &case.inputs.concat());
+    }
 }
 
 fn imports_give_tflite_micros_bytes(core: Core, fixed_model: &str) {

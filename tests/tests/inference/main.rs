@@ -2,6 +2,7 @@
 
 mod chips;
 mod file;
+mod many_fixed;
 mod plan;
 mod random;
 mod tflite;

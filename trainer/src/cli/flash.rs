@@ -91,8 +91,7 @@ impl Args {
 
     fn over_serial(&self, file: &ModelFile, path: &str) -> Result<Route> {
         let signature = self.signature.as_deref().map(files::read).transpose()?.unwrap_or_default();
-        let tensor = file.mote().plan().input;
-        let input = inputs::noise(tensor.bytes(), tensor.element)?;
+        let input = inputs::noise(file.mote().plan(), 1)?;
         let output = file.run(&input).outputs;
         let update =
             Update { mote: *file.mote(), signature: &signature, input: &input, output: &output };

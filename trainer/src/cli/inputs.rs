@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::Source;
 use motenet_core::model::{Element, zoo};
+use motenet_core::plan::Plan;
 
-use crate::data::{self, MAX_DATA_BYTES, npy};
+use crate::data::{self, npy};
 use crate::network::ModelFile;
-use crate::{Error, Result, predict};
+use crate::{Result, limits, predict};
 
 const DEFAULT_SAMPLES: usize = 100;
 
@@ -45,22 +46,21 @@ impl Inputs {
             (Some(path), _) => {
                 let mut tensors = npy::read_tensors(path, input.shape, input.element)?;
                 tensors.truncate(most(usize::MAX).saturating_mul(input.bytes()));
+                limits::check_answers(mote.plan(), tensors.len() / input.bytes())?;
                 Ok(tensors)
             }
             (_, Some(path)) => from_data(path, most(usize::MAX)),
             _ if reads_digits => from_data("mnist".as_ref(), most(DEFAULT_SAMPLES)),
-            _ => noise(most(DEFAULT_SAMPLES).saturating_mul(input.bytes()), input.element),
+            _ => noise(mote.plan(), most(DEFAULT_SAMPLES)),
         }
     }
 }
 
 /// Seeded random input tensors.
-pub fn noise(bytes: usize, element: Element) -> Result<Vec<u8>> {
-    if bytes > MAX_DATA_BYTES {
-        return Err(Error::new("that many samples would not fit in memory").fix("lower --samples"));
-    }
-    let (mut noise, mut random) = (vec![0; bytes], fastrand::Rng::with_seed(1));
-    match element {
+pub fn noise(plan: &Plan, samples: usize) -> Result<Vec<u8>> {
+    let (mut noise, mut random) =
+        (limits::input_tensors(plan, samples)?, fastrand::Rng::with_seed(1));
+    match plan.input.element {
         Element::F32 => {
             noise.as_chunks_mut().0.fill_with(|| (random.f32() * 2.0 - 1.0).to_le_bytes())
         }

@@ -90,6 +90,7 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    crate::limits::fit_threads();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(Outcome::from).print(cli.json),
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {

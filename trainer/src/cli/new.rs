@@ -134,10 +134,10 @@ pub fn run(args: Args) -> Result<Outcome> {
 
 /// The data's path as a recipe gives it: from the recipe's own folder.
 fn seen_from(recipe: &Path, data: PathBuf) -> std::io::Result<PathBuf> {
-    let folder = recipe.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let Some(folder) = folder.filter(|_| data.is_relative() && !data::is_bundled(&data)) else {
+    let folder = files::folder_of(recipe);
+    if folder == Path::new(".") || data.is_absolute() || data::is_bundled(&data) {
         return Ok(data);
-    };
+    }
     std::fs::create_dir_all(folder)?;
     let data = data.canonicalize()?;
     let path = pathdiff::diff_paths(&data, folder.canonicalize()?).unwrap_or(data);

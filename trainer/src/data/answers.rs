@@ -45,14 +45,15 @@ impl Names {
         self.codes.extend(other.codes.iter().map(|&code| codes[code as usize]));
     }
 
-    /// Each name in its commonest spelling: `Walk` and `walk` are one class, but not `A` and `a`.
+    /// Each name in its commonest spelling: `Walk` and `walk` are one class, but not `A` and `a`,
+    /// or `01` and `001`.
     fn spelt_once(&self) -> Vec<String> {
         let mut counts: Vec<_> = self.distinct.iter().map(|name| (name, 0)).collect();
         self.codes.iter().for_each(|&code| counts[code as usize].1 += 1);
         counts.sort_by_key(|&(_, count): &(_, usize)| Reverse(count));
         let mut taken = HashSet::new();
-        let is_new =
-            |name: &&String| name.chars().count() < 3 || taken.insert(names::loosely(name));
+        let is_code = |name: &str| name.chars().count() < 3 || names::is_padded(name);
+        let is_new = |name: &&String| is_code(name) || taken.insert(names::loosely(name));
         counts.into_iter().map(|(name, _)| name).filter(is_new).cloned().collect()
     }
 
@@ -191,6 +192,9 @@ impl Answers {
                     let name = || found.code(&(value + 0.0).to_string());
                     let code = *codes.entry(value.to_bits()).or_insert_with(name);
                     found.codes.push(code);
+                    if found.distinct.len() > MAX_CLASSES {
+                        break;
+                    }
                 }
                 found
             }
@@ -198,12 +202,13 @@ impl Answers {
                 return Err(Error::in_file(path, "each sample has several answers, not one class"));
             }
         };
-        match found.distinct.len() {
-            ..=MAX_CLASSES => Ok(found),
-            count => Err(Error::in_file(path, format!("{count} classes is over {MAX_CLASSES}"))
-                .fix("name the right column with `label`, or set `task` to regression")),
-        }
+        if found.distinct.len() > MAX_CLASSES { Err(too_many_classes(path)) } else { Ok(found) }
     }
+}
+
+pub(super) fn too_many_classes(path: &Path) -> Error {
+    Error::in_file(path, format!("it has over {MAX_CLASSES} classes"))
+        .fix("name the right column with `label`, or set `task` to regression")
 }
 
 fn classes(found: &Names, labels: &[String], path: &Path) -> Result<Targets> {

@@ -33,5 +33,4 @@ pub use mnist::mnist;
 pub use options::{Goal, Options, is_bundled};
 pub use samples::{Dataset, Samples, Targets, Values};
 pub use scaling::range_warning;
-pub use stream::MAX_DATA_BYTES;
 pub use training::{ENOUGH_TO_TEST, Loaded, load};

@@ -53,6 +53,11 @@ pub fn loosely(name: &str) -> String {
     }
 }
 
+/// Whether a name is a code such as `007`, which a number would not spell so.
+pub fn is_padded(name: &str) -> bool {
+    name.len() > 1 && name.starts_with('0') && name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// Splits `pixel12` into `pixel` and 12.
 pub fn numbered(name: &str) -> (&str, Option<u64>) {
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());

@@ -13,9 +13,9 @@ use super::answers::{Answers, Names};
 use super::folders::{ClassFile, read_each};
 use super::split::{self, Part, Shares};
 use super::table::{Kind, Table, names_the_label};
-use super::{Found, Options, Values, names, stream};
+use super::{Found, Options, Values, names};
 use crate::network::Interface;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The longest window that is chosen unasked.
 const USUAL_WINDOW: usize = 128;
@@ -65,7 +65,7 @@ impl Windowing {
     ) -> Result<usize> {
         let starts = (span.start..(span.end + 1).saturating_sub(self.window)).step_by(self.stride);
         let (count, size) = (starts.len(), self.window * channels);
-        stream::reserve(windows, count.saturating_mul(size)).map_err(|error| {
+        limits::reserve(windows, count.saturating_mul(size)).map_err(|error| {
             Error::new(format!("the recordings cannot be cut into windows: {error}"))
                 .fix("use a longer stride")
         })?;

@@ -8,9 +8,8 @@ use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
 use super::split::Part;
-use super::stream;
 use crate::network::Interface;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Samples split three ways, with what a model trained on them must remember.
 #[derive(Clone, Debug)]
@@ -191,6 +190,14 @@ impl Values {
         self.len() == 0
     }
 
+    /// The values as they lie in memory.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(values) => values,
+            Self::Floats(values) => bytemuck::cast_slice(values),
+        }
+    }
+
     /// The value at `index`, counted through all samples.
     #[inline]
     pub fn get(&self, index: usize) -> f32 {
@@ -219,8 +226,10 @@ impl Values {
         let are_bytes = |some: &[f32]| {
             some.iter().fold(true, |all, value| all & (f32::from(byte(value)) == *value))
         };
-        if floats.chunks(256).all(are_bytes) {
-            return Self::Bytes(floats.iter().map(byte).collect());
+        let mut bytes = Vec::new();
+        if floats.chunks(256).all(are_bytes) && bytes.try_reserve_exact(floats.len()).is_ok() {
+            bytes.extend(floats.iter().map(byte));
+            return Self::Bytes(bytes);
         }
         Self::Floats(floats)
     }
@@ -230,16 +239,16 @@ impl Values {
         match (&mut *self, more) {
             (all, more) if all.is_empty() => *all = more,
             (Self::Bytes(all), Self::Bytes(more)) => {
-                stream::reserve(all, more.len())?;
+                limits::reserve(all, more.len())?;
                 all.extend_from_slice(&more);
             }
             (Self::Floats(all), more) => {
-                stream::reserve(all, more.len())?;
+                limits::reserve(all, more.len())?;
                 all.extend((0..more.len()).map(|index| more.get(index)));
             }
             (Self::Bytes(bytes), more) => {
                 let mut all = Vec::new();
-                stream::reserve(&mut all, bytes.len() + more.len())?;
+                limits::reserve(&mut all, bytes.len() + more.len())?;
                 all.extend(bytes.iter().map(|&byte| f32::from(byte)));
                 *self = Self::Floats(all);
                 self.append(more)?;

@@ -9,7 +9,7 @@ const MOST_TEST: f32 = 10_000.0;
 const MOST_VALIDATION: f32 = 5_000.0;
 
 /// One of the three splits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
     Train,
     Validation,

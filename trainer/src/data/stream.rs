@@ -8,10 +8,8 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Result};
 
-/// The most memory that one data set's values may take.
-pub const MAX_DATA_BYTES: usize = 1 << 31;
-/// Real data packs to a tenth or so, and deflate's limit is a thousandth.
-const MAX_PACKING: u64 = 200;
+/// Real data packs to a tenth or so. One row over and over packs to less than a hundredth.
+const MAX_PACKING: u64 = 100;
 /// Less than this is unpacked however tightly it was packed.
 const HARMLESS_BYTES: u64 = 32 << 20;
 
@@ -53,20 +51,6 @@ pub(super) fn check_packing(packed_bytes: u64, unpacked_bytes: u64) -> io::Resul
         )));
     }
     Ok(())
-}
-
-/// Makes room for `more` values, or says why there is none.
-pub(super) fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
-    let bytes = values.len().saturating_add(more).saturating_mul(size_of::<T>());
-    if bytes > MAX_DATA_BYTES {
-        let limit = MAX_DATA_BYTES >> 30;
-        return Err(io::Error::other(format!(
-            "its values need more than the limit of {limit} GiB"
-        )));
-    }
-    values.try_reserve(more).map_err(|_| {
-        io::Error::other(format!("there is not enough memory for its {} MiB", bytes >> 20))
-    })
 }
 
 struct Gunzip<R> {

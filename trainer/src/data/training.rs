@@ -10,7 +10,7 @@ use super::table::Table;
 use super::{Dataset, Found, MAX_CLASSES, Options, Samples, Targets};
 use super::{is_bundled, line, mnist, names, pictures, scaling};
 use crate::network::Interface;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// With fewer test samples than this, a class's recall says little.
 pub const ENOUGH_TO_TEST: usize = 5;
@@ -69,9 +69,8 @@ pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
         false => deal(&samples, &parts, options, seed),
     };
     let columns = if shape.height > 1 { Vec::new() } else { found.columns };
-    let dataset = Dataset::divided(samples, &parts, source, labels, columns).map_err(|error| {
-        Error { message: Error::in_file(path, &error.message).message, ..error }
-    })?;
+    let dataset = Dataset::divided(samples, &parts, source, labels, columns)
+        .map_err(|error| error.within(path))?;
 
     if !found.left_out.is_empty() {
         let reasons = found.left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));
@@ -132,6 +131,10 @@ impl Dataset {
                 "give each class several samples, and check that `label` is the right column",
             ));
         }
+        // The smaller splits are copies, and so is a training split that must also validate.
+        let kept = parts.iter().filter(|&&part| part == Part::Train).count();
+        let copied = parts.len() - if parts.contains(&Part::Validation) { kept } else { 0 };
+        limits::afford(samples.values.bytes().len() / parts.len() * copied).map_err(Error::new)?;
         let [train, mut validation, test] = samples.divide(parts);
         if validation.is_empty() {
             validation = train.clone();

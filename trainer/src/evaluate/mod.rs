@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::data::{Samples, Targets};
 use crate::network::ModelFile;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 pub use classes::{Class, ClassScores, percent};
 pub use quantities::QuantityScores;
 
@@ -36,6 +36,7 @@ pub enum Scores {
 /// Runs the model on every sample's raw values, on every core.
 pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
     let (mote, logits) = (file.mote(), file.mote().plan().logits);
+    limits::check_answers(mote.plan(), samples.len())?;
     let classifies = matches!(samples.targets, Targets::Classes(_));
     let answers = file.map(samples.len(), |index, session| {
         samples.fill(index, session)?;

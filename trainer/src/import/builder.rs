@@ -6,6 +6,7 @@ use motenet_core::model::{
 };
 
 use super::{Fault, Network};
+use crate::limits;
 use crate::network::{Architecture, FloatLayer, FloatNetwork, IntegerLayer, IntegerNetwork};
 
 /// A layer's numbers, in one form for integer, dynamic-range and float files.
@@ -33,12 +34,24 @@ pub struct Builder {
     /// The input, then each layer's output.
     pub tensors: Vec<Built>,
     layers: Vec<(Layer, Weights)>,
+    /// How many of the file's values have been unpacked, or will be.
     weight_count: usize,
 }
 
 impl Builder {
     pub fn new(input: Built, element: Element) -> Self {
         Self { element, tensors: vec![input], layers: Vec::new(), weight_count: 0 }
+    }
+
+    /// Counts weights before they are unpacked. Many operators can share one constant, so a small
+    /// file may stand for any number.
+    pub fn count_weights(&mut self, more: usize) -> Result<(), Fault> {
+        self.weight_count = self.weight_count.saturating_add(more);
+        if self.weight_count > MAX_WEIGHTS {
+            return Err(Fault::too_many(MAX_WEIGHTS, "weights"));
+        }
+        limits::afford_weights(self.weight_count)
+            .map_err(|error| Fault::unsupported(format!("is too large: {error}")))
     }
 
     /// Adds a layer that reads tensor `source`, and gives the tensor that it computes.
@@ -53,10 +66,9 @@ impl Builder {
         let fault = |cause| ModelError { layer: tensor, name: op.name(), cause };
         let other = self.tensors[op.with().unwrap_or(source)].shape;
         let shape = op.output(self.tensors[source].shape, other).map_err(fault)?;
-        self.weight_count += weights.values.len();
         if tensor > MAX_LAYERS {
             return Err(Fault::too_many(MAX_LAYERS, "layers"));
-        } else if shape.values() > MAX_VALUES || self.weight_count > MAX_WEIGHTS {
+        } else if shape.values() > MAX_VALUES {
             return Err(fault(Cause::TooLarge).into());
         }
         let element = match op {

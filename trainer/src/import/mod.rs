@@ -9,6 +9,7 @@ mod fault;
 mod lower;
 mod meaning;
 mod prune;
+mod sums;
 mod tflite;
 
 use std::path::{Path, PathBuf};
@@ -79,8 +80,7 @@ pub struct Import {
 /// Imports a .tflite file.
 pub fn import(path: &Path, given: &Options) -> Result<Import> {
     let file = files::read(path)?;
-    let in_file =
-        |error: Error| Error { message: Error::in_file(path, &error.message).message, ..error };
+    let in_file = |error: Error| error.within(path);
     let plain = parse(&file, None).map_err(in_file)?;
     let survey = |data| Examples::survey(data, &plain, given);
     let examples = given.data.as_deref().map(survey).transpose()?;
@@ -111,7 +111,12 @@ pub fn parse(file: &[u8], input: Option<Shape>) -> Result<Imported> {
         return Err(Error::new("this is not a TensorFlow Lite file")
             .fix("convert the model with `tf.lite.TFLiteConverter.from_keras_model`"));
     }
-    lower::lower(&tflite::Graph::read(file)?, input)
+    let imported = lower::lower(&tflite::Graph::read(file)?, input)?;
+    imported.network.architecture().plan()?;
+    if let Network::Integer(network) = &imported.network {
+        sums::check(network)?;
+    }
+    Ok(imported)
 }
 
 impl Network {

@@ -7,7 +7,7 @@ use motenet_core::infer::Session;
 use rayon::prelude::*;
 
 use super::Interface;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, limits};
 
 self_cell::self_cell! {
     /// The file's words, and the checked view of them.
@@ -40,7 +40,7 @@ impl ModelFile {
 
     /// Reads and checks a model file.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::new(&files::read(path)?).map_err(|error| {
+        let file = Self::new(&files::read(path)?).map_err(|error| {
             Error::in_file(path, error).fix(match error {
                 LoadError::Foreign => {
                     "give a .mote file from `motenet train`, or from `motenet import` for a .tflite"
@@ -48,7 +48,10 @@ impl ModelFile {
                 LoadError::Newer { .. } | LoadError::MissingKernels { .. } => "update motenet",
                 _ => "copy the file again, or train or import the model again",
             })
-        })
+        })?;
+        let mote = file.mote();
+        limits::check_model(mote.plan(), mote.steps()).map_err(|error| error.within(path))?;
+        Ok(file)
     }
 
     /// Writes the file, replacing any other in one step.

@@ -10,7 +10,7 @@ use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
 use motenet_core::model::{Element, Format, Layer, Model, Shape};
 use motenet_core::plan::{Plan, Step};
 
-use crate::Result;
+use crate::{Result, limits};
 
 /// A [`Model`] that owns its layers.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +44,7 @@ impl Architecture {
         let mut steps = vec![Step::EMPTY; self.layers.len()];
         let plan = Plan::new(&self.model(), &mut steps)?;
         steps.truncate(plan.steps);
+        limits::check_model(&plan, steps.iter().copied())?;
         Ok((plan, steps))
     }
 

@@ -17,7 +17,7 @@ use motenet_core::model::{Format, Layer, Model, Op, Shape};
 
 use crate::network::Architecture;
 use crate::train::Settings;
-use crate::{Error, Result, data, files};
+use crate::{Error, Result, data, files, limits};
 pub use built_in::BUILT_IN;
 use parse::Origin;
 
@@ -86,6 +86,7 @@ impl Recipe {
         }
         let given = architecture.shapes()?[last].values();
         if given == needed {
+            limits::check_training(&architecture).map_err(|error| self.at(0, error))?;
             return Ok(architecture);
         }
         let cause = format!("the model ends in {given} outputs, but the data needs {needed}");

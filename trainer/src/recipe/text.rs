@@ -38,6 +38,8 @@ impl Text {
 
 /// Serde lists the right names only in its message: "unknown field `a`, expected `b` or `c`".
 pub fn reword(message: &str) -> Error {
+    // It may quote a value of any length.
+    let message = &message[..message.floor_char_boundary(600)];
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     match quoted[..] {
         [given, ref known @ ..] if message.starts_with("unknown field") => {
@@ -65,10 +67,11 @@ pub fn unknown(what: &str, given: &str, known: &[&str]) -> Error {
 /// The likeliest of `known`, or all of them if none is close.
 pub fn suggestion(given: &str, known: &[&str]) -> String {
     let initials = |name: &str| name.split('_').flat_map(|word| word.chars().next()).collect();
-    let given = given.to_lowercase();
+    // Comparing takes the square of the length.
+    let given = names::shown(given).to_lowercase();
     let likeness = |name: &str| match String::eq(&initials(name), &given) {
         true => 1.0,
-        false => strsim::jaro_winkler(&given, name),
+        false => strsim::jaro_winkler(&given, &names::shown(name)),
     };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(closest) if likeness(closest) > 0.8 => format!("did you mean `{closest}`?"),

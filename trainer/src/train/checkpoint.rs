@@ -12,11 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::journal::Journal;
-use crate::data::{Dataset, Targets, Values};
+use crate::data::{Dataset, Targets};
 use crate::{Error, Result, files};
 
 const MAGIC: &[u8] = b"motenetC";
 const VERSION: u8 = 1;
+/// Room for four floats for each of the most weights that there may be.
+const MAX_BYTES: u64 = 2 << 30;
 const START_AGAIN: &str = "leave out --resume to start again";
 
 /// Everything that a run's future depends on.
@@ -49,15 +51,11 @@ impl Fingerprint {
         let scaling = [&data.interface.input_scaling, &data.interface.output_scaling]
             .map(|scaling| bytemuck::cast_slice(scaling));
         let splits = [&data.train, &data.validation].into_iter().flat_map(|samples| {
-            let values: &[u8] = match &samples.values {
-                Values::Bytes(values) => values,
-                Values::Floats(values) => bytemuck::cast_slice(values),
-            };
             let targets: &[u8] = match &samples.targets {
                 Targets::Classes(classes) => bytemuck::cast_slice(classes),
                 Targets::Quantities(quantities) => bytemuck::cast_slice(quantities),
             };
-            [values, targets]
+            [samples.values.bytes(), targets]
         });
         Self {
             data: crc(splits.chain(scaling)),
@@ -78,7 +76,7 @@ impl Checkpoint<'_> {
 
     /// Reads a checkpoint, which must be of the run that `now` describes.
     pub fn load(path: &Path, now: Fingerprint) -> Result<Self> {
-        let bytes = files::read(path).map_err(|error| error.fix(START_AGAIN))?;
+        let bytes = files::read_at_most(path, MAX_BYTES).map_err(|error| error.fix(START_AGAIN))?;
         let checkpoint = Self::parse(&bytes).map_err(|cause| refuse(path, cause))?;
         let then = checkpoint.fingerprint;
         let changes = [
@@ -106,7 +104,8 @@ impl Checkpoint<'_> {
         if crc([body]) != u32::from_le_bytes(*stored) {
             return Err(DAMAGED);
         }
-        postcard::from_bytes(body.get(MAGIC.len() + 1..).ok_or(DAMAGED)?).map_err(|_| DAMAGED)
+        let contents = body.get(MAGIC.len() + 1..).and_then(|rest| postcard::from_bytes(rest).ok());
+        contents.filter(|checkpoint: &Self| checkpoint.journal.is_sound()).ok_or(DAMAGED)
     }
 }
 

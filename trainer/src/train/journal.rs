@@ -39,6 +39,14 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    /// Whether a run could have written it.
+    pub fn is_sound(&self) -> bool {
+        let steps = self.history.iter().map(|record| record.step);
+        (0.0..f64::from(u32::MAX)).contains(&self.seconds)
+            && steps.chain([self.step]).is_sorted()
+            && self.setbacks <= self.step
+    }
+
     pub fn stepped(&mut self, loss: f32, seconds: f64) {
         if self.step == 0 {
             self.losses.0 = loss;
@@ -50,7 +58,7 @@ impl Journal {
 
     /// Adds a point to the curves, and gives its loss.
     pub fn record(&mut self, validation: Option<Validation>) -> f32 {
-        let steps = self.step.saturating_sub(self.history.last().map_or(0, |record| record.step));
+        let steps = self.step - self.history.last().map_or(0, |record| record.step);
         let loss = (std::mem::take(&mut self.losses.1) / steps as f64) as f32;
         self.history.push(Record { step: self.step, loss, validation });
         loss
@@ -58,7 +66,7 @@ impl Journal {
 
     /// Keeps `parameters` if their validation loss is the lowest yet.
     pub fn compare(&mut self, loss: f32, parameters: &[f32]) {
-        self.setbacks = self.setbacks.saturating_add(1);
+        self.setbacks += 1;
         if self.best.as_ref().is_none_or(|(best, _)| loss < *best) {
             (self.best, self.setbacks) = (Some((loss, parameters.to_vec())), 0);
         }

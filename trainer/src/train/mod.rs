@@ -57,7 +57,7 @@ impl Default for Options {
 impl Options {
     fn threads(&self) -> usize {
         match self.threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            0 => rayon::current_num_threads(),
             threads => threads,
         }
     }

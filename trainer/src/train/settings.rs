@@ -7,6 +7,7 @@ use motenet_core::train::Method;
 use serde::{Deserialize, Serialize};
 
 use super::Augment;
+use crate::limits::MAX_SAMPLES;
 
 /// The most steps in a run.
 const MAX_STEPS: usize = 1_000_000_000;
@@ -150,7 +151,7 @@ impl Settings {
                 size(self.learning_rate) && self.learning_rate > 0.0,
                 "must be a number above 0",
             ),
-            ("batch", count(Some(self.batch)), COUNT),
+            ("batch", (1..=MAX_SAMPLES).contains(&self.batch), "must be from 1 to 20,000,000"),
             ("epochs", count(self.epochs), COUNT),
             ("steps", count(self.steps), COUNT),
             ("patience", count(self.patience), COUNT),

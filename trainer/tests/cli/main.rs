@@ -2,6 +2,8 @@
 
 mod export;
 mod import;
+#[cfg(target_os = "linux")]
+mod limits;
 mod long_runs;
 mod manual;
 mod models;
@@ -12,5 +14,7 @@ mod recipes;
 mod serial;
 mod sim;
 mod stored;
+#[cfg(target_os = "linux")]
+mod streams;
 mod support;
 mod usage;

@@ -52,6 +52,15 @@ impl Folder {
         command
     }
 
+    /// Runs a command to its end, after the shell's commands in `setup`, such as `ulimit`.
+    #[cfg(target_os = "linux")]
+    #[track_caller]
+    pub fn run_after(&self, setup: &str, line: &str) -> Finished {
+        let script = format!("{setup}; exec \"$0\" {line}");
+        let arguments = ["-c", &script, env!("CARGO_BIN_EXE_motenet")];
+        Finished::of(Command::new("sh").current_dir(self.0.path()).args(arguments))
+    }
+
     /// Runs a command to its end.
     #[track_caller]
     pub fn run(&self, line: &str) -> Finished {

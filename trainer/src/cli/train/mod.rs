@@ -3,6 +3,7 @@
 mod progress;
 mod summary;
 
+use std::error::Error as _;
 use std::path::{Path, PathBuf};
 
 use super::target::spinner;
@@ -76,7 +77,13 @@ impl Job {
     pub fn prepare(args: Args) -> Result<Self> {
         if let Some(threads) = args.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
-            pool.build_global().map_err(Error::new)?;
+            // An error with no source says that a cap on memory has chosen the threads already.
+            if let Some(error) = pool.build_global().err().filter(|error| error.source().is_some())
+            {
+                return Err(
+                    Error::new(format!("cannot start threads: {error}")).fix("lower --threads")
+                );
+            }
         }
         let mut recipe = Recipe::load(&args.recipe)?;
         recipe.data.path = args.data.clone().unwrap_or(recipe.data.path);

@@ -8,8 +8,12 @@ use std::io::{self, Read};
 
 use motenet_core::model::{MAX_VALUES, Shape};
 
+use super::Values;
 use super::answers::{Answers, Names};
-use super::{Values, stream};
+use crate::limits::{self, MAX_OUTPUTS};
+
+/// An array gets its full memory only once its file has shown this much of it.
+const TRIAL_BYTES: usize = 1 << 20;
 
 /// An array, whatever the byte order and layout of its file.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,9 +68,14 @@ impl Array {
         if size == 0 {
             return Err(io::Error::other(format!("its array, of shape {dims:?}, is empty")));
         }
+        limits::check_bytes(size)?;
         let mut bytes = Vec::new();
-        stream::reserve(&mut bytes, size)?;
-        let found = file.by_ref().take(size as u64).read_to_end(&mut bytes)?;
+        let mut values = file.by_ref().take(size as u64);
+        if values.by_ref().take(TRIAL_BYTES as u64).read_to_end(&mut bytes)? == TRIAL_BYTES {
+            limits::reserve(&mut bytes, size - TRIAL_BYTES)?;
+            values.read_to_end(&mut bytes)?;
+        }
+        let found = bytes.len();
         if found < size {
             return Err(io::Error::other(format!(
                 "it is cut short: shape {dims:?} needs {size} bytes, and only {found} are there"
@@ -112,12 +121,13 @@ impl Array {
     }
 
     /// The same values with their axes reordered: new axis `i` is old axis `axes[i]`.
-    fn transposed(self, axes: &[usize]) -> Self {
+    fn transposed(self, axes: &[usize]) -> io::Result<Self> {
         let size = self.scalar.bytes();
         let stride = |&axis: &usize| self.dims[axis + 1..].iter().product::<usize>() * size;
         let strides: Vec<usize> = axes.iter().map(stride).collect();
         let dims: Vec<usize> = axes.iter().map(|&axis| self.dims[axis]).collect();
-        let mut bytes = Vec::with_capacity(self.bytes.len());
+        let mut bytes = Vec::new();
+        limits::reserve(&mut bytes, self.bytes.len())?;
         let (mut position, mut offset) = (vec![0; dims.len()], 0);
         for _ in 0..self.len() {
             bytes.extend_from_slice(&self.bytes[offset..][..size]);
@@ -130,11 +140,11 @@ impl Array {
                 offset -= std::mem::take(&mut position[axis]) * strides[axis];
             }
         }
-        Self { dims, bytes, ..self }
+        Ok(Self { dims, bytes, ..self })
     }
 
     /// The same samples with their first axis moved last, for those that put channels first.
-    fn channels_last(self) -> Self {
+    fn channels_last(self) -> io::Result<Self> {
         let axes: Vec<usize> = [0].into_iter().chain(2..self.dims.len()).chain([1]).collect();
         self.transposed(&axes)
     }
@@ -166,14 +176,15 @@ impl Array {
 
     /// Takes the array as one input of this shape, or as one to a row.
     pub(super) fn into_inputs(mut self, shape: Shape) -> io::Result<Values> {
+        limits::check_samples(self.len() / shape.values())?;
         if self.arrange(shape)? == Layout::ChannelsFirst {
-            self = self.channels_last();
+            self = self.channels_last()?;
         }
         if self.scalar == Scalar::Unsigned(1) {
             return Ok(Values::Bytes(self.bytes));
         }
         let mut floats = Vec::new();
-        stream::reserve(&mut floats, self.len())?;
+        limits::reserve(&mut floats, self.len())?;
         for index in 0..self.len() {
             floats.push(self.finite(index)?);
         }
@@ -222,6 +233,12 @@ impl Array {
     /// Takes each row as one answer: a name, a number, a one-hot row or several quantities.
     fn into_answers(self) -> io::Result<Answers> {
         let each = self.len() / self.dims.first().unwrap_or(&1);
+        limits::check_samples(self.len() / each)?;
+        if each > MAX_OUTPUTS {
+            return Err(io::Error::other(format!(
+                "a sample may have at most {MAX_OUTPUTS} answers"
+            )));
+        }
         if self.scalar.is_text() && each == 1 {
             let mut names = Names::default();
             for bytes in self.bytes.chunks_exact(self.scalar.bytes()) {
@@ -234,8 +251,11 @@ impl Array {
             }
             return Ok(Answers::Names(names));
         }
-        let values = (0..self.len()).map(|index| self.finite(index).map(|_| self.number(index)));
-        let values: Vec<f64> = values.collect::<io::Result<_>>()?;
+        let mut values = Vec::new();
+        limits::reserve(&mut values, self.len())?;
+        for index in 0..self.len() {
+            values.push(self.finite(index).map(|_| self.number(index))?);
+        }
         let hot = |row: &[f64]| {
             let is_one_hot = row.iter().filter(|&&value| value != 0.0).count() == 1;
             row.iter().position(|&value| value == 1.0 && is_one_hot).map(|class| class as f64)

@@ -8,7 +8,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBu
 
 use super::{Array, Layout, Scalar};
 use crate::data::stream;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, limits};
 
 pub(in crate::data) const MAGIC: &[u8] = b"\x93NUMPY";
 /// A plain array's header is 128 bytes or so.
@@ -43,7 +43,9 @@ pub fn read_tensors(path: &Path, shape: Shape, element: Element) -> Result<Vec<u
     if element != Element::F32 && matches!(array.scalar, Scalar::Float(_)) {
         return Err(refuse(format!("it holds floats; the model's input is {}", element.name())));
     }
-    let mut bytes = Vec::with_capacity(array.len() * element.bytes());
+    let mut bytes = Vec::new();
+    limits::reserve(&mut bytes, array.len() * element.bytes())
+        .map_err(|error| Error::in_file(path, error))?;
     for index in 0..array.len() {
         match array.finite(index).map_err(|error| Error::in_file(path, error))? {
             value if !range.contains(&value) => {
@@ -92,7 +94,7 @@ pub(in crate::data) fn parse(mut file: impl Read) -> io::Result<Array> {
         Order::C => Array::read(file, sizes.collect(), scalar, big_endian)?,
         Order::Fortran => {
             let reversed: Vec<usize> = (0..sizes.len()).rev().collect();
-            Array::read(file, sizes.rev().collect(), scalar, big_endian)?.transposed(&reversed)
+            Array::read(file, sizes.rev().collect(), scalar, big_endian)?.transposed(&reversed)?
         }
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! Names say which array is which, as in `x_train`, `y` or `t10k-labels-idx1-ubyte`.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use super::{Array, Scalar, idx, npy};
 use crate::data::answers::Answers;
 use crate::data::split::Part;
 use crate::data::{Found, Values, folders, names, stream};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The arrays of one data set.
 pub struct Set {
@@ -31,7 +32,7 @@ struct Member {
     family: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Role {
     Inputs,
     Answers,
@@ -47,38 +48,43 @@ pub fn read_file(path: &Path) -> Result<Array> {
     if !idx::is_idx(&stream::magic(path)?) {
         return npy::read(path);
     }
-    let array = idx::parse(stream::open(path)?).map_err(|error| Error::in_file(path, error))?;
     let is_emnist = folders::name(path).to_lowercase().starts_with("emnist");
-    Ok(if is_emnist && array.dims.len() == 3 { array.transposed(&[0, 2, 1]) } else { array })
+    let upright = |array: Array| match is_emnist && array.dims.len() == 3 {
+        true => array.transposed(&[0, 2, 1]),
+        false => Ok(array),
+    };
+    idx::parse(stream::open(path)?).and_then(upright).map_err(|error| Error::in_file(path, error))
 }
 
 impl Member {
     fn new(file: &Path, entry: Option<&str>) -> Option<Self> {
         let mut words = names::words(&entry.map_or_else(|| folders::name(file), String::from));
-        let mut take = |known: &[&str]| {
+        let take = |words: &mut Vec<String>, known: &[&str]| {
             let index = words.iter().position(|word| known.contains(&word.as_str()));
             index.map(|index| words.remove(index)).is_some()
         };
         // `np.savez` numbers the arrays that it is given no names for.
-        let role = if take(&["y", "labels", "label", "targets", "target"]) {
+        let role = if take(&mut words, &["y", "labels", "label", "targets", "target"]) {
             Role::Answers
-        } else if take(&["x", "images", "imgs", "features", "inputs", "data", "samples"]) {
+        } else if take(
+            &mut words,
+            &["x", "images", "imgs", "features", "inputs", "data", "samples"],
+        ) {
             Role::Inputs
         } else {
+            words.clear();
             match entry? {
                 "arr_0.npy" => Role::Inputs,
                 "arr_1.npy" => Role::Answers,
                 _ => return None,
             }
         };
-        if take(&["names", "mapping"]) {
+        if take(&mut words, &["names", "mapping"]) {
             return None;
         }
         let part = words.iter().find_map(|word| Part::named(word));
-        let is_format = |word: &str| {
-            word.starts_with("idx")
-                || ["ubyte", "int", "gz", "npy", "arr", "0", "1"].contains(&word)
-        };
+        let is_format =
+            |word: &str| word.starts_with("idx") || ["ubyte", "int", "gz", "npy"].contains(&word);
         words.retain(|word| Part::named(word).is_none() && !is_format(word));
         Some(Self { file: file.into(), entry: entry.map(String::from), role, part, family: words })
     }
@@ -96,7 +102,7 @@ impl Member {
         let mut unpack = || {
             let entry = archive.by_name(entry)?;
             let size = entry.size();
-            stream::check_packing(entry.compressed_size(), size)?;
+            stream::check_packing(entry.compressed_size().min(self.file.metadata()?.len()), size)?;
             npy::parse(entry.take(size.saturating_add(1)))
         };
         unpack().map_err(|error| self.error(error))
@@ -141,8 +147,7 @@ impl Set {
 
     /// An array and those beside it that are named like it.
     pub fn around(path: &Path) -> Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let mut members = Self::members(&folders::list(folder.unwrap_or(Path::new(".")))?.files);
+        let mut members = Self::members(&folders::list(files::folder_of(path))?.files);
         let named = Member::new(path, None);
         members.retain(|member| named.as_ref().is_some_and(|named| named.family == member.family));
         Self::new(path, members)
@@ -157,7 +162,8 @@ impl Set {
 
     fn new(path: &Path, mut members: Vec<Member>) -> Result<Self> {
         // A file beside its own packed copy counts once.
-        members.dedup_by(|b, a| (a.role, a.part, &a.family) == (b.role, b.part, &b.family));
+        let mut seen = HashSet::new();
+        members.retain(|member| seen.insert((member.role, member.part, member.family.clone())));
         let inputs = || members.iter().filter(|member| member.role == Role::Inputs);
         let Some(first) = inputs().next() else {
             return Err(Error::in_file(path, "no array is named as inputs or labels are")

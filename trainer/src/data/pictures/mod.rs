@@ -1,5 +1,6 @@
 //! PNG and JPEG files, and what makes them a model's input.
 
+mod decode;
 mod grid;
 mod handwriting;
 mod ink;
@@ -7,25 +8,24 @@ pub(super) mod recognise;
 
 use std::path::Path;
 
+use image::DynamicImage;
 use image::imageops::FilterType;
-use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, ImageResult, Limits};
 use motenet_core::meaning::{Scaling, Source};
 use motenet_core::model::Shape;
 
 use super::answers::{Answers, Names};
 use super::folders::{ClassFile, read_each};
-use super::{Found, Options, Values, stream};
+use super::{Found, Options, Values};
 use crate::network::Interface;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The extensions of pictures in a folder. Those that cannot be read are refused, not passed over.
 pub(super) const EXTENSIONS: [&str; 10] =
     ["png", "jpg", "jpeg", "jfif", "bmp", "gif", "tif", "tiff", "webp", "heic"];
 /// The longer side that pictures are reduced to, unless a size is given.
 const USUAL_SIDE: usize = 32;
-/// Twice the largest phone cameras' pictures.
-const MAX_PICTURE_BYTES: u64 = 384 << 20;
+/// The pixels that threads read before they are joined to the rest.
+const BATCH_BYTES: usize = 16 << 20;
 
 /// A picture as a model's raw input.
 pub(super) struct Prepared {
@@ -41,68 +41,26 @@ pub(super) fn is_picture(magic: &[u8]) -> bool {
         && !magic.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'))
 }
 
-fn decoder(path: &Path) -> ImageResult<impl ImageDecoder> {
-    let decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(MAX_PICTURE_BYTES);
-    limits.reserve(decoder.total_bytes())?;
-    Ok(decoder)
-}
-
-/// Reads a picture the right way up, and says whether it had to be turned.
-fn open(path: &Path) -> Result<(DynamicImage, bool)> {
-    let decode = || {
-        let mut decoder = decoder(path)?;
-        let orientation = decoder.orientation()?;
-        let mut picture = DynamicImage::from_decoder(decoder)?;
-        picture.apply_orientation(orientation);
-        Ok((picture, orientation != Orientation::NoTransforms))
-    };
-    decode().map_err(|error| unreadable(path, error))
-}
-
-/// A picture's height and width when it is the right way up, from its header alone.
-fn upright_size(path: &Path) -> ImageResult<[usize; 2]> {
-    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    let mut decoder = decoder(path)?;
-    let (width, height) = decoder.dimensions();
-    let size = match decoder.orientation()? {
-        Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH => [width, height],
-        _ => [height, width],
-    };
-    Ok(size.map(|side| side as usize))
-}
-
-fn unreadable(path: &Path, error: ImageError) -> Error {
-    match error {
-        ImageError::Unsupported(_) => {
-            Error::in_file(path, "it is not a PNG or JPEG picture").fix("save it as one of those")
-        }
-        ImageError::Limits(_) => {
-            let most = MAX_PICTURE_BYTES >> 20;
-            Error::in_file(path, format!("its pixels need over {most} MiB")).fix("make it smaller")
-        }
-        error => Error::in_file(path, format!("the picture cannot be read: {error}")),
-    }
-}
-
 /// Reads a picture and prepares it as the model asks.
 pub(super) fn prepare(path: &Path, shape: Shape, source: Source) -> Result<Prepared> {
     if shape.height == 1 || ![1, 3].contains(&shape.channels) {
         let cause = format!("it is a picture, but the model takes {shape} values");
         return Err(Error::in_file(path, cause).fix("give it a CSV file or a .npy array"));
     }
-    let (picture, turned) = open(path)?;
-    let mut steps = Vec::from_iter(turned.then(|| "turned upright".to_owned()));
-    let pixels = match source {
-        Source::Handwriting if shape.channels == 1 => {
-            handwriting::prepare(picture, shape, &mut steps).ok_or_else(|| {
-                Error::in_file(path, "the picture is blank: there is no writing to be found in it")
-                    .fix("write one character, in ink that stands out from the paper")
-            })?
+    let mut steps = Vec::new();
+    let pixels = decode::with(path, |picture, turned| {
+        steps.extend(turned.then(|| "turned upright".to_owned()));
+        match source {
+            Source::Handwriting if shape.channels == 1 => {
+                handwriting::prepare(picture, shape, &mut steps)
+            }
+            _ => Some(resize(picture, shape, &mut steps)),
         }
-        _ => resize(picture, shape, &mut steps),
-    };
+    })?;
+    let pixels = pixels.ok_or_else(|| {
+        Error::in_file(path, "the picture is blank: there is no writing to be found in it")
+            .fix("write one character, in ink that stands out from the paper")
+    })?;
     Ok(Prepared { pixels, steps })
 }
 
@@ -115,8 +73,8 @@ fn resize(mut picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> V
     if (width, height) != (new_width, new_height) {
         steps.push(format!("resized from {width}x{height} to {new_width}x{new_height}"));
         // Averaging blocks is quick, and a few times the final size it loses nothing.
-        if width > 4 * new_width && height > 4 * new_height {
-            picture = picture.thumbnail_exact(4 * new_width, 4 * new_height);
+        if width > 4 * new_width || height > 4 * new_height {
+            picture = picture.thumbnail_exact(width.min(4 * new_width), height.min(4 * new_height));
         }
         picture = picture.resize_exact(new_width, new_height, FilterType::Triangle);
     }
@@ -158,11 +116,13 @@ pub(super) fn for_training(files: &[ClassFile], options: &Options) -> Result<Fou
     let [height, width] = options.size.map_or_else(|| usual_size(files), Ok)?;
     let channels = if options.colour == Some(false) { 1 } else { 3 };
     let mut shape = Shape::image(height, width, channels);
-    let mut pixels =
-        read_all(files, shape, |path| Ok(resize(open(path)?.0, shape, &mut Vec::new())))?;
+    let resized = |picture, _| resize(picture, shape, &mut Vec::new());
+    let mut pixels = read_all(files, shape, |path| decode::with(path, resized))?;
     let is_grey = |&[red, green, blue]: &[u8; 3]| red == green && green == blue;
     if options.colour.is_none() && pixels.as_chunks().0.iter().all(is_grey) {
-        pixels = pixels.iter().copied().step_by(3).collect();
+        let mut channel = (0..3).cycle();
+        pixels.retain(|_| channel.next() == Some(0));
+        pixels.shrink_to_fit();
         shape.channels = 1;
     }
     let mut found = labelled(files, shape, pixels.into());
@@ -183,10 +143,10 @@ fn read_all(
     read: impl Fn(&Path) -> Result<Vec<u8>> + Sync + Send,
 ) -> Result<Vec<u8>> {
     let mut pixels = Vec::new();
-    stream::reserve(&mut pixels, files.len().saturating_mul(shape.values())).map_err(|error| {
+    limits::reserve(&mut pixels, files.len().saturating_mul(shape.values())).map_err(|error| {
         Error::new(format!("the pictures cannot be loaded: {error}")).fix("give a smaller `size`")
     })?;
-    for files in files.chunks(1024) {
+    for files in files.chunks((BATCH_BYTES / shape.values()).max(1)) {
         read_each(files, |file| read(&file.path))?.iter().for_each(|one| pixels.extend(one));
     }
     Ok(pixels)
@@ -201,7 +161,7 @@ fn labelled(files: &[ClassFile], shape: Shape, values: Values) -> Found {
 
 /// The middling height and width of some of the pictures, reduced if they are large.
 fn usual_size(files: &[ClassFile]) -> Result<[usize; 2]> {
-    let size = |file: &ClassFile| upright_size(&file.path).map_err(|e| unreadable(&file.path, e));
+    let size = |file: &ClassFile| decode::upright_size(&file.path);
     let sizes = files.iter().step_by(files.len().div_ceil(100)).map(size);
     let sizes: Vec<[usize; 2]> = sizes.collect::<Result<_>>()?;
     let size = [0, 1].map(|axis| {

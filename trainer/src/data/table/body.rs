@@ -8,9 +8,9 @@ use super::blocks::Rows;
 use super::head::is_remark;
 use super::number::{self, Mark};
 use super::{Column, Table, no_rows};
-use crate::data::answers::{Answers, Names};
+use crate::data::answers::{Answers, MAX_CLASSES, Names, too_many_classes};
 use crate::data::{Values, names};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The chosen columns of some rows.
 #[derive(Default)]
@@ -27,9 +27,11 @@ pub struct Body {
 /// The column of answers.
 #[derive(Clone, Copy)]
 pub struct Label {
-    pub column: usize,
+    column: usize,
     /// Whether every answer must be a number.
-    pub is_number: bool,
+    is_number: bool,
+    /// Whether `NA` is a class, and not R's mark for a missing value.
+    has_na: bool,
 }
 
 /// What is wrong with a row.
@@ -41,7 +43,7 @@ struct Fault {
 }
 
 impl Table {
-    /// Reads these columns of every row.
+    /// Reads these columns of every row, or until the labels are too many to be classes.
     pub fn read(&mut self, inputs: &[usize], label: Option<Label>) -> Result<Body> {
         let mut all = Body { lines: self.lines_above, ..Body::default() };
         loop {
@@ -63,12 +65,15 @@ impl Table {
             let bodies: Vec<_> = blocks.par_iter().map(|block| reader.block(block)).collect();
             for body in bodies {
                 let body = body.map_err(|fault| self.error(all.lines, fault))?;
-                all.values
-                    .append(body.values)
+                limits::check_samples((all.values.len() + body.values.len()) / inputs.len())
+                    .and_then(|()| all.values.append(body.values))
                     .map_err(|error| Error::in_file(&self.path, error))?;
                 all.words.append(&body.words);
                 all.numbers.extend(body.numbers);
                 all.lines += body.lines;
+                if all.words.distinct.len() > MAX_CLASSES {
+                    return Ok(all);
+                }
             }
         }
     }
@@ -85,21 +90,32 @@ impl Table {
         // `true` is a number as an input, but a better name for a class than `1`.
         let number =
             |word: &String| number::parse(word, mark).filter(|_| word.contains(char::is_numeric));
+        let is_code =
+            |word: &&String| word.len() == 2 && word.bytes().all(|b| b.is_ascii_uppercase());
+        let label =
+            Label { column, is_number: false, has_na: seen.iter().filter(is_code).count() > 2 };
         let is_varied = seen.iter().filter_map(number).count() > 100;
         if task == Some(Task::Regress) || task.is_none() && is_varied {
-            let body = self.read(inputs, Some(Label { column, is_number: true }))?;
+            let body = self.read(inputs, Some(Label { is_number: true, ..label }))?;
             return Ok((body.values, Answers::Numbers { titles, values: body.numbers }));
         }
-        let Body { values, words, .. } =
-            self.read(inputs, Some(Label { column, is_number: false }))?;
+        let Body { values, words, .. } = self.read(inputs, Some(label))?;
         let numbers: Vec<Option<f64>> = words.distinct.iter().map(number).collect();
         let answers: Vec<f64> =
             words.codes.iter().filter_map(|&code| numbers[code as usize]).collect();
-        match words.codes.len() - answers.len() {
-            0 => Ok((values, Answers::Numbers { titles, values: answers })),
-            // A stray word among numbers is a fault and not a class. Reading again finds its row.
-            1 | 2 if task.is_none() && answers.len() > 2 => {
-                Self::open(&self.path)?.read_labelled(inputs, column, Some(Task::Regress))
+        let strays = words.codes.len() - answers.len();
+        let are_too_many = words.distinct.len() > MAX_CLASSES;
+        // A stray word among numbers is a fault and not a class. Reading again finds its row.
+        if task.is_none() && answers.len() > 2 && strays <= 2 && (strays > 0 || are_too_many) {
+            return Self::open(&self.path)?.read_labelled(inputs, column, Some(Task::Regress));
+        }
+        match strays {
+            _ if are_too_many => Err(too_many_classes(&self.path)),
+            0 => {
+                let numbers = Answers::Numbers { titles, values: answers };
+                let are_codes = words.distinct.iter().any(|word| names::is_padded(word))
+                    && task.unwrap_or_else(|| numbers.likely_task()) == Task::Classify;
+                Ok((values, if are_codes { Answers::Names(words) } else { numbers }))
             }
             _ => Ok((values, Answers::Names(words))),
         }
@@ -170,13 +186,14 @@ impl Reader<'_> {
                 cell => self.number(cell, column)? as f32,
             });
         }
-        let Some(Label { column, is_number }) = self.label else { return Ok(()) };
+        let Some(Label { column, is_number, has_na }) = self.label else { return Ok(()) };
         let cell = cells.get(column).unwrap_or_default();
         if is_number {
             body.numbers.push(self.number(cell, column)?);
             return Ok(());
         }
         match text(cell, column)? {
+            "NA" if has_na => body.words.push("NA"),
             word if number::is_missing(word) => return Err(not_a_number(word, column)),
             word if word.is_ascii() => body.words.push(word),
             word => body.words.push(&word.replace('\u{a0}', " ")),

@@ -29,7 +29,7 @@ pub struct Column {
     pub seen: HashSet<String>,
     /// Whether any value recurs in its first rows.
     pub repeats: bool,
-    /// Whether its first rows, ten or more, rise in even steps.
+    /// Whether its first rows keep rising: ten or more in even steps, or thirty in any.
     is_ramp: bool,
 }
 
@@ -69,7 +69,8 @@ impl Column {
         let kind = if cells.is_empty() { Kind::Empty } else { kind(&name, mark, &cells) };
         let repeats = seen.len() < cells.len();
         let numbers = Vec::from_iter(cells.iter().filter_map(|cell| number::parse(cell, mark)));
-        let is_ramp = numbers.len() >= 10 && rises_evenly(&numbers);
+        let is_ramp = numbers.len() >= 10 && rises_evenly(&numbers)
+            || numbers.len() >= 30 && numbers.is_sorted() && 2 * seen.len() > numbers.len();
         let seen = seen.into_iter().map(String::from).collect();
         Self { name, kind, mark, seen, repeats, is_ramp }
     }
@@ -149,16 +150,23 @@ impl Table {
         const TAGS: [&str; 7] =
             ["label", "class", "activity", "gesture", "subject", "user", "participant"];
         let mut table = Self::open(path)?;
-        let numbers = table.columns.iter_mut().enumerate();
-        for (at, column) in numbers.filter(|(_, column)| column.kind == Kind::Numbers) {
+        table.find_clock();
+        for column in table.columns.iter_mut().filter(|column| column.kind == Kind::Numbers) {
             let is_tag = names::words(&column.name).last().is_some_and(|w| TAGS.contains(&&**w));
-            if at == 0 && column.is_ramp {
-                column.kind = Kind::Time;
-            } else if is_tag && column.seen.len() == 1 {
+            if is_tag && column.seen.len() == 1 {
                 column.kind = Kind::Id;
             }
         }
         Ok(table)
+    }
+
+    /// Among readings, takes a first column that keeps rising for their clock, whatever its name.
+    pub(super) fn find_clock(&mut self) {
+        if let [first @ Column { kind: Kind::Numbers, is_ramp: true, .. }, _, ..] =
+            &mut self.columns[..]
+        {
+            first.kind = Kind::Time;
+        }
     }
 
     /// The column of this name.
@@ -170,7 +178,8 @@ impl Table {
     pub fn require(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| {
             let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
-            let likeness = |other: &&str| strsim::jaro_winkler(name, other);
+            let likeness =
+                |other: &&str| strsim::jaro_winkler(&names::shown(name), &names::shown(other));
             let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
             let listed = names::listed(&names);
             let fix = match closest.filter(|closest| likeness(closest) > 0.9) {
@@ -184,7 +193,8 @@ impl Table {
         })
     }
 
-    /// The likeliest of `candidates` to hold the answers: one named so, the only one of words, or
+    /// The likeliest of `candidates` to hold the answers: one named so, or like `gesture_label`,
+    /// the only one of words, or
     /// else the last.
     pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
         let named = candidates.iter().rfind(|&&at| names_the_label(&self.columns[at].name));
@@ -196,7 +206,8 @@ impl Table {
             [first, .., last] if self.is_label_first(*first, *last) => Some(first),
             _ => usable.last(),
         };
-        named.or(only_worded).or(at_an_end).copied()
+        let ends_so = |at: &&usize| matches!(&names::words(&self.columns[**at].name)[..], [.., last] if last == "label" || last == "target");
+        named.or(usable.iter().rfind(ends_so)).or(only_worded).or(at_an_end).copied()
     }
 
     fn may_be_label(&self, at: usize) -> bool {

@@ -17,6 +17,9 @@ impl Table {
             Some(name) => self.require(name)?,
             None => self.likely_label(&self.all_but(&ignored)).ok_or_else(|| self.no_label())?,
         };
+        if options.window.is_some() {
+            self.find_clock();
+        }
         let mut choice = self.choose_inputs(Some(label), options)?;
         self.sort_numbered(&mut choice.inputs);
         let (values, answers) =
@@ -35,6 +38,10 @@ impl Table {
         let inputs = self.match_inputs(interface, width)?;
         let others = self.all_but(&inputs);
         let label = self.answers_among(interface, &others)?;
+        if interface.task == Task::Classify {
+            // A few rows may not show that `NA` is one code among others.
+            self.columns[label].seen.extend(interface.labels.iter().cloned());
+        }
         let (values, answers) = self.read_labelled(&inputs, label, Some(interface.task))?;
         Ok(Found::new(Shape::vector(width), values, answers))
     }

@@ -92,9 +92,18 @@ fn damaged_and_absurd_arrays_are_refused() {
     assert_refused(read(idx_file(8, &[2, 3], &[0; 5])), "cut short");
     assert_refused(read(idx_file(8, &[2, 0], &[])), "is empty");
     let bomb = [gzip(&idx_file(8, &[1000, 1024, 1024], &[])), gzip(&[0; 1 << 20]).repeat(1000)];
-    assert_refused(read(bomb.concat()), "unpacks to over 200 times");
+    assert_refused(read(bomb.concat()), "unpacks to over 100 times");
     let whole = npy_file("<i2", "True", "2, 2", &[1; 8]);
     (0..whole.len()).for_each(|end| assert!(read(whole[..end].to_vec()).is_err()));
+}
+
+#[test]
+fn numbered_arrays_are_not_taken_for_copies_of_one() {
+    let folder = Folder::new();
+    for name in ["x_0.npy", "x_1.npy", "y_0.npy", "y_1.npy"] {
+        folder.write(name, npy_file("|u1", "False", "4,", &[0, 1, 0, 1]));
+    }
+    assert_refused(load(&Options::new(folder.path()), 1), "several data sets");
 }
 
 #[test]

@@ -16,6 +16,29 @@ fn generated(header: &str, count: usize, row: impl Fn(usize) -> String) -> Strin
 }
 
 #[test]
+fn codes_keep_their_zeros_and_na_may_be_one() {
+    let labels = |codes: [&str; 3]| {
+        let text =
+            generated("x,region", 30, |row| format!("{}.5,{}", row * 7 % 11, codes[row % 3]));
+        table(text).map(|loaded| loaded.dataset.interface.labels)
+    };
+    assert_eq!(labels(["01", "001", "0001"]).unwrap(), ["0001", "001", "01"]);
+    assert_eq!(labels(["1", "1.0", "2"]).unwrap(), ["1", "2"]);
+    assert_eq!(labels(["NA", "EU", "AS"]).unwrap(), ["AS", "EU", "NA"]);
+    assert_refused(labels(["NA", "cat", "dog"]), "the value is missing (`NA`)");
+}
+
+#[test]
+fn a_logs_clock_is_left_out_and_its_label_is_found_by_its_last_word() {
+    let row = |row: usize| format!("{},{},{}.5", row * 20 + row % 7 * 2, row / 100, row * 7 % 11);
+    let folder = Folder::new();
+    let path = folder.write("log.csv", generated("tick,gesture_label,x", 200, row));
+    let loaded = load(&Options { window: Some(8), ..Options::new(path) }, 1).unwrap();
+    assert_eq!(loaded.label.as_deref(), Some("gesture_label"));
+    assert_eq!(loaded.dataset.interface.columns, ["x"]);
+}
+
+#[test]
 fn a_table_as_people_save_it_gives_the_clean_values() {
     let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t"));
     let utf16: Vec<u8> = utf16.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -200,7 +223,7 @@ fn a_table_of_pixels_is_a_picture_and_a_wide_table_is_not() {
 fn a_gzip_bomb_is_refused() {
     assert_refused(table(gzip(&[b'\n'; 1 << 20]).repeat(4000)), "it is empty");
     let rows = gzip(&format!("1,{}\n", "a".repeat(1 << 12)).repeat(256).into_bytes());
-    assert_refused(table(rows.repeat(4000)), "unpacks to over 200 times its size");
+    assert_refused(table(rows.repeat(4000)), "unpacks to over 100 times its size");
     assert_refused(table(gzip(&[b'1'; 1 << 20]).repeat(4000)), "a row is over 8 MiB");
 }
 

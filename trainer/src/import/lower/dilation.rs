@@ -145,7 +145,12 @@ impl<'a> Lowering<'a> {
         chain
     }
 
-    fn start(&self, operator: &Operator, channels: usize, dilation: [usize; 2]) -> Result<Pattern> {
+    fn start(
+        &mut self,
+        operator: &Operator,
+        channels: usize,
+        dilation: [usize; 2],
+    ) -> Result<Pattern> {
         if !matches!(operator.name, "CONV_2D" | "DEPTHWISE_CONV_2D") {
             return Err(stray());
         }

@@ -50,6 +50,9 @@ pub fn lower<'a>(graph: &'a Graph<'a>, input: Option<Shape>) -> crate::Result<Im
         }
         started => started?,
     };
+    let read = graph.operators.iter().flat_map(|operator| operator.inputs.iter().flatten());
+    let values = read.map(|&id| graph.tensors[id].stored_values());
+    lowering.builder.count_weights(values.fold(0, usize::saturating_add))?;
     let mut causes = Vec::new();
     for (position, operator) in graph.operators.iter().enumerate() {
         match lowering.apply(position, operator) {

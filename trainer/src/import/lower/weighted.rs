@@ -1,7 +1,7 @@
 //! Convolutions and fully connected layers.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Element, Layer, MAX_WEIGHTS, Op, Padding, Shape, Window};
+use motenet_core::model::{Element, Layer, Op, Padding, Shape, Window};
 
 use super::view::{Margins, Value, View, count};
 use super::window::{along_a_row, pair, picture, slid, window};
@@ -70,7 +70,11 @@ impl Lowering<'_> {
         self.activated(operator, activation_field(operator), tensor, dims)
     }
 
-    pub(super) fn read_convolution(&self, op: &Operator, channels: usize) -> Result<Convolution> {
+    pub(super) fn read_convolution(
+        &mut self,
+        op: &Operator,
+        channels: usize,
+    ) -> Result<Convolution> {
         let depthwise = op.name == "DEPTHWISE_CONV_2D";
         let (size, filters, groups) = match self.stored(op.input(1)?)?.dims[..] {
             [1, height, width, filters] if depthwise => ([height, width], filters, channels),
@@ -84,9 +88,7 @@ impl Lowering<'_> {
         }
         let mut weights = self.weights(op, filters)?;
         if !depthwise {
-            if weights.values.len().saturating_mul(groups) > MAX_WEIGHTS {
-                return Err(Fault::too_many(MAX_WEIGHTS, "weights"));
-            }
+            self.builder.count_weights(weights.values.len().saturating_mul(groups - 1))?;
             weights.values = transposed(&weights.values, filters);
             weights.values = ungrouped(weights.values, filters, channels / groups, groups);
         }

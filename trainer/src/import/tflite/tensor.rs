@@ -53,6 +53,14 @@ impl<'a> Tensor<'a> {
         !self.data.is_empty()
     }
 
+    /// How many values a constant has, as far as its bytes bear its shape out; else 0.
+    pub fn stored_values(&self) -> usize {
+        self.dims
+            .iter()
+            .fold(1usize, |count, &size| count.saturating_mul(size))
+            .min(self.data.len())
+    }
+
     /// The type, if it is one that motenet's activations can have.
     pub fn element(&self) -> Option<Element> {
         [Element::I8, Element::U8, Element::F32].into_iter().find(|e| e.name() == self.kind)

@@ -1,0 +1,67 @@
+//! Refuses an integer network in which some input would take a sum past 32 bits.
+
+use motenet_core::model::Op;
+
+use crate::network::{IntegerLayer, IntegerNetwork};
+use crate::{Error, Result};
+
+/// A mean adds up differences of up to 255 steps.
+const MAX_AVERAGED: usize = (i32::MAX / 255) as usize;
+/// A softmax adds up exponentials of at most 1, with 12 bits before the point.
+const MAX_SOFTMAX: usize = 1 << 12;
+
+pub fn check(network: &IntegerNetwork) -> Result<()> {
+    let (model, shapes) = (network.architecture.model(), network.architecture.shapes()?);
+    for (index, (layer, numbers)) in model.layers.iter().zip(&network.layers).enumerate() {
+        let (input, output) = (shapes[model.source(index)], shapes[index + 1]);
+        let fits = match layer.op {
+            Op::Mean { .. } => input.values() / output.values() <= MAX_AVERAGED,
+            Op::AveragePool { .. } => input.positions() <= MAX_AVERAGED,
+            Op::Softmax { .. } => input.channels <= MAX_SOFTMAX,
+            _ => products_fit(numbers, network.tensors[model.source(index)].zero_point),
+        };
+        if !fits {
+            let (number, name) = (index + 1, layer.op.name());
+            let cause =
+                format!("some inputs would overflow the 32-bit sums of layer {number} ({name})");
+            return Err(
+                Error::new(cause).fix("give that layer fewer inputs, or convert to float32")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Whether each channel's lowest and highest sum fit: as the file defines it, and as the kernels
+/// hold it before the bias, when inputs count from -128.
+fn products_fit(layer: &IntegerLayer, zero_point: i32) -> bool {
+    let mut totals = vec![[0i64; 2]; layer.biases.len()];
+    for row in layer.weights.chunks(totals.len().max(1)) {
+        for (totals, &weight) in totals.iter_mut().zip(row) {
+            totals[usize::from(weight > 0)] += i64::from(weight);
+        }
+    }
+    totals.iter().zip(&layer.biases).all(|(&[negative, positive], &bias)| {
+        let start = i64::from(bias) - i64::from(zero_point + 128) * (negative + positive);
+        let ends = [255 * negative, 255 * positive];
+        ends.iter().flat_map(|&end| [end, start + end]).all(|sum| i32::try_from(sum).is_ok())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worst_input_decides() {
+        let fits = |bias| {
+            let layer =
+                IntegerLayer { weights: vec![100, -3], scales: vec![1.0], biases: vec![bias] };
+            products_fit(&layer, 10)
+        };
+        // Inputs run from -138 to 117 steps.
+        let (highest, lowest) = (100 * 117 + 3 * 138, -100 * 138 - 3 * 117);
+        assert!(fits(i32::MAX - highest) && !fits(i32::MAX - highest + 1));
+        assert!(fits(i32::MIN - lowest) && !fits(i32::MIN - lowest - 1));
+    }
+}

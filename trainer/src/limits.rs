@@ -1,0 +1,149 @@
+//! Bounds on the memory and time that an input can ask for. `docs/limits.md` lists them all.
+//!
+//! A failed allocation would end the process with no message, so a job whose size an input decides
+//! asks here first.
+
+use std::io;
+
+use motenet_core::model::Format;
+use motenet_core::plan::{Plan, Step, Work};
+
+use crate::network::Architecture;
+use crate::table::grouped;
+use crate::{Error, Result};
+
+/// The most memory that one data set's values, or a model's answers to them, may take.
+const MAX_DATA_BYTES: usize = 2 << 30;
+/// The most samples in a data set, or rows in a table.
+pub const MAX_SAMPLES: usize = 20_000_000;
+/// The most values in a model's output.
+pub const MAX_OUTPUTS: usize = 1 << 20;
+/// The largest arena.
+const MAX_ARENA_BYTES: usize = 64 << 20;
+/// The most products and comparisons in one inference.
+const MAX_OPERATIONS: usize = 4_000_000_000;
+/// What labelling and splitting take for each sample.
+const BYTES_TO_SPLIT: usize = 40;
+/// The most copies of a model's float weights that training or importing holds at once.
+const COPIES_OF_WEIGHTS: usize = 7;
+const SMALLER: &str = "use fewer units or filters, smaller windows, or a smaller input";
+
+/// Checks that the system would give `bytes` more now.
+pub fn afford(bytes: usize) -> io::Result<()> {
+    let mut trial = Vec::<u8>::new();
+    trial.try_reserve_exact(bytes).map_err(|_| no_memory(bytes))?;
+    // The compiler may otherwise leave out an allocation that nothing uses.
+    std::hint::black_box(trial);
+    Ok(())
+}
+
+/// Checks that there is the memory to train or import a model with so many weights.
+pub fn afford_weights(weights: usize) -> io::Result<()> {
+    afford(weights * size_of::<f32>() * COPIES_OF_WEIGHTS)
+}
+
+/// Starts fewer threads than there are cores, if the process's address space is capped. Each
+/// thread's heap takes a fixed share of it, which would otherwise leave none for the job.
+pub fn fit_threads() {
+    const SHARE_BYTES: usize = 256 << 20;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = vec![Vec::<u8>::new(); cores];
+    let threads = shares.iter_mut().map_while(|share| share.try_reserve(SHARE_BYTES).ok()).count();
+    drop(std::hint::black_box(shares));
+    if threads < cores {
+        // It fails only if the threads are running already.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build_global();
+    }
+}
+
+/// Makes room for `more` values, or says why there is none.
+pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
+    let bytes = values.len().saturating_add(more).saturating_mul(size_of::<T>());
+    check_bytes(bytes)?;
+    values.try_reserve(more).map_err(|_| no_memory(bytes))
+}
+
+/// Checks that a data set's values may take so many bytes.
+pub fn check_bytes(bytes: usize) -> io::Result<()> {
+    if bytes > MAX_DATA_BYTES {
+        let limit = MAX_DATA_BYTES >> 30;
+        return Err(io::Error::other(format!(
+            "its values need more than the limit of {limit} GiB"
+        )));
+    }
+    Ok(())
+}
+
+/// Checks that a data set may have so many samples.
+pub fn check_samples(samples: usize) -> io::Result<()> {
+    if samples > MAX_SAMPLES {
+        let limit = grouped(MAX_SAMPLES);
+        return Err(io::Error::other(format!("it passes the limit of {limit} samples or rows")));
+    }
+    afford(samples * BYTES_TO_SPLIT)
+}
+
+/// Checks that a model's answers to so many samples can be held: its outputs and logits, as floats.
+pub fn check_answers(plan: &Plan, samples: usize) -> Result<()> {
+    let mut trial = Vec::<f32>::new();
+    let values = samples.saturating_mul(plan.output.values() + plan.logits.values());
+    reserve(&mut trial, values.saturating_mul(2)).map_err(|error| too_many(samples, error))?;
+    std::hint::black_box(trial);
+    Ok(())
+}
+
+/// Zeros for the input tensors of so many samples, if they and their answers can be held.
+pub fn input_tensors(plan: &Plan, samples: usize) -> Result<Vec<u8>> {
+    let (mut tensors, bytes) = (Vec::new(), samples.saturating_mul(plan.input.bytes()));
+    reserve(&mut tensors, bytes).map_err(|error| too_many(samples, error))?;
+    check_answers(plan, samples)?;
+    tensors.resize(bytes, 0);
+    Ok(tensors)
+}
+
+fn too_many(samples: usize, error: io::Error) -> Error {
+    Error::new(format!("the model cannot be run on {} samples: {error}", grouped(samples)))
+        .fix("give it fewer at a time")
+}
+
+/// Checks, before any time is spent on it, that a model can be trained, quantised and written.
+pub fn check_training(architecture: &Architecture) -> Result<()> {
+    let (plan, _) = Architecture { format: Format::F32, ..architecture.clone() }.plan()?;
+    afford_weights(plan.parameter_bytes / size_of::<f32>())
+        .map_err(|error| Error::new(format!("the model cannot be trained: {error}")).fix(SMALLER))
+}
+
+/// Checks that one inference takes a bearable amount of memory and time.
+pub fn check_model(plan: &Plan, steps: impl IntoIterator<Item = Step>) -> Result<()> {
+    let operations = steps.into_iter().map(|step| operations(&step)).fold(0, usize::saturating_add);
+    let needs = [
+        (plan.arena_bytes, MAX_ARENA_BYTES, "bytes of arena"),
+        (plan.output.values().max(plan.logits.values()), MAX_OUTPUTS, "outputs"),
+        (operations, MAX_OPERATIONS, "operations an inference"),
+    ];
+    match needs.into_iter().find(|(needed, limit, _)| needed > limit) {
+        Some((needed, limit, unit)) => {
+            let [needed, limit] = [needed, limit].map(grouped);
+            Err(Error::new(format!("the model has {needed} {unit}, and the limit is {limit}"))
+                .fix(SMALLER))
+        }
+        None => Ok(()),
+    }
+}
+
+/// About how many products and comparisons a step makes.
+pub fn operations(step: &Step) -> usize {
+    let window = match step.work {
+        Work::MaxPool { walk } | Work::AveragePool { walk } => walk.taps(),
+        _ => 1,
+    };
+    let visits = window.saturating_mul(step.output.values()).max(step.input.shape.values());
+    usize::try_from(step.macs()).unwrap_or(usize::MAX).max(visits)
+}
+
+fn no_memory(bytes: usize) -> io::Error {
+    io::Error::other(format!(
+        "it needs {} MiB, and there is not enough memory",
+        grouped(bytes >> 20)
+    ))
+}
