@@ -1,12 +1,13 @@
 //! Model files and `.tflite` files. A model that is accepted is also run.
 
 use std::hint::black_box;
+use std::mem::offset_of;
 
 use motenet::import::{Options, import};
 use motenet::limits;
 use motenet::network::ModelFile;
 use motenet_core::Fixed;
-use motenet_core::file::{Aligned, Mote, Program};
+use motenet_core::file::{Aligned, Mote, Prefix, Program};
 use motenet_sim::{Core, Firmware, Footprint};
 
 use super::{Target, file, with_mended_crc};
@@ -29,7 +30,12 @@ pub const MOTE: Target = Target {
         files.filter(|file| file.len() < 4096).collect()
     },
     accepts: |input| {
-        let bytes = with_mended_crc(input.to_vec());
+        let (mut bytes, length) = (input.to_vec(), (input.len() as u32).to_le_bytes());
+        if input.len().is_multiple_of(4) {
+            let field = bytes.iter_mut().skip(offset_of!(Prefix, file_bytes));
+            field.zip(length).for_each(|(byte, mended)| *byte = mended);
+        }
+        let bytes = with_mended_crc(bytes);
         let mut flash = Aligned([0xFF; 4096]);
         flash.0.iter_mut().zip(&bytes).for_each(|(flash, &byte)| *flash = byte);
         if let Ok(fixed) = Net::load(&flash.0) {

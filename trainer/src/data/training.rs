@@ -68,9 +68,12 @@ pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
         true => parts.into_iter().flatten().collect(),
         false => deal(&samples, &parts, options, seed),
     };
+    // A table without a header has no columns' names, and its label's is made up.
+    let label_column = label.clone().filter(|_| !found.columns.is_empty());
     let columns = if shape.height > 1 { Vec::new() } else { found.columns };
-    let dataset = Dataset::divided(samples, &parts, source, labels, columns)
+    let mut dataset = Dataset::divided(samples, &parts, source, labels, columns)
         .map_err(|error| error.within(path))?;
+    dataset.interface.label_column = label_column;
 
     if !found.left_out.is_empty() {
         let reasons = found.left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));

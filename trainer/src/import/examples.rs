@@ -93,6 +93,7 @@ impl<'a> Examples<'a> {
         let (network, shape) = (&imported.network, imported.network.architecture().input);
         let candidates = self.candidates(imported, given);
         interface.input_scaling = candidates[0].clone();
+        interface.label_column.clone_from(&self.found.label_column);
         let training = data::calibration_for(self.path, &interface, shape)?;
         let step = training.len().div_ceil(TRIED_SAMPLES).max(1);
         let tried = training.select((0..training.len()).step_by(step));

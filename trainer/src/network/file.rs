@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use motenet_core::file::{LoadError, Mote, Names, Stored};
+use motenet_core::file::{LoadError, Mote, Names, Prefix, Stored};
 use motenet_core::infer::Session;
 use rayon::prelude::*;
 
@@ -40,7 +40,7 @@ impl ModelFile {
 
     /// Reads and checks a model file.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = Self::new(&files::read(path)?).map_err(|error| {
+        let file = Self::new(&files::read(path)?).and_then(Self::unedited).map_err(|error| {
             Error::in_file(path, error).fix(match error {
                 LoadError::Foreign => {
                     "give a .mote file from `motenet train`, or from `motenet import` for a .tflite"
@@ -52,6 +52,18 @@ impl ModelFile {
         let mote = file.mote();
         limits::check_model(mote.plan(), mote.steps()).map_err(|error| error.within(path))?;
         Ok(file)
+    }
+
+    /// Refuses a file whose plan is not the one that its fingerprint is of. Such steps are safe to
+    /// run, but may read what no step wrote, and fixed firmware built from them would refuse the file.
+    fn unedited(self) -> std::result::Result<Self, LoadError> {
+        let prefix: Prefix = bytemuck::pod_read_unaligned(&self.bytes()[..size_of::<Prefix>()]);
+        let fingerprint = self.mote().plan().fingerprint(&Vec::from_iter(self.mote().steps()));
+        if prefix.fingerprint == fingerprint.to_le_bytes() {
+            Ok(self)
+        } else {
+            Err(LoadError::Invalid)
+        }
     }
 
     /// Writes the file, replacing any other in one step.

@@ -5,6 +5,9 @@ use std::io::{Cursor, Write};
 use flate2::{Compression, Crc, write::GzEncoder};
 use image::{ImageFormat, RgbImage};
 use motenet::import::{self, Network};
+use motenet::network::ModelFile;
+use motenet_core::file::{CRC, Header, Prefix};
+use motenet_core::plan::Plan;
 use zip::write::SimpleFileOptions;
 
 use crate::recipes::{clusters, two_layers};
@@ -151,6 +154,30 @@ fn more_samples_than_can_be_held_are_refused() {
     folder.json("train linear --out .");
     refused(&folder, "sim model.mote --board microbit --samples 1000000000", "fewer at a time");
     refused(&folder, "sim model.mote --board microbit --samples 100000000", "fewer at a time");
+}
+
+#[test]
+fn a_model_file_that_asks_for_a_huge_arena_is_refused() {
+    let folder = Folder::new();
+    folder.json("train linear --out .");
+    let model = ModelFile::open(&folder.path("model.mote")).unwrap();
+    let (mote, steps) = (model.mote(), Vec::from_iter(model.mote().steps()));
+    let plan = Plan { arena_bytes: 1 << 29, ..*mote.plan() };
+    let header = postcard::to_stdvec(&Header { plan, ..*mote.header() }).unwrap();
+    let mut header = steps.iter().fold(header, |all, step| postcard::to_extend(step, all).unwrap());
+    let (prefix, rest) = model.bytes().split_at(size_of::<Prefix>());
+    let mut prefix: Prefix = bytemuck::pod_read_unaligned(prefix);
+    let rest = &rest[(prefix.header_bytes as usize).next_multiple_of(4)..rest.len() - 4];
+    prefix.header_bytes = header.len() as u32;
+    header.resize(header.len().next_multiple_of(4), 0);
+    prefix.file_bytes = (size_of::<Prefix>() + header.len() + rest.len() + 4) as u32;
+
+    let mended = plan.fingerprint(&steps).to_le_bytes();
+    for (fingerprint, words) in [(prefix.fingerprint, "invalid"), (mended, "bytes of arena")] {
+        let file = [bytemuck::bytes_of(&Prefix { fingerprint, ..prefix }), &header, rest].concat();
+        folder.write("m.mote", [&file[..], &CRC.checksum(&file).to_le_bytes()].concat());
+        refused(&folder, "sim m.mote --board microbit", words);
+    }
 }
 
 #[test]

@@ -99,7 +99,7 @@ pub(in crate::data) fn parse(mut file: impl Read) -> io::Result<Array> {
     })
 }
 
-/// Bounds the header's length and nesting, which npyz takes on trust, and has it parsed.
+/// Bounds the header's length, nesting and shape, which npyz takes on trust, and has it parsed.
 fn header(file: &mut impl Read) -> io::Result<NpyHeader> {
     let mut bytes = Vec::new();
     file.take(12).read_to_end(&mut bytes)?;
@@ -116,6 +116,9 @@ fn header(file: &mut impl Read) -> io::Result<NpyHeader> {
     if bytes[12..].iter().filter(|byte| b"([{".contains(byte)).count() > 3 {
         return Err(not_plain());
     }
+    let text = String::from_utf8_lossy(&bytes[10..]);
+    let sizes = text.split(['(', ',', ')']).filter_map(|size| size.trim().parse::<usize>().ok());
+    limits::check_bytes(sizes.fold(1, |count, size| count.saturating_mul(size.max(1))))?;
     NpyHeader::from_reader(&bytes[..]).map_err(|_| damaged())
 }
 

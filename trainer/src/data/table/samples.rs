@@ -83,16 +83,18 @@ impl Table {
         Ok(inputs)
     }
 
-    /// The column to score against. A wrong guess would give a wrong score unseen, so where two
-    /// columns would do, neither is taken.
+    /// The column to score against: the one that the model was trained on, if it knows its name.
+    /// A wrong guess would give a wrong score unseen, so where two columns would do, neither is taken.
     fn answers_among(&self, interface: &Interface, others: &[usize]) -> Result<usize> {
         let is_named = |at: &usize| super::names_the_label(&self.columns[*at].name);
-        if let (Task::Regress, [quantity]) = (interface.task, &interface.labels[..])
-            && self.has_header
-            && !interface.columns.is_empty()
+        let quantity = match (interface.task, &interface.labels[..]) {
+            (Task::Regress, [quantity]) if !interface.columns.is_empty() => Some(quantity),
+            _ => None,
+        };
+        if let Some(name) = interface.label_column.as_ref().or(quantity).filter(|_| self.has_header)
         {
             let named = others.iter().copied().find(is_named);
-            return self.require(quantity).or_else(|error| named.ok_or(error));
+            return self.require(name).or_else(|error| named.ok_or(error));
         }
         // A column with a stray class still counts, so that the stray is reported.
         let classes = names::Index::new(&interface.labels);

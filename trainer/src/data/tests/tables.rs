@@ -192,7 +192,7 @@ fn a_model_finds_its_columns_and_classes_by_name() {
     assert_eq!(samples.targets, Targets::Classes(vec![1, 1]));
     assert_refused(read("width,kind\n1,fox\n"), "no column `mass`");
     assert_refused(read("width,mass,kind\n1,2,wolf\n"), "no class `wolf`");
-    assert_refused(read("width,mass\n1,2\n"), "no column holds the answers");
+    assert_refused(read("width,mass\n1,2\n"), "it has no column `kind`");
     for unlabelled in ["mass,width\n2,1\n", "1,2\n", "1;2;fox"] {
         let inputs = inputs_for(&folder.write("new.csv", unlabelled), &interface, shape).unwrap();
         assert_eq!(inputs.values, Values::Bytes(vec![1, 2]), "{unlabelled}");
@@ -265,7 +265,13 @@ fn a_model_is_never_scored_against_a_column_that_only_looks_like_its_answers() {
     for text in ["fault,x,unit_id\n0,1,1\n1,2,0\n1,3,0\n", "label,x,alarm\n0,1,1\n1,2,0\n1,3,0\n"] {
         assert_eq!(read(classes, text).unwrap().targets, Targets::Classes(vec![0, 1, 1]));
     }
-    assert_refused(read(classes, "fault,x,alarm\n0,1,1\n1,2,0\n"), "classes: fault, alarm");
+    assert_refused(read(classes, "x,alarm\n1,1\n2,0\n"), "it has no column `fault`");
+    let both = read(classes, "alarm,x,Fault\n0,1,1\n1,2,0\n").unwrap();
+    assert_eq!(both.targets, Targets::Classes(vec![1, 0]));
+    let mut unnamed = table(classes).unwrap().dataset.interface;
+    unnamed.label_column = None;
+    let scored = load_for(&folder.path().join("new.csv"), &unnamed, Shape::vector(1));
+    assert_refused(scored, "classes: alarm, Fault");
     assert_refused(read(classes, "label,x,alarm\n0,1,1\n1,2,0\n7,3,0\n"), "no class `7`");
     let quantities = generated("x,price", 20, |row| format!("{row}.25,{row}.5"));
     assert_refused(read(&quantities, "x,age\n1,30\n2,40\n"), "no column `price`");
