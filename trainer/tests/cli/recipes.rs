@@ -56,6 +56,26 @@ fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
 }
 
 #[test]
+fn nano_and_best_fit_their_budgets_with_code_and_stack() {
+    let folder = Folder::new();
+    let nano = folder.json("run nano --board stm32l011 --steps 600");
+    assert!(
+        number(&nano["test_accuracy"]) > 0.97 && number(&nano["model_bytes"]) <= 3000.0,
+        "{nano}"
+    );
+    assert!(
+        number(&nano["flash_bytes"]) <= 8000.0 && number(&nano["ram_bytes"]) <= 2000.0,
+        "{nano}"
+    );
+    assert_eq!((&nano["samples"], &nano["mismatches"]), (&10_000.into(), &0.into()));
+
+    folder.json("train best --steps 1");
+    let best =
+        folder.json("sim out/best/model.mote --board microbit --flash 16K --ram 4000 --samples 1");
+    assert_eq!((&best["fits"], &best["mismatches"]), (&true.into(), &0.into()));
+}
+
+#[test]
 fn linear_finds_its_line_and_runs_on_the_smallest_board_that_fits() {
     let folder = Folder::new();
     let run = folder.json("run linear");
