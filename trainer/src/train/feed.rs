@@ -80,10 +80,11 @@ impl Feed<'_> {
                 let class = classes[index] as usize;
                 let weight = self.class_weights.get(class).copied().unwrap_or(1.0);
                 let loss = cross_entropy(output, class, self.smoothing, weight * scale, gradient);
+                // The first of equals wins, and the class counts as beating itself.
                 let (before, after) = output.split_at(class);
                 let beaten = before.iter().filter(|&&other| other < output[class]).count()
                     + after.iter().filter(|&&other| other <= output[class]).count();
-                let wins = beaten + 1 == output.len();
+                let wins = beaten == output.len();
                 Tally { loss: (weight * loss).into(), correct: wins.into() }
             }
             Targets::Quantities(all) => {
