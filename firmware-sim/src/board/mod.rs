@@ -6,6 +6,7 @@ mod machine;
 mod size;
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -16,6 +17,9 @@ pub use cpu::Core;
 pub use flash::Flash;
 pub use machine::Machine;
 pub use size::Size;
+
+/// The longest board file.
+const MAX_BYTES: u64 = 64 << 10;
 
 const BUILT_IN: [&str; 9] = [
     include_str!("../../boards/stm32l011.toml"),
@@ -97,7 +101,8 @@ impl Board {
             return Err(Error::new(format!("there is no board called `{name}`"))
                 .fix(format!("use one of {}, or a TOML file of your own", names.join(", "))));
         }
-        let decode = |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        let decode =
+            |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(MAX_BYTES + 1);
         let text = File::open(path)
             .map(decode)
             .and_then(std::io::read_to_string)
@@ -119,6 +124,9 @@ impl Board {
     }
 
     fn parse(text: &str) -> std::result::Result<Self, String> {
+        if text.len() as u64 > MAX_BYTES {
+            return Err(format!("a board file has at most {MAX_BYTES} bytes"));
+        }
         let board: Self = toml::from_str(text).map_err(|error| error.to_string())?;
         board.flash.check()?;
         if !(board.mhz.is_finite() && board.mhz > 0.0) {
@@ -206,6 +214,7 @@ mod tests {
             ("'32K'", "'32K'\nerase = 0", "flash.erase"),
             ("'32K'", "'32K'\nstart = 0xFFFF_F000", "address space"),
             ("= 8", "= 8\nmachine = 'virt'", "rv32imc"),
+            ("\n", &"\n".repeat(20_000), "at most"),
         ] {
             let message = Board::parse(&OWN.replace(from, to)).unwrap_err();
             assert!(message.contains(cause), "{message}");
