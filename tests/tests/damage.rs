@@ -2,42 +2,19 @@
 
 use std::panic::catch_unwind;
 
-use fastrand::Rng;
 use motenet_tests::fuzz::{Target, Watched};
 
 #[global_allocator]
 static ALLOCATOR: Watched = Watched;
 
-/// Changes a few of the bytes, mostly to values that sizes and indices find awkward.
-fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>) {
-    for _ in 0..rng.usize(1..4) {
-        // Headers come first.
-        let end = if rng.bool() { bytes.len() } else { bytes.len().min(256) };
-        let at = rng.usize(..end);
-        match (rng.u8(..20), bytes[at & !3..].first_chunk_mut()) {
-            (0, _) => return bytes.truncate(at),
-            (1..4, Some(word)) => {
-                *word = rng.choice([0, -1, -2, 70_000, i32::MAX, i32::MIN]).unwrap().to_le_bytes();
-            }
-            (4..8, Some(word)) => word[0] = rng.u8(..40),
-            (8..12, _) => bytes[at] = bytes[at].wrapping_add_signed(rng.i8(-2..=2)),
-            (12..16, _) => bytes[at] ^= 1 << rng.u8(..8),
-            _ => bytes[at] = rng.u8(..),
-        }
-    }
-}
-
-fn works_or_is_refused(name: &str, tries: u64) {
-    let target = Target::named(name);
-    let (seeds, mut accepted) = ((target.seeds)(), 0);
-    for (index, seed) in seeds.iter().enumerate() {
+fn works_or_is_refused(name: &str, tries: usize) {
+    let (target, mut accepted) = (Target::named(name), 0);
+    for (index, seed) in (target.seeds)().iter().enumerate() {
         assert!(target.accepts(seed), "seed {index} is refused");
     }
-    for (number, seed) in (0..tries).zip(seeds.iter().cycle()) {
-        let mut input = seed.clone();
-        mutate(&mut Rng::with_seed(number), &mut input);
+    for (number, input) in target.mutations(tries).enumerate() {
         let outcome = catch_unwind(|| target.accepts(&input));
-        accepted += u64::from(outcome.unwrap_or_else(|_| panic!("mutation {number}")));
+        accepted += usize::from(outcome.unwrap_or_else(|_| panic!("mutation {number}")));
     }
     assert!((1..tries).contains(&accepted), "{accepted} of {tries} were accepted");
 }

@@ -14,10 +14,6 @@ use super::{Target, file, with_mended_crc};
 use crate::random::Case;
 use crate::vectors;
 
-/// Larger models are loaded but not run, to keep the fuzzer quick.
-const MOST_WORK: usize = 1 << 17;
-const MOST_ARENA_BYTES: usize = 1 << 18;
-
 motenet_core::model!(Net: Shape::image(6, 5, 2) => [
     conv(3, 3).same(), relu(), max_pool(2), depthwise(2), dense(4), tanh(), dense(3)
 ]);
@@ -30,12 +26,7 @@ pub const MOTE: Target = Target {
         files.filter(|file| file.len() < 4096).collect()
     },
     accepts: |input| {
-        let (mut bytes, length) = (input.to_vec(), (input.len() as u32).to_le_bytes());
-        if input.len().is_multiple_of(4) {
-            let field = bytes.iter_mut().skip(offset_of!(Prefix, file_bytes));
-            field.zip(length).for_each(|(byte, mended)| *byte = mended);
-        }
-        let bytes = with_mended_crc(bytes);
+        let bytes = mended_model(input);
         let mut flash = Aligned([0xFF; 4096]);
         flash.0.iter_mut().zip(&bytes).for_each(|(flash, &byte)| *flash = byte);
         if let Ok(fixed) = Net::load(&flash.0) {
@@ -63,12 +54,27 @@ fn try_out(model: &ModelFile) {
     run(mote);
 }
 
-fn run(mote: &Mote<impl Program>) {
-    let plan = mote.plan();
+/// The bytes with the length and the CRC that a model file has, if they are whole words.
+pub fn mended_model(input: &[u8]) -> Vec<u8> {
+    let (mut bytes, length) = (input.to_vec(), (input.len() as u32).to_le_bytes());
+    if input.len().is_multiple_of(4) {
+        let field = bytes.iter_mut().skip(offset_of!(Prefix, file_bytes));
+        field.zip(length).for_each(|(byte, mended)| *byte = mended);
+    }
+    with_mended_crc(bytes)
+}
+
+/// Whether a model is small enough to run by the thousand.
+pub fn is_quick(mote: &Mote<impl Program>) -> bool {
     let work = mote.steps().map(|step| limits::operations(&step)).fold(0, usize::saturating_add);
-    if work > MOST_WORK || plan.arena_bytes > MOST_ARENA_BYTES {
+    work <= 1 << 17 && mote.plan().arena_bytes <= 1 << 17
+}
+
+fn run(mote: &Mote<impl Program>) {
+    if !is_quick(mote) {
         return;
     }
+    let plan = mote.plan();
     let mut arena = vec![0x1234_5678; plan.arena_bytes / 4];
     let mut session = mote.session(&mut arena).unwrap();
     let _ = session.fill(&vec![1u8; plan.input.shape.values()]);

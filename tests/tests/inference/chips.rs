@@ -1,20 +1,21 @@
 //! Real firmware under QEMU, against TensorFlow Lite Micro's outputs and the reference interpreter.
 //!
-//! One loader firmware serves every model on a core, so most models go through that. Random fixed
-//! models share builds, and a few others have their own. `MOTENET_THOROUGH=1` makes one for every
-//! imported model, and runs all their inputs.
+//! Most random models run in a [`crowd`]. Imported ones go through the simulator's loader firmware,
+//! and a few through its fixed firmware, which is a build for each. `MOTENET_THOROUGH=1` makes one
+//! for every imported model, and runs all their inputs.
 
 use motenet::network::ModelFile;
 use motenet_sim::qemu::{Device, Run};
 use motenet_sim::{Board, Core, Firmware};
 use motenet_tests::probes::roomy_board;
 use motenet_tests::random::{Case, cases, large_cases};
-use motenet_tests::vectors;
+use motenet_tests::{Tolerance, fuzz, vectors};
 
-use crate::many_fixed;
+use crate::crowd::{self, Job};
 
 /// The work that an imported model gets, unless the test is thorough.
 const MACS_FOR_A_MODEL: u64 = 20_000_000;
+const FIXED_IN_A_BUILD: usize = 125;
 
 /// Runs the inputs, and if the host gives other bytes, names the first step that differs.
 fn run(what: &str, model: &ModelFile, core: Core, firmware: Firmware, inputs: &[u8]) -> Run {
@@ -52,12 +53,56 @@ fn check_case(case: &Case, core: Core, firmware: Firmware) {
     case.check(&format!("{core:?}"), &run.outputs);
 }
 
+/// Holds fixed and loaded models to the host's bytes and to the reference. Each also has a twin
+/// whose sums wrap, which only the host can judge.
+fn check_crowd(cases: &[Case], core: Core) {
+    let twins = cases.iter().cloned().map(Case::overflowing);
+    let job = |case: Case| Job {
+        name: case.to_string(),
+        model: case.encode(),
+        inputs: case.inputs.concat(),
+    };
+    let jobs = Vec::from_iter(cases.iter().cloned().chain(twins).map(job));
+    let both =
+        [("loader", crowd::loaded(&jobs, core)), ("fixed", crowd::fixed(&jobs, cases.len(), core))];
+    for (firmware, outputs) in both {
+        let engine = format!("{firmware} on {core}");
+        for (Job { name, model, inputs }, outputs) in jobs.iter().zip(&outputs) {
+            Tolerance::Exact.check(
+                format_args!("{engine}, {name}"),
+                outputs,
+                &model.run(inputs).outputs,
+            );
+        }
+        cases.iter().zip(&outputs).for_each(|(case, outputs)| case.check(&engine, outputs));
+    }
+}
+
 fn random_models_match_the_reference(core: Core, fixed_seed: u64) {
-    cases(120).chain(large_cases()).for_each(|case| check_case(&case, core, Firmware::Loader));
-    many_fixed::check(&Vec::from_iter(cases(24)), core);
+    let random = Vec::from_iter(cases(64));
+    random.chunks(FIXED_IN_A_BUILD).for_each(|cases| check_crowd(cases, core));
+    // The simulator's own firmware starts afresh for each model, and so gets fewer.
+    for case in (1000..1016).map(Case::new).chain(large_cases()) {
+        check_case(&case, core, Firmware::Loader);
+    }
     check_case(&Case::new(fixed_seed), core, Firmware::Fixed);
-    for case in cases(16).map(Case::overflowing) {
-        run(&case.to_string(), &case.encode(), core, Firmware::Loader, &case.inputs.concat());
+}
+
+#[test]
+#[ignore = "needs QEMU and the Rust targets"]
+fn damaged_files_that_load_neither_fault_nor_write_outside_their_arena_on_any_core() {
+    let mutations = fuzz::Target::named("mote").mutations(20_000);
+    let models = mutations.enumerate().filter_map(|(number, input)| {
+        let model = ModelFile::new(&fuzz::mended_model(&input)).ok()?;
+        let inputs =
+            fuzz::is_quick(model.mote()).then(|| vec![0x35; model.mote().plan().input.bytes()])?;
+        Some(Job { name: format!("mutation {number}"), model, inputs })
+    });
+    let jobs = Vec::from_iter(models);
+    assert!(jobs.len() > 5000, "only {} load", jobs.len());
+    println!("{} damaged files load", jobs.len());
+    for core in [Core::CortexM0, Core::CortexM3, Core::CortexM4, Core::Rv32imc] {
+        crowd::loaded(&jobs, core);
     }
 }
 

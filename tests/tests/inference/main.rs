@@ -1,8 +1,8 @@
 //! Holds inference to independent answers: TensorFlow Lite Micro's, and a plain interpreter's.
 
 mod chips;
+mod crowd;
 mod file;
-mod many_fixed;
 mod plan;
 mod random;
 mod tflite;
