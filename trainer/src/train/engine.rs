@@ -2,20 +2,19 @@
 //! Nothing here allocates once the engine is built.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use motenet_core::model::{Layer, Model, Op, Shape};
-use motenet_core::train::{
-    Backend, Batch, Blocks, Layout, Moments, Node, Shard, Target, Update, add,
-};
+use motenet_core::train::{Backend, Batch, Layout, Moments, Node, Shard, Target, Update, add};
 use rayon::prelude::*;
 
 use super::Settings;
 use super::crew::Crew;
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
-use super::rows::{Span, exchanged, part, parts};
 use super::stage::{Stage, Task, Worker};
 use super::weights::{Weights, rounds};
+use super::wide::Wide;
 use crate::network::{Architecture, FloatLayer};
 use crate::{Error, Result};
 
@@ -31,14 +30,12 @@ pub(super) struct Engine {
     arenas: Floats,
     workers: Vec<Worker>,
     /// The tasks of a training step.
-    training: Vec<Task>,
+    training: Arc<[Task]>,
     /// The forward pass with the statistics as they are.
-    scoring: Vec<Task>,
+    scoring: Arc<[Task]>,
     /// For each batch norm's channels, the moments of this batch and those since the last reset.
     moments: Vec<[Vec<Moments>; 2]>,
-    live: Vec<usize>,
-    /// A wide layer's sums, or its input's gradient, on their way from the blocks to the shards.
-    exchange: Floats,
+    wide: Wide,
 }
 
 impl Engine {
@@ -74,16 +71,12 @@ impl Engine {
             return Err(Error::new(cause).fix("use a batch of 16 or more, or remove the layer"));
         }
 
-        let exchange = nodes.iter().flat_map(|node| exchanged(node, shards)).max().unwrap_or(0);
-        let scratch =
-            nodes.iter().map(|node| node.scratch(node.tiles()[0].div_ceil(shards), batch));
         let worker = |_| -> Result<Worker> {
             let sample = Floats::zeros(settings.augment.scratch(model.input))?;
-            let wide = Floats::zeros(scratch.clone().max().unwrap_or(0))?;
-            Ok(Worker { tally: Tally::default(), sample, wide })
+            Ok(Worker { tally: Tally::default(), sample })
         };
         let channels = |node: &Node| if node.is_norm() { node.shape().channels } else { 0 };
-        let training = Task::all(&nodes);
+        let training = Arc::<[Task]>::from(Task::all(&nodes));
         let scores = |task: &Task| {
             matches!(task, Task::Load | Task::Share(_) | Task::Forward(_) | Task::Judge)
         };
@@ -96,8 +89,7 @@ impl Engine {
             moments: (nodes.iter())
                 .map(|node| [(); 2].map(|()| vec![Moments::default(); channels(node)]))
                 .collect(),
-            live: Vec::with_capacity(batch),
-            exchange: Floats::zeros(exchange.saturating_mul(batch))?,
+            wide: Wide::new(&nodes, shards, batch)?,
             backend,
             layout,
             nodes,
@@ -114,34 +106,18 @@ impl Engine {
 
     /// Takes one training step on a whole batch, and gives its total loss.
     pub fn step(&mut self, feed: &Feed, picks: &[usize], seed: u32, update: &Update) -> Tally {
-        let tasks = std::mem::take(&mut self.training);
-        let mut rest = &tasks[..];
-        while !rest.is_empty() {
-            rest = self.run_stage(rest, feed, picks, Some(seed));
-            match tasks[tasks.len() - rest.len() - 1] {
-                Task::Learn(index) if self.nodes[index].is_wide() => {
-                    self.learn_blocks(index, update)
-                }
-                Task::Learn(index) if self.nodes[index].is_norm() => {
-                    let sums = self.arenas.chunks_exact(self.layout.arena());
-                    let sums = sums.map(|arena| self.layout.sums(arena));
-                    self.nodes[index].pool_gradients(sums, self.batch, &mut self.weights.derived);
-                }
-                _ => {}
-            }
-        }
-        self.training = tasks;
+        self.run(&self.training.clone(), feed, picks, Some((seed, update)));
         self.update(update);
         self.tally(picks)
     }
 
     /// Sets each batch norm's statistics to those of all of `picks`, under the present weights.
     pub fn settle(&mut self, feed: &Feed, picks: &[usize]) {
-        let tasks = std::mem::take(&mut self.training);
+        let tasks = self.training.clone();
         if let Some(last) = tasks.iter().rposition(|task| matches!(task, Task::Measure(_))) {
             self.moments.iter_mut().for_each(|[_, all]| all.fill(Moments::default()));
             for picks in picks.chunks(self.batch) {
-                self.run_all(&tasks[..=last], feed, picks);
+                self.run(&tasks[..=last], feed, picks, None);
             }
             for (node, [_, all]) in self.nodes.iter().zip(&self.moments) {
                 if node.is_norm() {
@@ -149,19 +125,16 @@ impl Engine {
                 }
             }
         }
-        self.training = tasks;
     }
 
     /// Judges the model on `picks` without changing it. It must be [settled](Self::settle).
     pub fn score(&mut self, feed: &Feed, picks: &[usize]) -> Tally {
-        let tasks = std::mem::take(&mut self.scoring);
+        let tasks = self.scoring.clone();
         let batches = picks.chunks(self.batch).map(|picks| {
-            self.run_all(&tasks, feed, picks);
+            self.run(&tasks, feed, picks, None);
             self.tally(picks)
         });
-        let tally = batches.sum();
-        self.scoring = tasks;
-        tally
+        batches.sum()
     }
 
     /// To be called once the weights' values have been changed from outside.
@@ -174,39 +147,41 @@ impl Engine {
         self.nodes[1..].iter().map(|node| self.weights.layer(node))
     }
 
-    /// Runs forward tasks, with no dropout.
-    fn run_all(&mut self, mut tasks: &[Task], feed: &Feed, picks: &[usize]) {
-        while !tasks.is_empty() {
-            tasks = self.run_stage(tasks, feed, picks, None);
-        }
-    }
+    /// Has every shard work through `tasks`, and does what needs the whole batch in between. A
+    /// training `step` has a seed and an update.
+    fn run(&mut self, tasks: &[Task], feed: &Feed, picks: &[usize], step: Option<(u32, &Update)>) {
+        let (samples, each, mut rest) = (picks.len(), self.shard_samples, tasks);
+        while !rest.is_empty() {
+            let Self { layout, nodes, crew, wide, .. } = self;
+            let end = rest.iter().position(|task| task.ends_stage(nodes));
+            let tasks;
+            (tasks, rest) = rest.split_at(end.map_or(rest.len(), |last| last + 1));
+            let pass = self.weights.pass(step.map(|(seed, _)| seed));
+            let stage = Stage { tasks, layout, nodes, pass, feed, picks, wide };
+            let shards = self.arenas.par_chunks_exact_mut(layout.arena()).zip(&mut self.workers);
+            crew.each(
+                shards.take(samples.div_ceil(each)).enumerate(),
+                |(shard, (arena, worker))| {
+                    stage.run(share(shard, each, samples), arena, worker);
+                },
+            );
 
-    /// Has every shard run `tasks` as far as the first that needs the whole batch. Gives the rest.
-    fn run_stage<'a>(
-        &mut self,
-        tasks: &'a [Task],
-        feed: &Feed,
-        picks: &[usize],
-        seed: Option<u32>,
-    ) -> &'a [Task] {
-        let Self { ref layout, ref nodes, ref exchange, shard_samples, .. } = *self;
-        let end = tasks.iter().position(|task| task.ends_stage(nodes));
-        let (tasks, rest) = tasks.split_at(end.map_or(tasks.len(), |last| last + 1));
-        let (pass, workers) = (self.weights.pass(seed), self.workers.len());
-        let stage = Stage { tasks, layout, nodes, pass, feed, picks, exchange, workers };
-        let shards = self.arenas.par_chunks_exact_mut(layout.arena()).zip(&mut self.workers);
-        self.crew.each(
-            shards.take(picks.len().div_ceil(shard_samples)).enumerate(),
-            |(index, (arena, worker))| {
-                stage.run(share(index, shard_samples, picks.len()), arena, worker);
-            },
-        );
-        match tasks[tasks.len() - 1] {
-            Task::Measure(index) => self.pool_moments(index, picks.len()),
-            Task::Share(index) => self.forward_blocks(index, picks.len()),
-            _ => {}
+            let batch = Batch { layout, arenas: &self.arenas, each, samples };
+            match (tasks[tasks.len() - 1], step) {
+                (Task::Measure(index), _) => self.pool_moments(index, samples),
+                (Task::Share(index), _) => wide.forward(crew, &pass, &nodes[index], batch),
+                (Task::Learn(index), Some((_, update))) if nodes[index].is_wide() => {
+                    let (node, mut parameters) = (&nodes[index], self.weights.parameters());
+                    let weights = parameters.part(node.weights());
+                    wide.learn(crew, (self.backend, update), node, batch, weights);
+                }
+                (Task::Learn(index), _) if nodes[index].is_norm() => {
+                    let sums = self.arenas.chunks_exact(layout.arena()).map(|all| layout.sums(all));
+                    nodes[index].pool_gradients(sums, samples, &mut self.weights.derived);
+                }
+                _ => {}
+            }
         }
-        rest
     }
 
     fn pool_moments(&mut self, index: usize, samples: usize) {
@@ -220,42 +195,6 @@ impl Engine {
             }
         }
         node.set_statistics(&moments[0], &mut self.weights.derived);
-    }
-
-    /// Has each thread multiply the whole batch by its part of a wide layer.
-    fn forward_blocks(&mut self, index: usize, samples: usize) {
-        let (node, workers, pass) = (&self.nodes[index], self.shards(), self.weights.pass(None));
-        let Self { ref layout, ref arenas, shard_samples: each, .. } = *self;
-        let batch = Batch { layout, arenas, each, samples };
-        let sums = &mut self.exchange[..exchanged(node, workers)[0] * samples];
-        let sums = sums.par_chunks_exact_mut(sums.len() / parts(node, workers));
-        self.crew.each(sums.zip(&mut self.workers).enumerate(), |(index, (sums, worker))| {
-            node.forward_blocks(&pass, batch, part(node, workers, index), sums, &mut worker.wide);
-        });
-    }
-
-    /// Has each thread pass the gradient back through the same part, and update it.
-    fn learn_blocks(&mut self, index: usize, update: &Update) {
-        let (node, workers) = (&self.nodes[index], self.shards());
-        let Self { ref layout, ref arenas, backend, shard_samples: each, batch: samples, .. } =
-            *self;
-        let batch = Batch { layout, arenas, each, samples };
-        self.live.clear();
-        self.live.extend(node.live(batch));
-        let mut parameters = self.weights.parameters();
-        let blocks = Blocks {
-            numbers: 0..node.tiles()[0],
-            parameters: parameters.part(node.weights()),
-            input_gradient: &mut self.exchange[..exchanged(node, workers)[1] * samples],
-        };
-        self.crew.divide(
-            Span { first: 0, blocks, workers: &mut self.workers[..parts(node, workers)] },
-            &|span| span.halve(|index| part(node, workers, index).start),
-            &|Span { blocks, workers, .. }| {
-                let scratch = &mut workers[0].wide;
-                node.learn_blocks(backend, update, (batch, &self.live), blocks, scratch);
-            },
-        );
     }
 
     /// Adds up the shards' gradients, and updates every parameter but the wide layers' weights.

@@ -11,13 +11,13 @@ mod feed;
 mod floats;
 mod journal;
 mod rounding;
-mod rows;
 mod run;
 mod settings;
 mod stage;
 #[cfg(test)]
 mod tests;
 mod weights;
+mod wide;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;

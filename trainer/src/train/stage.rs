@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 
-use motenet_core::train::{Exchange, Layout, Node, Pass, Shard};
+use motenet_core::train::{Layout, Node, Pass, Shard};
 
 use super::feed::{Feed, Tally};
 use super::floats::Floats;
-use super::rows::exchanged;
+use super::wide::Wide;
 
 /// How many samples ahead of their use they are fetched from memory.
 const LOOK_AHEAD: usize = 4;
@@ -58,8 +58,6 @@ pub(super) struct Worker {
     pub tally: Tally,
     /// Room to warp a sample.
     pub sample: Floats,
-    /// Room to work on a wide layer.
-    pub wide: Floats,
 }
 
 /// The tasks from one meeting to the next, and all that the shards share for them.
@@ -71,38 +69,27 @@ pub(super) struct Stage<'a> {
     pub feed: &'a Feed<'a>,
     /// The batch's samples.
     pub picks: &'a [usize],
-    /// What the last wide layer's blocks wrote.
-    pub exchange: &'a [f32],
-    /// The threads that such blocks are divided among.
-    pub workers: usize,
+    pub wide: &'a Wide,
 }
 
 impl Stage<'_> {
     /// Does the tasks for some of the batch's samples.
     pub fn run(&self, samples: Range<usize>, arena: &mut [f32], worker: &mut Worker) {
-        let Self { nodes, pass, picks, .. } = self;
+        let Self { nodes, pass, picks, wide, .. } = self;
         let mut shard = Shard::new(self.layout, arena, samples.clone());
-        let exchange = |floats: usize| Exchange {
-            floats: &self.exchange[..floats * picks.len()],
-            samples: picks.len(),
-        };
         for &task in self.tasks {
             match task {
                 Task::Load => self.load(&mut shard, samples.clone(), &mut worker.sample),
                 Task::Measure(index) => shard.measure(pass.backend, &nodes[index]),
                 Task::Share(_) => {}
                 Task::Forward(index) => {
-                    let node = &nodes[index];
-                    shard.forward(pass, node, exchange(exchanged(node, self.workers)[0]));
+                    shard.forward(pass, &nodes[index], wide.sums(&nodes[index], picks.len()));
                 }
                 Task::Judge => worker.tally = self.judge(&mut shard, samples.clone()),
                 Task::Learn(index) => shard.learn(pass, &nodes[index]),
                 Task::Backward(index) => {
-                    shard.backward(
-                        pass,
-                        &nodes[index],
-                        exchange(exchanged(&nodes[index], self.workers)[1]),
-                    );
+                    let node = &nodes[index];
+                    shard.backward(pass, node, wide.input_gradient(node, picks.len()));
                 }
             }
         }

@@ -63,6 +63,8 @@ impl<'a> Tiling<'a> {
         const SPREADING: f64 = 1.5;
         /// The cost of a weight at a point, for spreading it twice and gathering its gradient.
         const WEIGHT: f64 = 12.0;
+        /// More weights at the points than this would crowd the memory, since each shard has a copy.
+        const MOST_WEIGHTS: usize = 1 << 22;
         const fn suits(sweep: Sweep) -> bool {
             sweep.stride == 1 && sweep.dilation == 1 && sweep.size < MOST
         }
@@ -75,6 +77,7 @@ impl<'a> Tiling<'a> {
             + WEIGHT * self.weights as f64 / samples as f64;
         suits(node.walk.rows)
             && suits(node.walk.columns)
+            && self.derived()[0] <= MOST_WEIGHTS
             && self.points() as f64 * at_point < 0.8 * direct
     }
 

@@ -1,0 +1,137 @@
+//! Divides the wide layers among the threads by blocks of inputs. No weight is copied, and each
+//! stays in the cache of the core that both reads and updates it.
+
+use std::ops::Range;
+
+use motenet_core::train::{
+    BLOCK, Backend, Batch, Blocks, Exchange, Node, Parameters, Pass, Update,
+};
+use rayon::prelude::*;
+
+use super::crew::Crew;
+use super::floats::Floats;
+use crate::Result;
+
+/// What the threads need to work on wide layers, one at a time.
+pub(super) struct Wide {
+    /// The layer's sums, or its input's gradient, on their way from the blocks to the shards.
+    exchange: Floats,
+    /// Each thread's.
+    scratch: Vec<Floats>,
+    live: Vec<usize>,
+}
+
+impl Wide {
+    pub fn new(nodes: &[Node], threads: usize, batch: usize) -> Result<Self> {
+        let (mut exchange, mut scratch) = (0, 0);
+        for node in nodes {
+            let parts = Parts::new(node, threads);
+            exchange = exchange.max(parts.sums()).max(parts.inputs());
+            scratch = scratch.max(node.scratch(parts.blocks.div_ceil(threads), batch));
+        }
+        Ok(Self {
+            exchange: Floats::zeros(exchange.saturating_mul(batch))?,
+            scratch: (0..threads).map(|_| Floats::zeros(scratch)).collect::<Result<_>>()?,
+            live: Vec::with_capacity(batch),
+        })
+    }
+
+    /// Has each thread multiply the whole batch by its part of the layer.
+    pub fn forward(&mut self, crew: &Crew, pass: &Pass, node: &Node, batch: Batch) {
+        let parts = Parts::new(node, self.scratch.len());
+        let sums = self.exchange.par_chunks_exact_mut(parts.panels * BLOCK * batch.samples);
+        let work = sums.zip(&mut self.scratch[..parts.count]).enumerate();
+        crew.each(work, |(part, (sums, scratch))| {
+            node.forward_blocks(pass, batch, parts.blocks(part), sums, scratch);
+        });
+    }
+
+    /// What [`forward`](Self::forward) wrote; nothing for any other layer.
+    pub fn sums(&self, node: &Node, samples: usize) -> Exchange<'_> {
+        let floats = Parts::new(node, self.scratch.len()).sums();
+        Exchange { floats: &self.exchange[..floats * samples], samples }
+    }
+
+    /// Has each thread pass the gradient back through the same part, and update its `weights`.
+    pub fn learn(
+        &mut self,
+        crew: &Crew,
+        (backend, update): (Backend, &Update),
+        node: &Node,
+        batch: Batch,
+        weights: Parameters,
+    ) {
+        let parts = Parts::new(node, self.scratch.len());
+        self.live.clear();
+        self.live.extend(node.live(batch));
+        let input_gradient = &mut self.exchange[..parts.inputs() * batch.samples];
+        let blocks = Blocks { numbers: 0..parts.blocks, parameters: weights, input_gradient };
+        crew.divide(
+            Span { first: 0, blocks, scratch: &mut self.scratch[..parts.count] },
+            &|span| span.halve(parts),
+            &|Span { blocks, scratch, .. }| {
+                node.learn_blocks(backend, update, (batch, &self.live), blocks, &mut scratch[0]);
+            },
+        );
+    }
+
+    /// What [`learn`](Self::learn) wrote; nothing for any other layer.
+    pub fn input_gradient(&self, node: &Node, samples: usize) -> Exchange<'_> {
+        let floats = Parts::new(node, self.scratch.len()).inputs();
+        Exchange { floats: &self.exchange[..floats * samples], samples }
+    }
+}
+
+/// How a layer is cut up. One that is not wide has no blocks, and so no parts.
+#[derive(Clone, Copy)]
+struct Parts {
+    count: usize,
+    blocks: usize,
+    panels: usize,
+}
+
+impl Parts {
+    fn new(node: &Node, threads: usize) -> Self {
+        let [blocks, panels] = node.tiles();
+        Self { count: threads.min(blocks), blocks, panels }
+    }
+
+    fn blocks(self, part: usize) -> Range<usize> {
+        self.blocks * part / self.count..self.blocks * (part + 1) / self.count
+    }
+
+    /// The floats that they hand over for each sample, forwards.
+    fn sums(self) -> usize {
+        self.count * self.panels * BLOCK
+    }
+
+    /// The same backwards.
+    fn inputs(self) -> usize {
+        self.blocks * BLOCK
+    }
+}
+
+/// Some of the parts, ready for their update.
+struct Span<'a> {
+    /// The number of the first.
+    first: usize,
+    blocks: Blocks<'a>,
+    /// One for each.
+    scratch: &'a mut [Floats],
+}
+
+impl Span<'_> {
+    /// Cuts it in two, unless it is one part.
+    fn halve(self, parts: Parts) -> (Self, Option<Self>) {
+        let (first, half) = (self.first, self.scratch.len() / 2);
+        if half == 0 {
+            return (self, None);
+        }
+        let blocks = self.blocks.split_at(parts.blocks(first + half).start);
+        let scratch = self.scratch.split_at_mut(half);
+        (
+            Self { first, blocks: blocks.0, scratch: scratch.0 },
+            Some(Self { first: first + half, blocks: blocks.1, scratch: scratch.1 }),
+        )
+    }
+}
