@@ -3,6 +3,7 @@
 mod compare;
 mod native;
 mod report;
+mod text;
 
 use motenet_core::file::Mote;
 use serde::{Deserialize, Serialize};

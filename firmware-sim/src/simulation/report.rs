@@ -1,6 +1,4 @@
-//! What a simulation found, as JSON and as text.
-
-use std::fmt;
+//! What a simulation found.
 
 use motenet_core::file::Mote;
 use serde::Serialize;
@@ -47,9 +45,6 @@ pub struct Simulation {
     /// Why it does not fit.
     #[serde(skip)]
     pub misfit: Option<Misfit>,
-    /// The device's output tensors, one after another.
-    #[serde(skip)]
-    pub outputs: Vec<u8>,
 }
 
 /// One inference under QEMU. Cycles are estimates, for memory that never waits.
@@ -130,7 +125,6 @@ impl Simulation {
             speed: None,
             layers: layers.collect(),
             misfit: footprint.check(mote, board).err(),
-            outputs: Vec::new(),
         }
     }
 
@@ -141,7 +135,7 @@ impl Simulation {
         (mismatches, first_mismatch): (usize, Option<Mismatch>),
     ) -> Self {
         let samples = run.outputs.len() / mote.plan().output.bytes();
-        Self { samples, mismatches, first_mismatch, outputs: run.outputs, ..self }
+        Self { samples, mismatches, first_mismatch, ..self }
     }
 
     pub(super) fn with_timing(mut self, board: &Board, machine: Machine, timing: Timing) -> Self {
@@ -160,93 +154,5 @@ impl Simulation {
             cycles_without_zeros: timing.without_zeros.cycles,
         });
         self
-    }
-
-    fn table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let timed = if self.speed.is_some() { "      cycles        ms" } else { "" };
-        writeln!(f, "layer               output            MACs  weight bytes  live RAM{timed}")?;
-        for Row { layer, name, shape, macs, weight_bytes, live_bytes, cost, milliseconds } in
-            &self.layers
-        {
-            write!(
-                f,
-                "{layer:>3} {name:15} {shape:11} {macs:>10} {weight_bytes:>13} {live_bytes:>9}"
-            )?;
-            if let (Some(cost), Some(milliseconds)) = (cost, milliseconds) {
-                write!(f, " {:>11} {milliseconds:>9.3}", cost.cycles)?;
-            }
-            writeln!(f)?;
-        }
-        writeln!(f)
-    }
-}
-
-impl fmt::Display for Simulation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            board,
-            core,
-            flash_bytes,
-            ram_bytes,
-            flash_available,
-            ram_available,
-            samples,
-            mismatches,
-            ..
-        } = self;
-        let Footprint {
-            model_bytes,
-            code_bytes,
-            arena_bytes,
-            static_bytes,
-            stack_bytes,
-            measured,
-            ..
-        } = self.footprint;
-        self.table(f)?;
-        let firmware = if self.firmware == Firmware::Fixed { "fixed" } else { "loader" };
-        write!(f, "board    {board} ({core}), {firmware} firmware")?;
-        match &self.speed {
-            Some(Speed { machine, stand_in: true, .. }) => {
-                writeln!(f, "; QEMU's {machine} stands in, under this board's limits")?
-            }
-            Some(Speed { machine, .. }) => writeln!(f, ", on QEMU's {machine}")?,
-            None => writeln!(f)?,
-        }
-        let (about, stack_bytes) =
-            (if measured { "" } else { "at most " }, stack_bytes + static_bytes);
-        writeln!(
-            f,
-            "flash    {flash_bytes} of {flash_available} bytes: model {model_bytes}, code {about}{code_bytes}"
-        )?;
-        writeln!(
-            f,
-            "RAM      {ram_bytes} of {ram_available} bytes: arena {arena_bytes}, stack {about}{stack_bytes}"
-        )?;
-        if let Some(Speed {
-            cost, milliseconds, mhz, timed_samples, cycles_without_zeros, ..
-        }) = &self.speed
-        {
-            let Cost { instructions, cycles } = cost;
-            writeln!(
-                f,
-                "time     {milliseconds:.3} ms at {mhz} MHz: {instructions} instructions, an estimated {cycles} cycles"
-            )?;
-            writeln!(
-                f,
-                "         (mean of the first {timed_samples}; {cycles_without_zeros} cycles on an input without zeros)"
-            )?;
-        }
-        match (samples, mismatches) {
-            (0, _) => {}
-            (_, 0) => writeln!(f, "outputs  {samples} samples, every byte the same as the host's")?,
-            _ => writeln!(f, "outputs  {mismatches} of {samples} samples differ from the host's")?,
-        }
-        let verdict = match (self.fits, mismatches) {
-            (false, _) => "does not fit",
-            (true, 0) => "fits",
-            (true, _) => "fits, but gives other bytes than the host on",
-        };
-        writeln!(f, "verdict  {verdict} {board}")
     }
 }
