@@ -2,6 +2,7 @@
 
 use motenet_core::file::Mote;
 use motenet_core::meaning::Quantisation;
+use rayon::prelude::*;
 
 use crate::data::Values;
 use crate::network::{Answers, ModelFile};
@@ -10,13 +11,24 @@ use crate::{Result, limits};
 /// Scales and quantises raw values, as the chip does, into the model's own input tensors.
 pub fn tensors(model: &ModelFile, values: &Values) -> Result<Vec<u8>> {
     let (mote, input) = (model.mote(), model.mote().plan().input);
-    let mut raw = vec![0.0; input.shape.values()];
-    let mut tensors = limits::input_tensors(mote.plan(), values.len() / raw.len())?;
-    for (index, tensor) in tensors.chunks_exact_mut(input.bytes()).enumerate() {
-        values.copy_input(index, &mut raw);
-        mote.prepare(&raw, tensor)?;
-    }
+    let mut tensors = limits::input_tensors(mote.plan(), values.len() / input.shape.values())?;
+    let each = tensors.par_chunks_exact_mut(input.bytes()).enumerate();
+    each.try_for_each(|(index, tensor)| {
+        let sample = index * input.shape.values()..(index + 1) * input.shape.values();
+        match values {
+            Values::Bytes(all) => mote.prepare(&all[sample], tensor),
+            Values::Floats(all) => mote.prepare(&all[sample], tensor),
+        }
+    })?;
     Ok(tensors)
+}
+
+/// The name of each of a model's classes or quantities, or its number if it has none.
+pub fn labels(model: &ModelFile) -> Vec<String> {
+    let interface = model.interface();
+    let count = interface.answers(model.mote().plan().output.shape.values());
+    let unnamed = (interface.labels.len()..count).map(|index| index.to_string());
+    interface.labels.into_iter().chain(unnamed).take(count).collect()
 }
 
 /// What a model gave for one input.

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::data::{Samples, Targets};
 use crate::network::ModelFile;
-use crate::{Error, Result, limits};
+use crate::{Error, Result, limits, predict};
 pub use classes::{Class, ClassScores, percent};
 pub use quantities::QuantityScores;
 
@@ -48,8 +48,8 @@ pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
         Ok((session.class(), outputs))
     });
     let (predicted, outputs): (Vec<usize>, Vec<_>) = answers.into_iter().collect::<Result<_>>()?;
-    let (outputs, count) =
-        (outputs.concat(), file.interface().answers(mote.plan().output.shape.values()));
+    let (outputs, labels) = (outputs.concat(), predict::labels(file));
+    let count = labels.len();
     let unsuited = |needed: usize| {
         Error::new(format!("the model has {count} outputs, but the data needs {needed}"))
     };
@@ -58,10 +58,8 @@ pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
             if let Some(&last) = truth.iter().max().filter(|&&last| last as usize >= count) {
                 return Err(unsuited(last as usize + 1));
             }
-            let mut names = mote.labels().iter();
-            let label = |class: usize| names.next().map_or_else(|| class.to_string(), String::from);
             let pairs = truth.iter().map(|&class| class as usize).zip(predicted);
-            Scores::Classes(ClassScores::new((0..count).map(label).collect(), pairs))
+            Scores::Classes(ClassScores::new(labels, pairs))
         }
         Targets::Quantities(truth) if truth.len() == outputs.len() => {
             Scores::Quantities(QuantityScores::new(truth, &outputs, count))

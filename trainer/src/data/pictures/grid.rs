@@ -61,9 +61,9 @@ impl Grid {
             |at: usize, side: usize| [at.saturating_sub(distance), (at + distance).min(side - 1)];
         Self::new(self.height, self.width, |row, column| {
             let ([up, down], [left, right]) = (ends(row, self.height), ends(column, self.width));
-            let around = [(up, column), (down, column), (row, left), (row, right)];
-            let difference = |(y, x)| (self.at(y, x) - self.at(row, column)).abs();
-            around.map(difference).into_iter().fold(0.0, f32::max)
+            let here = self.at(row, column);
+            let gap = |y: usize, x: usize| (self.values[y * self.width + x] - here).abs();
+            gap(up, column).max(gap(down, column)).max(gap(row, left).max(gap(row, right)))
         })
     }
 
