@@ -20,7 +20,7 @@ pub mod serial;
 pub mod simulation;
 
 pub use board::{Board, Core, Machine, Size};
-pub use cycles::Cost;
+pub use cycles::{Cost, Trace};
 pub use error::{Error, Result};
 pub use footprint::{Footprint, Misfit};
 pub use simulation::{Engine, Firmware, Simulation, simulate};

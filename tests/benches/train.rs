@@ -1,11 +1,11 @@
 //! Times training steps on one thread and on all, beside PyTorch's and JAX's on the same cores.
 //!
 //! ```sh
-//! cargo bench --bench train [-- NAME...]
+//! cargo bench --bench train [-- [avx2] NAME...]
 //! ```
 //!
 //! The peers run if `$MOTENET_SHARED/tools/train-peers` exists and `python3` has their packages.
-//! Each figure is the best of three runs, taken in turns.
+//! Each figure is the best of three runs, taken in turns. `avx2` keeps both sides from using AVX-512.
 
 use std::hint::black_box;
 use std::ops::ControlFlow;
@@ -19,10 +19,16 @@ use motenet::data::{Dataset, mnist};
 use motenet::network::Architecture;
 use motenet::recipe::Recipe;
 use motenet::table::Table;
-use motenet::train::{Augment, Options, Settings, train};
+use motenet::train::{Options, Settings, train};
 use motenet_core::model::*;
 
 const ROUNDS: usize = 3;
+const PEERS_ON_AVX2: [(&str, &str); 4] = [
+    ("ATEN_CPU_CAPABILITY", "avx2"),
+    ("ONEDNN_MAX_CPU_ISA", "AVX2"),
+    ("MKL_ENABLE_INSTRUCTIONS", "AVX2"),
+    ("XLA_FLAGS", "--xla_cpu_max_isa=AVX2"),
+];
 
 struct Case {
     name: &'static str,
@@ -48,10 +54,6 @@ fn cases(digit: Shape) -> Vec<Case> {
         settings: Settings { batch, steps: Some(steps), ..Settings::default() },
         peers: &[],
     };
-    let mut augmented = shape("augmented int4", digit, zoo::SMALL.layers, 128, 300);
-    augmented.architecture.format = Format::Int4;
-    augmented.settings.augment =
-        Augment { shift: 2.0, rotate: 10.0, elastic: 1.0, ..Augment::default() };
     #[rustfmt::skip]
     let cases = vec![
         recipe("softmax", 1000, &["torch", "jax"]),
@@ -60,6 +62,8 @@ fn cases(digit: Shape) -> Vec<Case> {
         // On a CPU, JAX takes most of a second for a step of this one.
         recipe("cnn", 60, &["torch"]),
         recipe("small", 430, &["torch", "jax"]),
+        recipe("nano", 300, &[]),
+        recipe("best", 100, &[]),
         shape("1-D", Shape::signal(196, 4), &[
             conv1d(16, 5), batch_norm(), relu(), max_pool1d(2),
             conv1d(24, 5), batch_norm(), relu(), global_average_pool(), dense(10),
@@ -77,15 +81,16 @@ fn cases(digit: Shape) -> Vec<Case> {
         shape("small, batch 1024", digit, zoo::SMALL.layers, 1024, 50),
         shape("mlp, batch 1", digit, zoo::MLP.layers, 1, 2000),
         shape("mlp, batch 1024", digit, zoo::MLP.layers, 1024, 50),
-        augmented,
     ];
     cases
 }
 
 fn main() {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|name| !name.starts_with('-')).collect();
+    let words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
+    let (avx2, wanted): (Vec<_>, Vec<_>) = words.partition(|word| word == "avx2");
+    let avx2 = !avx2.is_empty();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let peak = cores as f64 * dispatch!(Level::new(), simd => peak_macs_per_second(simd));
+    let peak = cores as f64 * dispatch!(level(avx2), simd => peak_macs_per_second(simd));
     println!("{cores} cores with a peak of {:.0} G multiply-adds a second; ms a step:", peak / 1e9);
     let mut data = mnist();
     data.validation = data.validation.select([]);
@@ -98,10 +103,10 @@ fn main() {
         let mut best = [f64::INFINITY; 4];
         for _ in 0..ROUNDS {
             let times = [
-                ours(&case, &data, 1),
-                ours(&case, &data, cores),
-                peer(&case, "torch"),
-                peer(&case, "jax"),
+                ours(&case, &data, 1, avx2),
+                ours(&case, &data, cores, avx2),
+                peer(&case, "torch", avx2),
+                peer(&case, "jax", avx2),
             ];
             best.iter_mut().zip(times).for_each(|(best, time)| *best = best.min(time));
         }
@@ -125,8 +130,8 @@ fn main() {
     println!("{table}");
 }
 
-fn ours(case: &Case, data: &Dataset, threads: usize) -> f64 {
-    let options = Options { threads, ..Options::default() };
+fn ours(case: &Case, data: &Dataset, threads: usize, avx2: bool) -> f64 {
+    let options = Options { threads, lanes: avx2.then_some(8), ..Options::default() };
     let trained = train(case.architecture.model(), data, &case.settings, &options, |_| {
         ControlFlow::Continue(())
     })
@@ -135,10 +140,11 @@ fn ours(case: &Case, data: &Dataset, threads: usize) -> f64 {
 }
 
 /// Infinite where the peer cannot be run.
-fn peer(case: &Case, peer: &str) -> f64 {
+fn peer(case: &Case, peer: &str, avx2: bool) -> f64 {
     let run = || {
         let shared = std::env::var_os("MOTENET_SHARED").filter(|_| case.peers.contains(&peer))?;
         let mut command = Command::new("python3");
+        command.envs(PEERS_ON_AVX2.into_iter().filter(|_| avx2));
         command.arg(Path::new(&shared).join("tools/train-peers")).args([peer, case.name]);
         let output = command.args(["--steps", &case.settings.steps?.to_string()]).output().ok()?;
         serde_json::from_slice::<serde_json::Value>(&output.stdout).ok()?["ms_per_step"].as_f64()
@@ -155,6 +161,15 @@ fn macs(case: &Case) -> f64 {
         weights * shapes[index + 1].positions() * if index == 0 { 2 } else { 3 }
     });
     (layers.sum::<usize>() * case.settings.batch) as f64
+}
+
+/// The instructions whose peak is measured.
+fn level(avx2: bool) -> Level {
+    match avx2 {
+        #[cfg(target_arch = "x86_64")]
+        true => Level::Avx2(Level::new().as_avx2().expect("this CPU has AVX2")),
+        _ => Level::new(),
+    }
 }
 
 /// What one core does with its operands in registers.

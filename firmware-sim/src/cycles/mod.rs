@@ -6,8 +6,7 @@ mod riscv;
 mod trace;
 
 use crate::Core;
-pub use trace::Cost;
-pub(crate) use trace::Trace;
+pub use trace::{Cost, Trace};
 
 /// What refilling the pipeline costs after any jump that is taken.
 const JUMP_CYCLES: u64 = 2;

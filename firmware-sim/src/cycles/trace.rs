@@ -61,7 +61,7 @@ struct Block {
     cost: Cost,
 }
 
-/// The cost of a run so far.
+/// The cost of a run so far, from the log of QEMU's `-d in_asm,exec,nochain`.
 pub struct Trace<'a> {
     core: Core,
     code_start: u32,
