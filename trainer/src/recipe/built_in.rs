@@ -59,7 +59,8 @@ fn best() -> Settings {
         rotate: 12.0,
         scale: 0.12,
         shear: 0.1,
-        elastic: 1.6,
+        elastic: 1.4,
+        tone: 1.5,
         ..Augment::default()
     };
     Settings { epochs: Some(200), weight_decay: 0.05, label_smoothing: 0.03, augment, ..nano() }

@@ -25,6 +25,9 @@ pub struct Augment {
     pub shear: f32,
     /// Smooth local bending, in pixels or readings.
     pub elastic: f32,
+    /// Lightening or darkening of a picture's greys, which thickens or thins strokes. At 1, a grey of
+    /// 50% becomes anything from 27% to 73%; black and white stay.
+    pub tone: f32,
     /// The deviation of noise that is added to each scaled value.
     pub noise: f32,
     /// Whether half of the samples are mirrored left to right.
@@ -34,7 +37,7 @@ pub struct Augment {
 impl Augment {
     /// Whether it moves values, and so needs a copy to read from.
     pub(super) fn warps(&self) -> bool {
-        Self { noise: 0.0, ..*self } != Self::default()
+        Self { tone: 0.0, noise: 0.0, ..*self } != Self::default()
     }
 
     /// The floats of scratch that it needs: a sample, and a point for each position.
@@ -95,6 +98,17 @@ impl Augment {
                     }
                     points[row * width + first..][..STRETCH].copy_from_slice(&stretch);
                 }
+            }
+        }
+    }
+
+    /// Multiplies the odds of each value between 0 and 1 by one random factor.
+    pub(super) fn change_tone(&self, random: &mut Random, values: &mut [f32]) {
+        if self.tone > 0.0 {
+            let factor = random.uniform(-self.tone, self.tone).exp();
+            for value in values {
+                let grey = value.clamp(0.0, 1.0);
+                *value = *value - grey + grey / (grey + (1.0 - grey) * factor);
             }
         }
     }
@@ -229,6 +243,20 @@ mod tests {
             furthest = moved.iter().zip(&ramp).fold(furthest, |far, (a, b)| far.max((a - b).abs()));
         }
         assert!((3.0..=4.0).contains(&furthest), "{furthest}");
+    }
+
+    #[test]
+    fn tone_moves_greys_both_ways_and_leaves_the_rest() {
+        let toned = |seed| {
+            let mut values = [0.0, 0.5, 1.0, -2.0, 3.0];
+            Augment { tone: 1.0, ..Augment::default() }
+                .change_tone(&mut Random::new(seed), &mut values);
+            assert_eq!([values[0], values[2], values[3], values[4]], [0.0, 1.0, -2.0, 3.0]);
+            values[1]
+        };
+        let greys: Vec<f32> = (0..200).map(toned).collect();
+        assert!(greys.iter().all(|grey| (0.268..0.732).contains(grey)));
+        assert!(greys.iter().any(|&grey| grey < 0.3) && greys.iter().any(|&grey| grey > 0.7));
     }
 
     #[test]

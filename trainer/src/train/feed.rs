@@ -70,6 +70,7 @@ impl Feed<'_> {
                 }
             },
         );
+        self.augment.change_tone(&mut random, input);
         self.augment.add_noise(&mut random, input);
     }
 

@@ -144,7 +144,7 @@ impl Settings {
             Init::Normal(deviation) | Init::Truncated(deviation) => size(deviation),
             Init::Uniform([low, high]) => size(high - low),
         };
-        let Augment { shift, rotate, scale, shear, elastic, noise, .. } = self.augment;
+        let Augment { shift, rotate, scale, shear, elastic, tone, noise, .. } = self.augment;
         let rules = [
             (
                 "learning_rate",
@@ -171,6 +171,7 @@ impl Settings {
                 [shift, rotate, shear, elastic, noise].into_iter().all(size),
                 "needs numbers of at least 0",
             ),
+            ("augment", (0.0..=10.0).contains(&tone), "needs a tone from 0 to 10"),
             ("augment", share(scale), "needs a scale of at least 0 and below 1"),
         ];
         match rules.into_iter().find(|&(_, holds, _)| !holds) {
