@@ -86,11 +86,15 @@ impl Crew {
         let mean = time / steps;
         self.waited.0 += 1;
         match self.incumbent.take() {
-            Some(incumbent) if incumbent <= mean => {
-                self.together = !self.together;
-                self.waited = (0, (2 * self.waited.1).min(LONGEST_WAIT));
+            Some(incumbent) => {
+                let (together, alone) =
+                    if self.together { (mean, incumbent) } else { (incumbent, mean) };
+                // A busy machine's windows vary widely, and threads that are held up can lose far
+                // more than they gain. So they must win clearly, and are soon tried again.
+                self.together = together < alone * 4 / 5;
+                let wait = if self.together { 1 } else { (2 * self.waited.1).min(LONGEST_WAIT) };
+                self.waited = (0, wait.max(2));
             }
-            Some(_) => self.waited = (0, 4),
             // Threads that keep near their best pace are not being held up.
             None if self.together && mean < self.fastest * 7 / 4 => {}
             None if self.waited.0 >= self.waited.1 => {
