@@ -1,7 +1,7 @@
 //! Serial frames, as a device hears them and as the host does.
 //!
 //! An input is a list of records: a byte for the kind, a byte for the length, and that many bytes.
-//! They go on the line as they are if the kind is [`RAW`], and otherwise inside a good frame.
+//! They go on the line as they are if the kind is `RAW`, and otherwise inside a good frame.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
