@@ -1,6 +1,7 @@
 //! Publishes this folder to dependants, and picks the inference backend for the target.
 
 use std::env;
+use std::path::Path;
 
 fn main() {
     let variable = |name| env::var(name).unwrap_or_default();
@@ -13,18 +14,29 @@ fn main() {
     let (architecture, _) = target.split_once('-').unwrap_or_default();
     let has =
         |feature| variable("CARGO_CFG_TARGET_FEATURE").split(',').any(|known| known == feature);
-    let backend = match architecture {
+    let mut backend = match architecture {
         "thumbv7em" => "arm_dsp",
         "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => "thumb",
         _ if architecture.starts_with("riscv32i") && has("m") && has("c") => "riscv",
         "x86_64" | "aarch64" if env::var_os("CARGO_FEATURE_STD").is_some() => "simd",
         _ => "portable",
     };
+    // A Rust export carries only the assembly for its own board's core.
+    let file = |end| format!("src/backend/chip/{backend}{end}");
+    if !["simd", "portable"].contains(&backend)
+        && !["", ".rs"].iter().any(|end| Path::new(&file(end)).exists())
+    {
+        println!(
+            "cargo::warning=this export is for another core, and will be slow on {target}: export it again for this board"
+        );
+        backend = "portable";
+    }
     println!(
         r#"cargo::rustc-check-cfg=cfg(backend, values("arm_dsp", "thumb", "riscv", "simd", "portable"))"#
     );
     println!(r#"cargo::rustc-cfg=backend="{backend}""#);
-    println!("cargo::rustc-check-cfg=cfg(no_long_multiply)");
+    // `exported` and `slim` are never set. They mark what a Rust export's copy leaves out.
+    println!("cargo::rustc-check-cfg=cfg(no_long_multiply, exported, slim)");
     if matches!(architecture, "thumbv6m" | "thumbv8m.base") {
         println!("cargo::rustc-cfg=no_long_multiply");
     }

@@ -2,8 +2,7 @@
 
 use core::borrow::Borrow;
 
-use crate::file::parameters::Parameters;
-use crate::file::{Frame, LoadError, Mote, Program};
+use crate::file::{Container, LoadError, Mote, Program};
 use crate::infer::{InputError, Raw, Session};
 use crate::plan::{Kernel, Kernels, Plan, Step};
 
@@ -29,21 +28,30 @@ pub trait Fixed: Copy + Default {
     /// Checks that `bytes` start with a whole file of this model. After this, running cannot fail.
     fn load(bytes: &[u8]) -> Result<Mote<'_, Self>, LoadError> {
         const { assert!(is_sound(Self::PLAN, Self::STEPS), "the plan is not one that the planner made") };
-        let frame = Frame::check(bytes)?;
-        if u64::from_le_bytes(frame.prefix().fingerprint)
+        let container = Container::check(bytes)?;
+        if u64::from_le_bytes(container.prefix().fingerprint)
             != const { Self::PLAN.fingerprint(Self::STEPS) }
         {
             return Err(LoadError::OtherModel);
         }
-        let in_range = |step| Parameters::of(step, frame.parameters()).in_range(step);
-        // Only int8 weights come with values to check.
-        let int8 = Kernels::NONE.with(Kernel::Dense).with(Kernel::Conv).with(Kernel::Depthwise);
-        let steps = if Self::PLAN.kernels.0 & int8.0 == 0 { &[] } else { Self::STEPS };
-        match frame.suits(Self::PLAN) && steps.iter().all(in_range) {
-            true => Ok(Mote { frame, program: Self::default() }),
-            false => Err(LoadError::Invalid),
+        // A model with no int8 weights then links no check of them.
+        let claiming = if const { any_may_claim_fast(Self::STEPS) } { Self::STEPS } else { &[] };
+        let truly = |step: &Step| step.claims_truly(container.parameters());
+        if container.suits(Self::PLAN) && claiming.iter().all(truly) {
+            Ok(Mote { container, program: Self::default() })
+        } else {
+            Err(LoadError::Invalid)
         }
     }
+}
+
+const fn any_may_claim_fast(mut steps: &[Step]) -> bool {
+    while let [step, rest @ ..] = steps
+        && !step.may_claim_fast()
+    {
+        steps = rest;
+    }
+    !steps.is_empty()
 }
 
 const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
@@ -114,18 +122,20 @@ impl<'a, M: Fixed> Mote<'a, M> {
         Ok(outputs)
     }
 
-    /// Switches to retrained weights for the same architecture, inputs and labels. Any other file is
-    /// refused, and the model stays as it was.
+    /// Checks that `bytes` hold this model retrained: the same architecture, inputs and labels.
+    pub fn retrained<'b>(&self, bytes: &'b [u8]) -> Result<Mote<'b, M>, LoadError> {
+        let other = M::load(bytes)?;
+        let same = other.container.header().iter().eq(self.container.header());
+        if same { Ok(other) } else { Err(LoadError::OtherModel) }
+    }
+
+    /// Switches to such a file. Any other is refused, and the model stays as it was.
     pub fn replace(&mut self, bytes: &'a [u8]) -> Result<(), LoadError> {
-        let retrained = M::load(bytes)?;
-        if !retrained.is_twin_of(self) {
-            return Err(LoadError::OtherModel);
-        }
-        *self = retrained;
-        Ok(())
+        self.retrained(bytes).map(|retrained| *self = retrained)
     }
 }
 
+#[cfg(not(slim))]
 /// Declares a model as a type, with its plan worked out and its buffers sized at compile time.
 ///
 /// ```
@@ -171,6 +181,7 @@ macro_rules! model {
 }
 
 /// Declares a [`Fixed`] type from a finished plan and an array of its steps, as exports do.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! planned_model {
     ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr $(,)?) => {

@@ -53,11 +53,21 @@ pub mod device;
 pub mod file;
 mod fixed;
 pub mod infer;
+#[doc(hidden)]
+pub mod kernel;
 pub mod meaning;
 pub mod model;
+#[doc(hidden)]
+pub mod numbers;
+#[doc(hidden)]
+pub mod ops;
 pub mod plan;
+#[doc(hidden)]
+pub mod shape;
 pub mod slots;
+#[cfg(not(slim))]
 pub mod train;
+#[doc(hidden)]
 pub mod wire;
 
 pub use fixed::Fixed;

@@ -3,34 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-/// How integers stand for real values: `real = scale * (integer - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize)]
-#[repr(C)]
-pub struct Quantisation {
-    /// The real size of one step.
-    pub scale: f32,
-    /// The integer that stands for 0.
-    pub zero_point: i32,
-}
-
-impl Quantisation {
-    /// What f32 tensors carry.
-    pub const NONE: Self = Self { scale: 1.0, zero_point: 0 };
-
-    /// The nearest integer, ties away from zero. The caller clamps it to its type.
-    #[inline]
-    pub fn quantise(self, real: f32) -> i32 {
-        // Rounds in integers, which vectorises and needs no library call.
-        let halves = (real / self.scale * 2.0) as i32;
-        (halves - halves / 2).saturating_add(self.zero_point)
-    }
-
-    /// The real value of an integer.
-    #[inline]
-    pub fn real(self, integer: i32) -> f32 {
-        self.scale * integer.wrapping_sub(self.zero_point) as f32
-    }
-}
+pub use crate::numbers::Quantisation;
+use crate::numbers::clamp;
 
 /// How one channel's raw values relate to the values that the network sees.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize)]
@@ -62,13 +36,6 @@ impl Scaling {
     pub fn undo(self, scaled: f32) -> f32 {
         scaled / self.gain + self.offset
     }
-}
-
-/// `f32::clamp`, but for bounds from a file, which may be NaN or out of order.
-#[inline(always)]
-pub(crate) fn clamp(value: f32, low: f32, high: f32) -> f32 {
-    let raised = if value < low { low } else { value };
-    if raised > high { high } else { raised }
 }
 
 /// What a model's outputs are.

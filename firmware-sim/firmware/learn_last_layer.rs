@@ -84,7 +84,8 @@ fn each_sample(
 
 /// Asks the core for a system reset, after which RAM is initialised again.
 fn reset() -> ! {
-    chips::register::Register(0xE000_ED0C).write(0x05FA_0004);
+    // SAFETY: this is every Cortex-M's AIRCR.
+    unsafe { chips::register::Register::new(0xE000_ED0C) }.write(0x05FA_0004);
     loop {
         core::hint::spin_loop();
     }

@@ -1,31 +1,58 @@
-//! Boards, and the engines that run a model on them.
+//! Boards, and the engines that run a motenet model on them. This is the library behind
+//! `motenet sim`, `export`, `flash` and `verify`.
 //!
-//! A [`Board`] is data. A [`Footprint`] says whether a model fits it. [`simulate`] runs the model
-//! under its limits: in this process, or in firmware that [`build`] compiles and [`qemu`] measures.
-//! [`link`] and [`probe`] put a model on a device, and [`serial`] is a firmware to try that with.
+//! A [`Board`] is data: a core, its memory and its clock. A [`Footprint`] is the flash and RAM that
+//! a model needs there. [`simulate`] runs the model under the board's limits, with one of two
+//! [`Engine`]s: in this process, with bounds for code and stack, or as real firmware under QEMU.
+//!
+//! ```
+//! use motenet_core::file::Mote;
+//! use motenet_sim::{Board, Engine, Firmware, Result, simulate};
+//!
+//! fn fits_a_microbit(model: &Mote, input_tensors: &[u8]) -> Result<bool> {
+//!     let board = Board::find("microbit")?;
+//!     Ok(simulate(model, &board, Engine::Native, Firmware::Fixed, input_tensors)?.fits)
+//! }
+//! ```
+//!
+//! The hidden modules serve the `motenet` command, and may change in any release.
 
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
+#[doc(hidden)]
 pub mod board;
+#[doc(hidden)]
 pub mod build;
 mod cycles;
 mod error;
+#[doc(hidden)]
 pub mod footprint;
+#[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
 pub mod link;
+#[doc(hidden)]
 pub mod mock_flash;
+#[doc(hidden)]
 pub mod probe;
+#[doc(hidden)]
 pub mod qemu;
+#[doc(hidden)]
 pub mod serial;
+#[doc(hidden)]
 pub mod simulation;
+#[doc(hidden)]
+pub mod table;
 
 pub use board::{Board, Core, Machine, Size};
+pub use build::Firmware;
 pub use cycles::{Cost, Trace};
-pub use error::{Error, Result};
-pub use footprint::{Footprint, Misfit};
-pub use simulation::{Engine, Firmware, Simulation, simulate};
+pub use error::{Error, Failure, Result, SCALING_QUESTION};
+pub use footprint::Footprint;
+pub use simulation::{Engine, Mismatch, Simulation, Speed, StepRow, simulate};
 
 /// A folder for the files that another program reads or writes, removed when it is dropped.
 fn temporary_folder() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().map_err(Error::in_file(&std::env::temp_dir()))
+    tempfile::tempdir().map_err(Error::at(&std::env::temp_dir()))
 }

@@ -30,7 +30,7 @@ fn measure(name: &str, seed: u64) -> Result<Vec<(&'static str, f64, usize)>> {
     let mut recipe = Recipe::load(name)?;
     recipe.train.seed = seed;
     let data = data::load(&recipe.data, seed)?.dataset;
-    let fitted = fit(recipe.architecture_for(&data)?.model(), &data, &recipe.train)?;
+    let fitted = fit(recipe.graph_for(&data)?.model(), &data, &recipe.train)?;
     let [float, exported] = [&fitted.float_test, &fitted.test].map(|test| 100.0 * test.score());
     Ok(match fitted.line(&data.interface) {
         Some((w, b)) => vec![("w", w.into(), 6), ("b", b.into(), 6)],

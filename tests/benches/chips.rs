@@ -12,10 +12,10 @@ use std::path::Path;
 use std::process::Command;
 
 use motenet::export::Library;
-use motenet::import::{Options, import};
-use motenet::table::{Table, grouped};
+use motenet::import::{ImportOptions, import};
 use motenet_sim::build::Target;
 use motenet_sim::qemu::Device;
+use motenet_sim::table::{Table, grouped};
 use motenet_sim::{Core, Firmware};
 use motenet_tests::probes::roomy_board;
 use motenet_tests::vectors::{self, Vectors};
@@ -90,7 +90,7 @@ fn main() {
 }
 
 fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Needs) -> Race {
-    let model = import(&vectors.path, &Options::default()).expect("it imports").model;
+    let model = import(&vectors.path, &ImportOptions::default()).expect("it imports").model;
     let (mote, folder) = (model.mote(), tempfile::tempdir().expect("a scratch folder"));
     let library =
         Library { mote, name: "net", target: Target::Chip(core), stack_bytes: None, stored: None };

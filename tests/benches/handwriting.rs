@@ -80,12 +80,12 @@ fn thinned(ink: &GrayImage) -> GrayImage {
 
 fn main() -> Result<()> {
     let (data, recipe) = (data::mnist(), Recipe::load("small")?);
-    let architecture = recipe.architecture_for(&data)?;
+    let graph = recipe.graph_for(&data)?;
     let folder = tempfile::tempdir().map_err(motenet::Error::new)?;
     let Targets::Classes(classes) = &data.test.targets else { unreachable!("MNIST has classes") };
     let model = |seed| {
         let settings = Settings { seed, ..recipe.train.clone() };
-        pipeline::fit(architecture.model(), &data, &settings).map(|fitted| fitted.model)
+        pipeline::fit(graph.model(), &data, &settings).map(|fitted| fitted.model)
     };
     let models = (1..=5).map(model).collect::<Result<Vec<_>>>()?;
 

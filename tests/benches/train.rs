@@ -16,11 +16,11 @@ use std::time::Instant;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use motenet::data::{Dataset, mnist};
-use motenet::network::Architecture;
+use motenet::network::Graph;
 use motenet::recipe::Recipe;
-use motenet::table::Table;
 use motenet::train::{Options, Settings, train};
 use motenet_core::model::*;
+use motenet_sim::table::Table;
 
 const ROUNDS: usize = 3;
 const PEERS_ON_AVX2: [(&str, &str); 4] = [
@@ -32,7 +32,7 @@ const PEERS_ON_AVX2: [(&str, &str); 4] = [
 
 struct Case {
     name: &'static str,
-    architecture: Architecture,
+    graph: Graph,
     settings: Settings,
     peers: &'static [&'static str],
 }
@@ -40,17 +40,12 @@ struct Case {
 fn cases(digit: Shape) -> Vec<Case> {
     let recipe = |name, steps, peers| {
         let recipe = Recipe::built_in(name).expect("it is built in");
-        let architecture = recipe.architecture(digit).expect("it suits MNIST");
-        Case {
-            name,
-            architecture,
-            settings: Settings { steps: Some(steps), ..recipe.train },
-            peers,
-        }
+        let graph = recipe.graph(digit).expect("it suits MNIST");
+        Case { name, graph, settings: Settings { steps: Some(steps), ..recipe.train }, peers }
     };
     let shape = |name, input, layers: &[Layer], batch, steps| Case {
         name,
-        architecture: Model::new(input, layers).into(),
+        graph: Graph::new(Model::new(input, layers)).expect("it works"),
         settings: Settings { batch, steps: Some(steps), ..Settings::default() },
         peers: &[],
     };
@@ -132,10 +127,9 @@ fn main() {
 
 fn ours(case: &Case, data: &Dataset, threads: usize, avx2: bool) -> f64 {
     let options = Options { threads, lanes: avx2.then_some(8), ..Options::default() };
-    let trained = train(case.architecture.model(), data, &case.settings, &options, |_| {
-        ControlFlow::Continue(())
-    })
-    .expect("the case can be trained");
+    let trained =
+        train(case.graph.model(), data, &case.settings, &options, |_| ControlFlow::Continue(()))
+            .expect("the case can be trained");
     1e3 * trained.train_seconds / trained.steps as f64
 }
 
@@ -154,11 +148,9 @@ fn peer(case: &Case, peer: &str, avx2: bool) -> f64 {
 
 /// The multiply-adds of a step that skips no zeros: three passes over each layer but the first.
 fn macs(case: &Case) -> f64 {
-    let (model, shapes) =
-        (case.architecture.model(), case.architecture.shapes().expect("it trained"));
-    let layers = model.layers.iter().enumerate().map(|(index, layer)| {
-        let weights = layer.op.parameter_counts(shapes[model.source(index)]).weights;
-        weights * shapes[index + 1].positions() * if index == 0 { 2 } else { 3 }
+    let layers = case.graph.ops().map(|(index, _)| {
+        let weights: usize = case.graph.matrices(index).iter().map(|one| one.weights()).sum();
+        weights * case.graph.shapes()[index + 1].positions() * if index == 0 { 2 } else { 3 }
     });
     (layers.sum::<usize>() * case.settings.batch) as f64
 }

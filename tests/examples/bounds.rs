@@ -116,7 +116,7 @@ fn fit(core: Core, firmware: Firmware) -> Bounds {
 /// Splits the builds' code into pieces, by the kernels that need them. Of a function that several
 /// builds have, the smallest size is shared, and each kernel pays for what it adds.
 fn pieces(builds: &[Build], step_bytes: usize) -> Vec<(Kernels, usize)> {
-    let mut users = BTreeMap::<String, Vec<(u32, usize)>>::new();
+    let mut users = BTreeMap::<String, Vec<(u64, usize)>>::new();
     for build in builds {
         let mut sizes = function_sizes(&build.image);
         let unnamed = build
@@ -128,7 +128,7 @@ fn pieces(builds: &[Build], step_bytes: usize) -> Vec<(Kernels, usize)> {
             users.entry(name).or_default().push((build.plan.kernels.0, bytes))
         });
     }
-    let mut pieces = BTreeMap::<u32, usize>::new();
+    let mut pieces = BTreeMap::<u64, usize>::new();
     for users in users.values() {
         let shared = users.iter().map(|&(_, bytes)| bytes).min().unwrap_or(0);
         *pieces.entry(users.iter().fold(0, |all, (kernel, _)| all | kernel)).or_default() += shared;

@@ -1,7 +1,7 @@
 //! Models that show what each kernel costs in a real build, for the native engine's bounds.
 
-use motenet::network::Architecture;
 use motenet_core::model::*;
+use motenet_core::ops::Form;
 use motenet_sim::qemu::Device;
 use motenet_sim::{Board, Core, Firmware, Footprint};
 
@@ -21,9 +21,8 @@ pub fn built_in() -> [(&'static str, Case); 8] {
         ("best", BEST),
     ]
     .map(|(name, model)| {
-        let mut folded = Architecture::from(model);
-        folded.layers.retain(|layer| layer.op != Op::BatchNorm);
-        (name, Case::with_numbers(1, folded))
+        let folded = model.layers.iter().copied().filter(|layer| layer.op != Op::BatchNorm);
+        (name, Case::with_numbers(1, Model { layers: &Vec::from_iter(folded), ..model }))
     })
 }
 
@@ -31,7 +30,7 @@ pub fn built_in() -> [(&'static str, Case); 8] {
 pub fn one_for_each_kernel() -> Vec<Case> {
     let op = Layer::new;
     let activation = |activation| op(Op::Activation(activation)).unfused();
-    let relu6 = op(Op::Activation(Activation::Relu6));
+    let relu6 = relu6();
     let denses = [dense(37), relu6, dense(16), relu(), dense(9), dense(70), dense(3)];
     let convolutions = [
         conv(9, 3).same(),
@@ -88,19 +87,19 @@ pub fn one_for_each_kernel() -> Vec<Case> {
         [&depthwises[..3], &convolutions, &denses].concat(),
         [&pools(max_pool)[..2], &pools(average_pool), &means].concat(),
         [&adds[..], &multiplies, &[activation(Activation::LeakyRelu(0.1))]].concat(),
-        vec![tanh(); 3],
-        vec![sigmoid(); 3],
         softmaxes.into(),
     ];
     let integer = integer.into_iter().map(|layers| probe(Format::Int8, &layers));
-    integer.chain(float.into_iter().map(|layers| probe(Format::F32, &layers))).collect()
+    let curves = Activation::ALL.iter().filter(|one| matches!(one.form(), Form::Curve(_)));
+    let float = float.into_iter().chain(curves.map(|&curve| vec![activation(curve); 3]));
+    integer.chain(float.map(|layers| probe(Format::F32, &layers))).collect()
 }
 
 const INPUT: Shape = Shape::image(9, 10, 3);
 
 /// A model of these layers, with random weights.
 pub fn probe(format: Format, layers: &[Layer]) -> Case {
-    Case::with_numbers(1, Model::new(INPUT, layers).weights(format).into())
+    Case::with_numbers(1, Model::new(INPUT, layers).weights(format))
 }
 
 /// A built-in board with this core, and room for any probe.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use motenet::data::npy;
-use motenet::import::{Options, import};
+use motenet::import::{ImportOptions, import};
 use motenet::network::ModelFile;
 use motenet_core::model::Element;
 
@@ -77,7 +77,7 @@ impl Vectors {
 
     /// The imported model.
     pub fn import(&self, keep_dead_channels: bool) -> ModelFile {
-        let options = Options { keep_dead_channels, ..Options::default() };
+        let options = ImportOptions { keep_dead_channels, ..ImportOptions::default() };
         import(&self.path, &options).unwrap_or_else(|error| panic!("{error}")).model
     }
 

@@ -76,10 +76,10 @@ fn a_mismatch_names_its_first_sample_layer_and_element() {
     let mut case = three_layers();
     let Network::Float(network) = &mut case.network else { unreachable!() };
     // A weight of output 3, which matters only if the layer's inputs are not all zero.
-    network.layers[0].biases.fill(0.0);
+    network.layers[0][0].biases.fill(0.0);
     let before = case.encode();
     let Network::Float(network) = &mut case.network else { unreachable!() };
-    network.layers[1].weights[3] += 1.0;
+    network.layers[1][0].weights[3] += 1.0;
 
     let inputs =
         [vec![0; case.inputs[0].len()], case.inputs[0].clone(), case.inputs[2].clone()].concat();

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::error::Kind;
-use crate::{Error, Result};
+use crate::{Error, Failure, Result};
 
 /// Room for a model with the most weights that there may be, as floats.
 const MAX_FILE_BYTES: u64 = 320 << 20;
@@ -54,7 +53,7 @@ pub fn check_apart<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>
     match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == out)) {
         Some(input) => Err(Error::in_file(input, "--out would replace it, and it is an input")
             .fix("give --out another name")
-            .kind(Kind::Usage)),
+            .kind(Failure::Usage)),
         None => Ok(()),
     }
 }

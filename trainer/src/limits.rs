@@ -1,14 +1,10 @@
 //! Bounds on the memory and time that an input can ask for. `docs/limits.md` lists them all.
-//!
-//! A failed allocation would end the process with no message, so a job whose size an input decides
-//! asks here first.
 
 use std::io;
 
-use motenet_core::model::Format;
-use motenet_core::plan::{Plan, Step, Work};
+use motenet_core::plan::{Plan, Step};
 
-use crate::network::Architecture;
+use crate::memory::{afford, no_memory};
 use crate::table::grouped;
 use crate::{Error, Result};
 
@@ -24,37 +20,7 @@ const MAX_ARENA_BYTES: usize = 64 << 20;
 const MAX_OPERATIONS: usize = 4_000_000_000;
 /// What labelling and splitting take for each sample.
 const BYTES_TO_SPLIT: usize = 40;
-/// The most copies of a model's float weights that training or importing holds at once.
-const COPIES_OF_WEIGHTS: usize = 7;
-const SMALLER: &str = "use fewer units or filters, smaller windows, or a smaller input";
-
-/// Checks that the system would give `bytes` more now.
-pub fn afford(bytes: usize) -> io::Result<()> {
-    let mut trial = Vec::<u8>::new();
-    trial.try_reserve_exact(bytes).map_err(|_| no_memory(bytes))?;
-    // The compiler may otherwise leave out an allocation that nothing uses.
-    std::hint::black_box(trial);
-    Ok(())
-}
-
-/// Checks that there is the memory to train or import a model with so many weights.
-pub fn afford_weights(weights: usize) -> io::Result<()> {
-    afford(weights * size_of::<f32>() * COPIES_OF_WEIGHTS)
-}
-
-/// Starts fewer threads than there are cores, if the process's address space is capped. Each
-/// thread's heap takes a fixed share of it, which would otherwise leave none for the job.
-pub fn fit_threads() {
-    const SHARE_BYTES: usize = 256 << 20;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut shares = vec![Vec::<u8>::new(); cores];
-    let threads = shares.iter_mut().map_while(|share| share.try_reserve(SHARE_BYTES).ok()).count();
-    drop(std::hint::black_box(shares));
-    if threads < cores {
-        // It fails only if the threads are running already.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build_global();
-    }
-}
+pub const SMALLER: &str = "use fewer units or filters, smaller windows, or a smaller input";
 
 /// Makes room for `more` values, or says why there is none.
 pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
@@ -106,13 +72,6 @@ fn too_many(samples: usize, error: io::Error) -> Error {
         .fix("give it fewer at a time")
 }
 
-/// Checks, before any time is spent on it, that a model can be trained, quantised and written.
-pub fn check_training(architecture: &Architecture) -> Result<()> {
-    let (plan, _) = Architecture { format: Format::F32, ..architecture.clone() }.plan()?;
-    afford_weights(plan.parameter_bytes / size_of::<f32>())
-        .map_err(|error| Error::new(format!("the model cannot be trained: {error}")).fix(SMALLER))
-}
-
 /// Checks that one inference takes a bearable amount of memory and time.
 pub fn check_model(plan: &Plan, steps: impl IntoIterator<Item = Step>) -> Result<()> {
     let operations = steps.into_iter().map(|step| operations(&step)).fold(0, usize::saturating_add);
@@ -133,17 +92,5 @@ pub fn check_model(plan: &Plan, steps: impl IntoIterator<Item = Step>) -> Result
 
 /// About how many products and comparisons a step makes.
 pub fn operations(step: &Step) -> usize {
-    let window = match step.work {
-        Work::MaxPool { walk } | Work::AveragePool { walk } => walk.taps(),
-        _ => 1,
-    };
-    let visits = window.saturating_mul(step.output.values()).max(step.input.shape.values());
-    usize::try_from(step.macs()).unwrap_or(usize::MAX).max(visits)
-}
-
-fn no_memory(bytes: usize) -> io::Error {
-    io::Error::other(format!(
-        "it needs {} MiB, and there is not enough memory",
-        grouped(bytes >> 20)
-    ))
+    step.needs().terms.saturating_mul(step.output.values()).max(step.input.shape.values())
 }

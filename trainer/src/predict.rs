@@ -2,10 +2,11 @@
 
 use motenet_core::file::Mote;
 use motenet_core::meaning::Quantisation;
+use motenet_sim::host::Run;
 use rayon::prelude::*;
 
 use crate::data::Values;
-use crate::network::{Answers, ModelFile};
+use crate::network::ModelFile;
 use crate::{Result, limits};
 
 /// Scales and quantises raw values, as the chip does, into the model's own input tensors.
@@ -43,7 +44,7 @@ pub struct Prediction<'a> {
 
 impl<'a> Prediction<'a> {
     /// Takes apart what [`ModelFile::run`] gave.
-    pub fn each(model: &'a ModelFile, answers: &'a Answers) -> impl Iterator<Item = Self> {
+    pub fn each(model: &'a ModelFile, answers: &'a Run) -> impl Iterator<Item = Self> {
         let (mote, plan) = (model.mote(), model.mote().plan());
         let outputs = answers.outputs.chunks_exact(plan.output.bytes());
         let logits = answers.logits.chunks_exact(plan.logits.bytes());
@@ -62,7 +63,12 @@ impl<'a> Prediction<'a> {
 
     /// The logits as real values.
     pub fn real_logits(&self) -> Vec<f32> {
-        self.mote.plan().logits.element.read(self.logits, self.mote.edges().logits).collect()
+        self.mote
+            .plan()
+            .logits
+            .element
+            .read(self.logits, self.mote.io_quantisation().logits)
+            .collect()
     }
 
     /// The numbers that the output tensor holds, or the logits tensor, with no scale applied.

@@ -1,7 +1,9 @@
 //! What backends are asked to do. Constructors check sizes once, so that inner loops need not.
 
-use crate::file::parameters::Channel;
-use crate::plan::LANES;
+use crate::numbers::Channel;
+
+/// Windows that an int8 convolution works on at once.
+pub const LANES: usize = 4;
 
 /// Rows of equal length, spaced differently in the input and in a window's patch or weights.
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ pub struct Taps<'a> {
     pub accumulate: bool,
 }
 
-/// A convolution's int8 weights, and the scratch for multiplying [`LANES`] patches by them.
+/// A GEMM: a convolution's int8 weights, and the scratch for multiplying [`LANES`] patches.
 pub struct Product<'a> {
     pub(super) fan_in: usize,
     /// The channels, and one more if that makes them even.

@@ -1,39 +1,25 @@
 //! The seam between inference and the CPU: a few inner loops, for each instruction set.
 //!
-//! Window walking, padding, fusion and the choice of requantisation are written once, above it.
+//! Windows, padding, fusion and the choice of requantisation are written once, above it.
 //! Every backend gives the bytes of [`Portable`], whose loops are the trait's defaults.
 
-#[cfg(backend = "arm_dsp")]
-mod arm_dsp;
-#[cfg(backend = "arm_dsp")]
-mod arm_lanes;
 #[cfg(any(backend = "arm_dsp", backend = "thumb", backend = "riscv"))]
 mod chip;
 mod jobs;
 mod portable;
-#[cfg(backend = "riscv")]
-mod riscv;
 #[cfg(backend = "simd")]
 mod simd;
-#[cfg(backend = "thumb")]
-mod thumb;
-#[cfg(any(backend = "arm_dsp", backend = "thumb"))]
-mod thumb_copy;
-#[cfg(any(backend = "arm_dsp", backend = "thumb"))]
-mod thumb_frame;
-#[cfg(any(backend = "arm_dsp", backend = "thumb"))]
-mod thumb_packed;
 
-pub use jobs::{Patches, Product, Rows, Taps};
+pub use jobs::{LANES, Patches, Product, Rows, Taps};
 pub use portable::{ZEROS, each_sum};
 
-use crate::file::parameters::{Channel, PackedChannel};
+use crate::numbers::{Channel, PackedChannel, saturate};
 
 /// The fastest backend for the target.
 #[cfg(any(backend = "arm_dsp", backend = "thumb", backend = "riscv"))]
 pub type Native = chip::Chip;
 #[cfg(backend = "simd")]
-pub type Native = simd::Vectors;
+pub type Native = simd::Desktop;
 #[cfg(backend = "portable")]
 pub type Native = Portable;
 
@@ -45,7 +31,7 @@ impl Backend for Portable {}
 /// Inner loops. Each panics if a slice is too short for its job.
 ///
 /// A product's input is int8 values, four to a word; its weights are laid out as
-/// [`weights`](crate::file::weights) says; and each of its sums, one for each padded filter, is of
+/// [`weights`](crate::numbers::weights) says; and each of its sums, one for each padded filter, is of
 /// `weight * (input + 128)`.
 pub trait Backend {
     /// The product of one input with int8 weights.
@@ -123,7 +109,7 @@ pub trait Backend {
     }
 
     /// Takes rows of `row` sums to rows of int8, for channels whose rescale
-    /// [is usual](crate::infer::Rescale::is_usual), until `output` is full.
+    /// [is fast](crate::numbers::Rescale::is_fast), until `output` is full.
     #[inline(always)]
     fn requantise(
         sums: &[i32],
@@ -135,36 +121,5 @@ pub trait Backend {
         each_sum(sums, row, channels, output, |sum, rescale| {
             (rescale.apply_right(sum) + i32::from(zero_point)).clamp(-128, 127) as i8
         });
-    }
-}
-
-/// Adds the zero point and clamps to int8.
-#[inline(always)]
-pub fn saturate(value: i32, zero_point: i8) -> i8 {
-    let zero_point = i32::from(zero_point);
-    match cfg!(backend = "arm_dsp") {
-        // `QADD` and `SSAT`.
-        true => value.saturating_add(zero_point).clamp(-128, 127) as i8,
-        false => (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8,
-    }
-}
-
-/// `value * fraction / 2^32`, rounded half up.
-#[inline(always)]
-pub fn scale(value: i32, fraction: u32) -> i32 {
-    if cfg!(no_long_multiply) {
-        // Four 16-bit products, since the library's 64-bit multiplication takes three times as long.
-        let (value_high, value_low) = (value >> 16, value as u32 & 0xFFFF);
-        let (high, low) = (fraction >> 16, fraction & 0xFFFF);
-        let lower = value_high * low as i32 + ((value_low * low) >> 16) as i32;
-        let middle = value_low * high + (lower as u32 & 0xFFFF) + 0x8000;
-        value_high * high as i32 + (lower >> 16) + (middle >> 16) as i32
-    } else if cfg!(backend = "arm_dsp") {
-        // One `SMMLAR`, which takes the fraction as signed: 2^32 too little if its top bit is set.
-        let missing = value & (fraction as i32 >> 31);
-        let product = i64::from(value) * i64::from(fraction as i32);
-        (((i64::from(missing) << 32).wrapping_add(product).wrapping_add(1 << 31)) >> 32) as i32
-    } else {
-        ((i64::from(value) * i64::from(fraction) + (1 << 31)) >> 32) as i32
     }
 }

@@ -1,9 +1,9 @@
 //! The inner loops in plain Rust.
 
 use super::{Backend, Patches, Product, Rows, Taps};
-use crate::file::parameters::Channel;
-use crate::file::weights::{self, TILE};
-use crate::infer::Rescale;
+use crate::numbers::Channel;
+use crate::numbers::Rescale;
+use crate::numbers::weights::{self, TILE};
 
 /// Four inputs of -128, which add nothing to a sum. Most zeros after a ReLU are stored so.
 pub const ZEROS: u32 = 0x8080_8080;

@@ -16,7 +16,7 @@ pub trait Load: Program {
 }
 
 /// Loader firmware takes any shape whose kernels it has.
-impl<const KERNELS: u32> Load for Stored<'_, KERNELS> {
+impl<const KERNELS: u64> Load for Stored<'_, KERNELS> {
     type Loaded<'b> = Stored<'b, KERNELS>;
 
     fn successor<'b>(
@@ -32,7 +32,6 @@ impl<M: Fixed> Load for M {
     type Loaded<'b> = M;
 
     fn successor<'b>(built_in: &Mote<M>, bytes: &'b [u8]) -> Result<Mote<'b, M>, LoadError> {
-        let retrained = M::load(bytes)?;
-        if retrained.is_twin_of(built_in) { Ok(retrained) } else { Err(LoadError::OtherModel) }
+        built_in.retrained(bytes)
     }
 }

@@ -12,7 +12,7 @@ use super::{Load, SignatureCheck};
 use crate::file::{CRC, LoadError, Mote, VERSION};
 use crate::plan::{Kernels, Plan};
 use crate::slots::{Flash, Slots};
-use crate::wire::{CHUNK_BYTES, ModelId, Needs, PROTOCOL, Refusal, Reply, Request, Status};
+use crate::wire::{CHUNK_BYTES, ModelId, Offer, PROTOCOL, Refusal, Reply, Request, Status};
 
 pub struct Models<'a, P, F> {
     pub slots: Slots<F>,
@@ -66,7 +66,7 @@ impl<'a, P: Load, F: Flash> Models<'a, P, F> {
                 return Ok(Reply::Ran { output_checksum: self.run(input_checksum)? });
             }
             Request::Input { offset, bytes } => self.fill(offset, bytes).ok_or(Refusal::Unexpected),
-            Request::Begin(needs) => self.begin(needs),
+            Request::Begin(offer) => self.begin(offer),
             Request::Write { offset, bytes } => self.write(offset, bytes),
             Request::Check { signature } => self.check(signature),
             Request::Switch { output_checksum } => self.switch(output_checksum),
@@ -120,18 +120,18 @@ impl<'a, P: Load, F: Flash> Models<'a, P, F> {
         Ok(checksum)
     }
 
-    fn begin(&mut self, needs: Needs) -> Result<(), Refusal> {
+    fn begin(&mut self, offer: Offer) -> Result<(), Refusal> {
         self.stage = Stage::Idle;
-        self.slots.begin(needs.model.bytes as usize)?;
-        if needs.format != VERSION {
+        self.slots.begin(offer.model.bytes as usize)?;
+        if !(1..=VERSION).contains(&offer.format) {
             return Err(Refusal::OtherFormat(VERSION));
         }
-        let missing = needs.kernels.without(P::KERNELS);
+        let missing = offer.kernels.without(P::KERNELS);
         if missing != Kernels::NONE {
             return Err(Refusal::MissingKernels(missing));
         }
-        fits(needs.arena_bytes as usize, self.arena)?;
-        self.stage = Stage::Receiving(needs.model);
+        fits(offer.arena_bytes as usize, self.arena)?;
+        self.stage = Stage::Receiving(offer.model);
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub enum LoadError {
     Invalid,
     /// The model needs kernels that this firmware was built without.
     MissingKernels { missing: Kernels },
+    /// The model has a section that changes its answers, and that this release does not know.
+    UnknownSection { tag: u32 },
     /// The file holds another architecture, or other inputs or labels, than this firmware's.
     OtherModel,
 }
@@ -47,6 +49,9 @@ impl fmt::Display for LoadError {
                 missing.iter().try_for_each(|kernel| {
                     write!(f, "{}{}", separators.next().unwrap_or_default(), kernel.name())
                 })
+            }
+            Self::UnknownSection { tag } => {
+                write!(f, "made by a newer motenet: it needs section {tag}, which this one lacks")
             }
             Self::OtherModel => {
                 f.write_str("holds another architecture, or other inputs or labels")

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parameters::Parameters;
-use super::{Frame, LoadError, Mote, Program};
+use super::{Container, LoadError, Mote, Program, Section};
 use crate::meaning::{Source, Task};
 use crate::plan::{Kernels, Plan, Step};
 
-/// The start of the header. The plan's steps follow it, one after another.
+/// The start of the header. The plan's steps follow it, and then any [`Section`]s.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Header<'a> {
     /// The name of each class or quantity. It comes first so that firmware can read it alone.
     #[serde(borrow)]
@@ -19,13 +19,10 @@ pub struct Header<'a> {
     /// The name of the table column that held the classes. Empty if there was none.
     #[serde(borrow)]
     pub label_column: Names<'a>,
-    /// What the outputs are.
     pub task: Task,
-    /// Where the inputs come from.
     pub source: Source,
     /// How many of the output shape's sizes an array of outputs shows, counted from the last.
     pub output_rank: u8,
-    /// The plan.
     pub plan: Plan,
 }
 
@@ -54,12 +51,13 @@ impl<'a> Names<'a> {
 ///
 /// `KERNELS` is the bits of the [`Kernels`] to link. Models that need others are refused.
 #[derive(Clone, Copy)]
-pub struct Stored<'a, const KERNELS: u32 = { Kernels::ALL.0 }> {
+pub struct Stored<'a, const KERNELS: u64 = { Kernels::ALL.0 }> {
     header: Header<'a>,
-    steps: &'a [u8],
+    /// The steps, and then the sections.
+    rest: &'a [u8],
 }
 
-impl<const KERNELS: u32> Program for Stored<'_, KERNELS> {
+impl<const KERNELS: u64> Program for Stored<'_, KERNELS> {
     const KERNELS: Kernels = Kernels(KERNELS);
 
     fn plan(&self) -> &Plan {
@@ -67,14 +65,8 @@ impl<const KERNELS: u32> Program for Stored<'_, KERNELS> {
     }
 
     fn steps(&self) -> impl Iterator<Item = impl core::borrow::Borrow<Step>> {
-        self.decode()
-    }
-}
-
-impl<const KERNELS: u32> Stored<'_, KERNELS> {
-    fn decode(&self) -> impl Iterator<Item = Step> {
-        let mut bytes = postcard::Deserializer::from_bytes(self.steps);
-        (0..self.header.plan.steps).map_while(move |_| Step::deserialize(&mut bytes).ok())
+        let mut rest = self.rest;
+        (0..self.header.plan.steps).map_while(move |_| Step::decode(&mut rest))
     }
 }
 
@@ -85,29 +77,41 @@ impl<'a> Mote<'a> {
     }
 }
 
-impl<'a, const KERNELS: u32> Mote<'a, Stored<'a, KERNELS>> {
+impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
     /// As [`Mote::load`], for firmware that links only some kernels.
     pub fn load_limited(bytes: &'a [u8]) -> Result<Self, LoadError> {
-        let frame = Frame::check(bytes)?;
-        let (header, steps) =
-            postcard::take_from_bytes::<Header>(frame.header()).map_err(|_| LoadError::Invalid)?;
-        let (program, plan) = (Stored { header, steps }, &header.plan);
+        let container = Container::check(bytes)?;
+        let (header, mut rest) = postcard::take_from_bytes::<Header>(container.header())
+            .map_err(|_| LoadError::Invalid)?;
+        let program = Stored { header, rest };
+        let plan = &header.plan;
         let missing = plan.kernels.without(Kernels(KERNELS));
         if missing != Kernels::NONE {
             return Err(LoadError::MissingKernels { missing });
         }
-        let runs = |step: &Step| {
-            plan.admits(step) && Parameters::of(step, frame.parameters()).in_range(step)
-        };
-        let sound = plan.is_sound()
-            && frame.suits(plan)
-            && header.source != Source::Recording { stride: 0 }
-            && program.decode().take_while(runs).count() == plan.steps;
-        if sound { Ok(Self { frame, program }) } else { Err(LoadError::Invalid) }
+        let mut sound = plan.is_sound()
+            && container.suits(plan)
+            && header.source != Source::Recording { stride: 0 };
+        for _ in 0..plan.steps {
+            let step = Step::decode(&mut rest).ok_or(LoadError::Invalid)?;
+            sound = sound && plan.admits(&step) && step.claims_truly(container.parameters());
+        }
+        // An unknown section is named first, since it may be what makes the steps seem unsound.
+        while !rest.is_empty() {
+            Section::decode(&mut rest)?;
+        }
+        if sound { Ok(Self { container, program }) } else { Err(LoadError::Invalid) }
     }
 
-    /// The names, task and source, and the plan.
+    #[doc(hidden)]
     pub fn header(&self) -> &Header<'a> {
         &self.program.header
+    }
+
+    #[doc(hidden)]
+    pub fn sections(&self) -> impl Iterator<Item = Section<'a>> + use<'a, KERNELS> {
+        let mut rest = self.program.rest;
+        (0..self.plan().steps).for_each(|_| _ = Step::decode(&mut rest));
+        core::iter::from_fn(move || Section::decode(&mut rest).ok())
     }
 }

@@ -2,30 +2,32 @@
 //!
 //! | Part | Holds |
 //! |---|---|
-//! | [`Prefix`] | Magic, version, sizes and the plan's fingerprint |
-//! | [`Header`] and each [`Step`], in postcard | All that retraining keeps: names, shapes, arena offsets |
+//! | Prefix | Magic, version, sizes and the plan's fingerprint |
+//! | Header, in postcard | All that retraining keeps: names, [`Step`]s and tagged sections |
 //! | [`Scaling`]s | From raw values to the input, and from the output to raw units |
-//! | [`parameters`] | Scales, biases and [`weights`] |
-//! | [`CRC`] | Over all the bytes before it |
+//! | Parameters | Scales, biases and weights |
+//! | CRC-32 | Over all the bytes before it |
 
+mod container;
 mod error;
-mod frame;
 mod header;
-pub mod parameters;
-mod source;
-pub mod weights;
-
-pub use error::LoadError;
-pub(crate) use frame::Frame;
-pub use frame::{CRC, MAGIC, Prefix, VERSION};
-pub use header::{Header, Names, Stored};
+mod section;
 
 use core::borrow::Borrow;
 
-use crate::meaning::{Quantisation, Scaling};
-use crate::model::Element;
+pub(crate) use container::Container;
+pub use container::{CRC, MAGIC, Prefix};
+pub use error::LoadError;
+pub use header::{Header, Names, Stored};
+pub use section::{Section, identify};
+
+use crate::meaning::Scaling;
+pub use crate::numbers::IoQuantisation;
+use crate::numbers::{Element, Head, Quantisation};
 use crate::plan::{Kernels, Plan, Step};
-use parameters::{Edges, Head, Parameters};
+
+/// The newest version of the format that this release reads.
+pub const VERSION: u32 = 2;
 
 #[cfg(target_endian = "big")]
 compile_error!("model files run in place, and are little-endian");
@@ -34,6 +36,7 @@ compile_error!("model files run in place, and are little-endian");
 pub trait Program: Copy {
     /// The kernels to link.
     const KERNELS: Kernels;
+    #[doc(hidden)]
     /// Every step, if there are at most four and they should be compiled one by one; else none.
     const UNROLLED: &'static [Step] = &[];
 
@@ -47,19 +50,24 @@ pub trait Program: Copy {
 /// A model file that has been checked. [`session`](Self::session) runs it.
 #[derive(Clone, Copy)]
 pub struct Mote<'a, P = Stored<'a>> {
-    pub(crate) frame: Frame<'a>,
+    pub(crate) container: Container<'a>,
     pub(crate) program: P,
 }
 
 impl<'a, P: Program> Mote<'a, P> {
     /// The file's bytes, without any that followed it.
     pub fn bytes(&self) -> &'a [u8] {
-        self.frame.bytes()
+        self.container.bytes()
     }
 
     /// The file's CRC, which tells one model from another.
     pub fn checksum(&self) -> u32 {
         self.bytes().last_chunk().map_or(0, |&crc| u32::from_le_bytes(crc))
+    }
+
+    /// The version of the format that the file is in.
+    pub fn version(&self) -> u32 {
+        self.container.prefix().version
     }
 
     /// The tensors that callers see, and the memory needed.
@@ -74,44 +82,39 @@ impl<'a, P: Program> Mote<'a, P> {
 
     /// The name of each class or quantity.
     pub fn labels(&self) -> Names<'a> {
-        postcard::from_bytes(self.frame.header()).unwrap_or_default()
+        postcard::from_bytes(self.container.header()).unwrap_or_default()
     }
 
     /// How raw values become the network's: one for all channels, or one for each. Empty if an
     /// import was not told.
     pub fn input_scaling(&self) -> &'a [Scaling] {
-        self.frame.scalings().0
+        self.container.scalings().0
     }
 
     /// How each output relates to raw units. Empty if it needs no scaling.
     pub fn output_scaling(&self) -> &'a [Scaling] {
-        self.frame.scalings().1
+        self.container.scalings().1
     }
 
     /// The quantisation of the input, the logits and the output.
-    pub fn edges(&self) -> &'a Edges {
-        &bytemuck::cast_slice(&self.frame.parameters()[..size_of::<Edges>() / 4])[0]
+    pub fn io_quantisation(&self) -> &'a IoQuantisation {
+        &bytemuck::cast_slice(&self.container.parameters()[..size_of::<IoQuantisation>() / 4])[0]
     }
 
     /// The quantisation of what one of this model's steps writes.
     pub fn quantisation(&self, step: &Step) -> Quantisation {
-        let head = Parameters::of(step, self.frame.parameters()).next::<Head>();
+        let head = step.reader(self.container.parameters()).next::<Head>();
         match step.output.element {
             Element::F32 => Quantisation::NONE,
-            element => Quantisation {
+            element @ (Element::I8 | Element::U8) => Quantisation {
                 scale: head.scale,
                 zero_point: i32::from(head.output_zero) + element.bias(),
             },
         }
     }
-
-    /// Whether `other` is this model retrained: the same architecture, inputs and labels.
-    pub fn is_twin_of<Q>(&self, other: &Mote<'_, Q>) -> bool {
-        self.frame.header().iter().eq(other.frame.header())
-    }
 }
 
-impl Frame<'_> {
+impl Container<'_> {
     /// Whether the file has the parameters and scalings that `plan` needs.
     #[inline(always)]
     pub(crate) fn suits(self, plan: &Plan) -> bool {

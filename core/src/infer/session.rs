@@ -2,14 +2,13 @@
 
 use core::borrow::Borrow;
 use core::fmt;
+use core::marker::PhantomData;
 
-use super::dispatch;
-use super::raw::{Raw, keeps_bytes};
+use super::{InputError, Raw};
 use crate::backend::{Backend, Native, Portable};
 use crate::file::{Mote, Program};
-use crate::meaning::{Quantisation, Scaling};
-use crate::model::Element;
-use crate::plan::{Step, Tensor};
+use crate::kernel::Build;
+use crate::plan::{Kernels, Step, Tensor};
 
 /// The arena has fewer bytes than the model needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,31 +27,14 @@ impl fmt::Display for ArenaTooSmall {
 
 impl core::error::Error for ArenaTooSmall {}
 
-/// Why raw values cannot become a model's input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each variant's text covers its fields")]
-pub enum InputError {
-    /// There are too many or too few values.
-    Length { needed: usize, given: usize },
-    /// The value at this index is NaN.
-    NotANumber { index: usize },
-    /// The model was imported without saying how its inputs are scaled.
-    UnknownScaling,
-}
+/// A program's kernels on a backend.
+struct On<P, B>(PhantomData<(P, B)>);
 
-impl fmt::Display for InputError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Length { needed, given } => {
-                write!(f, "the model takes {needed} values, not {given}")
-            }
-            Self::NotANumber { index } => write!(f, "value {} is not a number", index + 1),
-            Self::UnknownScaling => f.write_str("the model does not say how its inputs are scaled"),
-        }
-    }
+impl<P: Program, B: Backend> Build for On<P, B> {
+    type Backend = B;
+    const KERNELS: Kernels = P::KERNELS;
+    const UNROLLED: bool = !P::UNROLLED.is_empty();
 }
-
-impl core::error::Error for InputError {}
 
 /// A model and the arena that it runs in. All state is in the arena, so sessions are free to make.
 pub struct Session<'a, P> {
@@ -69,63 +51,6 @@ impl<P: Program> Mote<'_, P> {
         } else {
             Ok(Session::new(self, arena))
         }
-    }
-
-    /// Scales and quantises raw values into the bytes of whole positions of an input tensor: a
-    /// sample, or one reading of a recording. Values out of range saturate.
-    pub fn prepare<T: Raw>(&self, raw: &[T], input: &mut [u8]) -> Result<(), InputError> {
-        let (element, quantisation) = (self.plan().input.element, self.edges().input);
-        let (needed, given) = (input.len() / element.bytes(), raw.len());
-        if needed != given {
-            return Err(InputError::Length { needed, given });
-        }
-        if let (Some(bytes), [scaling]) = (T::as_bytes(raw), self.input_scaling())
-            && keeps_bytes(scaling, quantisation, element)
-        {
-            let lowest = (element.bias() - 128) as u8;
-            input.iter_mut().zip(bytes).for_each(|(input, byte)| *input = byte ^ lowest);
-            return Ok(());
-        }
-        if let Some(index) = raw.iter().position(|&value| value.into().is_nan()) {
-            return Err(InputError::NotANumber { index });
-        }
-        let scaled = |(&value, scaling): (&T, &Scaling)| scaling.apply(value.into());
-        match self.input_scaling() {
-            [] => return Err(InputError::UnknownScaling),
-            scaling => element.write(
-                raw.iter().zip(scaling.iter().cycle()).map(scaled),
-                quantisation,
-                input,
-            ),
-        }
-        Ok(())
-    }
-
-    /// The index of the highest score in the bytes of a logits tensor, and the first of equals.
-    /// A lone score is a sigmoid's probability, which picks class 1 from a half upwards.
-    pub fn class_of(&self, logits: &[u8]) -> usize {
-        fn best<T: PartialOrd + Copy>(scores: impl Iterator<Item = T>) -> usize {
-            let best =
-                scores.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best });
-            best.map_or(0, |(index, _)| index)
-        }
-        let Tensor { element, shape, .. } = self.plan().logits;
-        let mut floats = Element::F32.read(logits, Quantisation::NONE);
-        match (element, shape.values()) {
-            (Element::I8, 1) => logits.iter().any(|&byte| byte as i8 >= 0).into(),
-            (Element::U8, 1) => logits.iter().any(|&byte| byte >= 128).into(),
-            (Element::F32, 1) => floats.any(|probability| probability >= 0.5).into(),
-            (Element::I8, _) => best(logits.iter().map(|&byte| byte as i8)),
-            (Element::U8, _) => best(logits.iter()),
-            (Element::F32, _) => best(floats),
-        }
-    }
-
-    /// The real values in the bytes of an output tensor; quantities are in their raw units.
-    pub fn values_of(&self, output: &[u8]) -> impl Iterator<Item = f32> {
-        let scaling = self.output_scaling();
-        let values = self.plan().output.element.read(output, self.edges().output).enumerate();
-        values.map(|(index, value)| scaling.get(index).map_or(value, |scaling| scaling.undo(value)))
     }
 }
 
@@ -150,12 +75,8 @@ impl<'a, P: Program> Session<'a, P> {
         self.run_while(|_, _| true);
     }
 
-    /// Runs the model with the plain Rust kernels that any core can use, to check faster ones against.
-    pub fn run_portable(&mut self) {
-        self.run_portable_while(|_, _| true);
-    }
-
-    /// As [`run_while`](Self::run_while), with those kernels.
+    /// As [`run_while`](Self::run_while), with the plain Rust kernels, to check faster ones against.
+    #[doc(hidden)]
     pub fn run_portable_while(&mut self, go_on: impl FnMut(&Step, &[u8]) -> bool) {
         self.run_on::<Portable>(go_on);
     }
@@ -169,7 +90,7 @@ impl<'a, P: Program> Session<'a, P> {
 
     #[inline]
     fn run_on<B: Backend>(&mut self, mut go_on: impl FnMut(&Step, &[u8]) -> bool) {
-        let parameters = self.mote.frame.parameters();
+        let parameters = self.mote.container.parameters();
         macro_rules! run {
             (unrolled $($index:literal)*) => {$(
                 if const { $index < P::UNROLLED.len() } {
@@ -177,7 +98,7 @@ impl<'a, P: Program> Session<'a, P> {
                 }
             )*};
             ($step:expr) => {
-                dispatch::run::<P, B>($step, parameters, self.arena);
+                Step::run::<On<P, B>>($step, parameters, self.arena);
                 if !go_on($step, self.tensor(&$step.output)) {
                     return;
                 }

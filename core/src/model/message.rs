@@ -8,11 +8,11 @@ pub struct Message {
 }
 
 impl Message {
-    pub(crate) const fn new() -> Self {
+    pub const fn new() -> Self {
         Self { bytes: [0; 256], length: 0 }
     }
 
-    pub(crate) const fn text(mut self, text: &str) -> Self {
+    pub const fn text(mut self, text: &str) -> Self {
         let (_, free) = self.bytes.split_at_mut(self.length);
         if let Some((place, _)) = free.split_at_mut_checked(text.len()) {
             place.copy_from_slice(text.as_bytes());
@@ -21,14 +21,14 @@ impl Message {
         self
     }
 
-    pub(crate) const fn number(self, number: usize) -> Self {
+    pub const fn number(self, number: usize) -> Self {
         const DIGITS: [&str; 10] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"];
         let leading = if number < 10 { self } else { self.number(number / 10) };
         leading.text(DIGITS[number % 10])
     }
 
     /// Writes `28x28`.
-    pub(crate) const fn sizes(self, sizes: &[usize]) -> Self {
+    pub const fn sizes(self, sizes: &[usize]) -> Self {
         match sizes {
             [] => self,
             [last] => self.number(*last),
@@ -36,7 +36,6 @@ impl Message {
         }
     }
 
-    /// The text so far.
     pub const fn as_str(&self) -> &str {
         match core::str::from_utf8(self.bytes.split_at(self.length).0) {
             Ok(text) => text,

@@ -1,29 +1,21 @@
-//! The planner: from a model to fused steps, with every tensor placed in one arena.
-//!
-//! It is a `const fn`, so recipes, imports and Rust constants all get the same plan, and it never
-//! runs on the chip. A plan depends only on the architecture, so retraining keeps it.
+//! A model as steps, with every tensor placed in one arena.
 
-mod arena;
-mod check;
-mod fingerprint;
-mod fuse;
-mod kernels;
-mod scratch;
+#[cfg(not(slim))]
+mod planner;
 mod step;
 
-pub use kernels::{Kernel, Kernels};
-pub(crate) use scratch::Scratch;
-pub use scratch::{DENSE_CHUNK, LANES};
-pub(crate) use step::word_aligned;
-pub use step::{Step, Tensor, Work};
-
+#[cfg(not(slim))]
+pub use planner::Planned;
 use serde::{Deserialize, Serialize};
+pub use step::Step;
 
-use crate::file::parameters;
-use crate::model::{Cause, Format, Model, ModelError};
+pub use crate::kernel::{Kernel, Kernels, Tensor};
+use crate::model::{MAX_LAYERS, MAX_VALUES};
+use crate::numbers::IoQuantisation;
+use crate::ops::Hash;
 
 /// The largest arena, and the most bytes of parameters, that a plan may have.
-pub const MAX_BYTES: usize = 1 << 29;
+const MAX_BYTES: usize = 1 << 29;
 
 /// What a model's steps need and give, taken together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,78 +37,51 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Plans `model`, writing its steps to the start of `steps`.
-    ///
-    /// # Panics
-    /// If `steps` has less room than the model has layers.
-    pub const fn new(model: &Model, steps: &mut [Step]) -> Result<Self, ModelError> {
-        let mut plan = match fuse::steps(model, steps) {
-            Ok(plan) => plan,
-            Err(error) => return Err(error),
-        };
-        let (steps, _) = steps.split_at_mut(plan.steps);
-        batch_convolutions(steps);
-        plan.parameter_bytes = size_of::<parameters::Edges>();
-        let mut index = 0;
-        while index < steps.len() {
-            let step = &mut steps[index];
-            step.parameters = plan.parameter_bytes;
-            plan.parameter_bytes = plan.parameter_bytes.saturating_add(step.parameter_bytes());
-            plan.kernels = plan.kernels.with(step.kernel());
-            if plan.parameter_bytes > MAX_BYTES || step.scratch_bytes() > MAX_BYTES {
-                return Err(model.error(step.layer, Cause::TooLarge));
-            }
-            index += 1;
+    /// A 64-bit hash of everything that decides what the steps compute and where their data lies.
+    #[doc(hidden)]
+    pub const fn fingerprint(&self, mut steps: &[Step]) -> u64 {
+        let mut hash = Hash::START.tensor(&self.input).tensor(&self.logits).tensor(&self.output);
+        hash = hash.numbers(&[self.arena_bytes, self.parameter_bytes]);
+        while let [step, rest @ ..] = steps {
+            hash = step.kind.add_to(hash.tensor(&step.input).tensor(&step.output));
+            hash = hash.numbers(&[step.scratch, step.parameters]);
+            steps = rest;
         }
-        match arena::place(&mut plan, steps) {
-            Ok(()) => Ok(plan),
-            Err(layer) => Err(model.error(layer, Cause::TooLarge)),
-        }
+        hash.0
+    }
+
+    /// Whether the plan's own sizes and tensors make sense.
+    pub(crate) const fn is_sound(&self) -> bool {
+        self.arena_bytes <= MAX_BYTES
+            && self.arena_bytes.is_multiple_of(4)
+            && self.parameter_bytes <= MAX_BYTES
+            && self.parameter_bytes >= size_of::<IoQuantisation>()
+            && self.parameter_bytes.is_multiple_of(4)
+            && self.steps <= MAX_LAYERS
+            && self.holds(&self.input)
+            && self.holds(&self.logits)
+            && self.holds(&self.output)
+    }
+
+    /// Whether `step` is safe to run within this plan's arena and parameters.
+    pub(crate) const fn admits(&self, step: &Step) -> bool {
+        let needs = step.needs();
+        (!needs.reads_input || self.holds(&step.input))
+            && !matches!(step.other(), Some(other) if !self.holds(&other))
+            && self.holds(&step.output)
+            && step.kind.check(&step.input, &step.output)
+            && self.kernels.contains(needs.kernel)
+            && within(step.scratch, needs.scratch_bytes(), self.arena_bytes)
+            && within(step.parameters, needs.parameter_bytes(), self.parameter_bytes)
+            && step.writes_apart(&needs)
+    }
+
+    const fn holds(&self, tensor: &Tensor) -> bool {
+        matches!(tensor.shape.values(), 1..=MAX_VALUES)
+            && within(tensor.offset, tensor.bytes(), self.arena_bytes)
     }
 }
 
-/// Batches each int8 convolution, unless its scratch would grow the arena by more than 4 KB.
-const fn batch_convolutions(steps: &mut [Step]) {
-    const SPARE_BYTES: usize = 4096;
-    let (mut largest, mut index) = (0, 0);
-    while index < steps.len() {
-        let tensors = steps[index].input.bytes() + steps[index].output.bytes();
-        largest = if tensors > largest { tensors } else { largest };
-        index += 1;
-    }
-    while index > 0 {
-        index -= 1;
-        let mut step = steps[index];
-        if let Work::Conv { format: Format::Int8, batched, .. } = &mut step.work {
-            *batched = true;
-            if step.scratch_bytes()
-                <= largest + SPARE_BYTES - step.input.bytes() - step.output.bytes()
-            {
-                steps[index] = step;
-            }
-        }
-    }
-}
-
-/// A plan with room for `LAYERS` steps, for use as a constant.
-pub struct Planned<const LAYERS: usize> {
-    /// The plan.
-    pub plan: Plan,
-    steps: [Step; LAYERS],
-}
-
-impl<const LAYERS: usize> Planned<LAYERS> {
-    /// Plans `model`. In a constant, a model that cannot work is a compile error that says why.
-    pub const fn new(model: &Model) -> Self {
-        let mut steps = [Step::EMPTY; LAYERS];
-        match Plan::new(model, &mut steps) {
-            Ok(plan) => Self { plan, steps },
-            Err(error) => error.fail(),
-        }
-    }
-
-    /// The plan's `STEPS` steps, without the unused room.
-    pub const fn steps<const STEPS: usize>(&self) -> [Step; STEPS] {
-        *self.steps.first_chunk().expect("a plan has no more steps than layers")
-    }
+const fn within(offset: usize, bytes: usize, total: usize) -> bool {
+    offset.is_multiple_of(4) && offset.saturating_add(bytes) <= total
 }

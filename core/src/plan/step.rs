@@ -1,55 +1,16 @@
-//! One step of a plan, and the memory that it needs.
+//! One step of a plan.
 
 use serde::{Deserialize, Serialize};
 
-use super::Kernel;
-use crate::file::{parameters, weights};
-use crate::model::{Element, Format, Shape, Walk};
-
-/// A tensor's place in the arena.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tensor {
-    /// Its shape.
-    pub shape: Shape,
-    /// The type of its values.
-    pub element: Element,
-    /// Its first byte, a multiple of 4.
-    pub offset: usize,
-}
-
-impl Tensor {
-    pub(crate) const EMPTY: Self =
-        Self { shape: Shape::vector(0), element: Element::I8, offset: 0 };
-
-    /// The size of its values.
-    pub const fn bytes(&self) -> usize {
-        self.shape.values().saturating_mul(self.element.bytes())
-    }
-
-    /// How many values it holds. In a plan that was checked, this cannot overflow.
-    #[inline(always)]
-    pub const fn values(&self) -> usize {
-        self.shape.height * self.shape.width * self.shape.channels
-    }
-
-    /// The indices of the arena's words that hold it.
-    #[inline(always)]
-    pub(crate) const fn words(&self) -> core::ops::Range<usize> {
-        self.offset / 4..self.range().end.div_ceil(4)
-    }
-
-    /// Its bytes' indices in the arena.
-    #[inline(always)]
-    pub const fn range(&self) -> core::ops::Range<usize> {
-        self.offset..self.offset + self.values() * self.element.bytes()
-    }
-}
+use crate::kernel::{Build, Call, Needs, Reader, Tensor};
+use crate::numbers::{Channel, Format, Head, word_aligned};
+use crate::ops::StepKind;
 
 /// One call of a kernel: a layer, and any that were fused into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Step {
-    /// What it computes.
-    pub work: Work,
+    #[doc(hidden)]
+    pub kind: StepKind,
     /// What it reads.
     pub input: Tensor,
     /// What it writes.
@@ -66,184 +27,100 @@ pub struct Step {
     pub live_bytes: usize,
 }
 
-/// What a step computes. The model file stores variants by position, so add new ones at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "each variant's text covers its fields")]
-pub enum Work {
-    /// A fully connected layer.
-    Dense { format: Format },
-    /// A convolution, of which only the largest value in each `pool` of positions is kept.
-    /// `batched` int8 ones work on [`LANES`](super::LANES) positions at once, which is faster and takes more scratch.
-    Conv { format: Format, walk: Walk, pool: [usize; 2], batched: bool },
-    /// A depthwise convolution, or a batch norm that had no layer to fold into.
-    Depthwise { walk: Walk },
-    /// The largest value in each window.
-    MaxPool { walk: Walk },
-    /// The mean of each window.
-    AveragePool { walk: Walk },
-    /// The mean along the width of the input, which the planner reshapes to suit.
-    Mean,
-    /// The sum with another tensor.
-    Add { other: Tensor },
-    /// The product with another tensor.
-    Multiply { other: Tensor },
-    /// Joins each row of the input with that of another tensor. The planner reshapes both to suit.
-    Concat { other: Tensor },
-    /// Places the input at `[row, column, channel]` in a tensor of zeros.
-    Pad { before: [usize; 3] },
-    /// Copies a stored tensor.
-    Constant,
-    /// Any function from bytes to bytes, as a table.
-    Lookup,
-    /// Multiplies negative floats by a slope.
-    Leaky,
-    /// The hyperbolic tangent of floats.
-    Tanh,
-    /// The logistic function of floats.
-    Sigmoid,
-    /// Turns the channels of each position into probabilities.
-    Softmax,
-    /// From floats to integers.
-    Quantise,
-    /// From integers to floats.
-    Dequantise,
-}
-
-/// Rounds up to whole words, saturating so that absurd sizes fail a bounds check.
-pub(crate) const fn word_aligned(bytes: usize) -> usize {
-    bytes.saturating_add(3) & !3
-}
-
 impl Step {
-    /// A placeholder for the planner to overwrite.
-    pub const EMPTY: Self = Self {
-        work: Work::Constant,
-        input: Tensor::EMPTY,
-        output: Tensor::EMPTY,
-        scratch: 0,
-        parameters: 0,
-        layer: 0,
-        last_layer: 0,
-        live_bytes: 0,
-    };
-
     /// What to call it in tables and messages.
     pub const fn name(&self) -> &'static str {
-        match self.work {
-            Work::Dense { .. } => "dense",
-            Work::Conv { pool: [1, 1], .. } => "conv",
-            Work::Conv { .. } => "conv+max_pool",
-            Work::Depthwise { .. } => "depthwise",
-            Work::MaxPool { .. } => "max_pool",
-            Work::AveragePool { .. } => "average_pool",
-            Work::Mean => "mean",
-            Work::Add { .. } => "add",
-            Work::Multiply { .. } => "multiply",
-            Work::Concat { .. } => "concat",
-            Work::Pad { .. } => "pad",
-            Work::Constant => "constant",
-            Work::Lookup => "lookup",
-            Work::Leaky => "relu",
-            Work::Tanh => "tanh",
-            Work::Sigmoid => "sigmoid",
-            Work::Softmax => "softmax",
-            Work::Quantise => "quantise",
-            Work::Dequantise => "dequantise",
-        }
-    }
-
-    /// The code that runs it.
-    #[inline(always)]
-    pub const fn kernel(&self) -> Kernel {
-        let float = self.is_float();
-        match self.work {
-            Work::Dense { .. } | Work::Conv { .. } | Work::Depthwise { .. } if float => {
-                Kernel::FloatProduct
-            }
-            Work::MaxPool { .. } | Work::AveragePool { .. } | Work::Mean if float => {
-                Kernel::FloatPool
-            }
-            Work::Add { .. } | Work::Multiply { .. } | Work::Leaky if float => {
-                Kernel::FloatArithmetic
-            }
-            Work::Softmax if float => Kernel::FloatSoftmax,
-            Work::Dense { format: Format::Int8 } => Kernel::Dense,
-            Work::Conv { format: Format::Int8, .. } => Kernel::Conv,
-            Work::Dense { format } | Work::Conv { format, .. } => match format {
-                Format::Int4 => Kernel::Int4,
-                _ => Kernel::Ternary,
-            },
-            Work::Depthwise { .. } => Kernel::Depthwise,
-            Work::MaxPool { .. } => Kernel::MaxPool,
-            Work::AveragePool { .. } => Kernel::AveragePool,
-            Work::Mean => Kernel::Mean,
-            Work::Add { .. } => Kernel::Add,
-            Work::Multiply { .. } => Kernel::Multiply,
-            Work::Concat { .. } | Work::Pad { .. } | Work::Constant => Kernel::Copy,
-            Work::Lookup => Kernel::Lookup,
-            Work::Leaky => Kernel::FloatArithmetic,
-            Work::Tanh => Kernel::FloatTanh,
-            Work::Sigmoid => Kernel::FloatSigmoid,
-            Work::Softmax => Kernel::Softmax,
-            Work::Quantise | Work::Dequantise => Kernel::Convert,
-        }
-    }
-
-    /// Whether it both reads and writes floats.
-    pub const fn is_float(&self) -> bool {
-        matches!((self.input.element, self.output.element), (Element::F32, Element::F32))
-    }
-
-    /// The second tensor that it reads, if it has one.
-    pub const fn other(&self) -> Option<&Tensor> {
-        match &self.work {
-            Work::Add { other } | Work::Multiply { other } | Work::Concat { other } => Some(other),
-            _ => None,
-        }
-    }
-
-    /// Whether its output may take the place of an input of the same size.
-    pub const fn works_in_place(&self) -> bool {
-        use Work::{Add, Leaky, Lookup, Multiply, Sigmoid, Tanh};
-        matches!(self.work, Add { .. } | Multiply { .. } | Lookup | Leaky | Tanh | Sigmoid)
-    }
-
-    /// The products in each output's sum; 0 for steps without weights.
-    pub const fn fan_in(&self) -> usize {
-        match &self.work {
-            Work::Dense { .. } => self.input.shape.values(),
-            Work::Conv { walk, .. } => walk.taps().saturating_mul(self.input.shape.channels),
-            Work::Depthwise { walk } => walk.taps(),
-            _ => 0,
-        }
+        self.needs().name
     }
 
     /// Multiply-accumulates, counting padding and zeros.
     pub const fn macs(&self) -> u64 {
-        let pooled = match self.work {
-            Work::Conv { pool, .. } => pool[0] as u64 * pool[1] as u64,
-            _ => 1,
-        };
-        (self.fan_in() as u64 * self.output.shape.values() as u64).saturating_mul(pooled)
+        let Needs { format, terms, .. } = self.needs();
+        if format.is_some() { terms as u64 * self.output.values() as u64 } else { 0 }
     }
 
-    /// How its weights are stored; `None` if it has none.
-    pub const fn format(&self) -> Option<Format> {
-        match self.work {
-            Work::Dense { format } | Work::Conv { format, .. } => Some(format),
-            Work::Depthwise { .. } if self.is_float() => Some(Format::F32),
-            Work::Depthwise { .. } => Some(Format::Int8),
-            _ => None,
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn needs(&self) -> Needs {
+        self.kind.needs(&self.input, &self.output)
+    }
+
+    /// The second tensor that it reads, if it has one.
+    #[doc(hidden)]
+    pub const fn other(&self) -> Option<Tensor> {
+        let mut kind = self.kind;
+        match kind.other_mut() {
+            Some(other) => Some(*other),
+            None => None,
         }
     }
 
-    /// The size of its weights alone.
-    pub const fn weight_bytes(&self) -> usize {
-        weights::bytes(self)
+    /// Reads a step from the start of `bytes`, and leaves the rest.
+    pub(crate) fn decode(bytes: &mut &[u8]) -> Option<Self> {
+        let mut from = postcard::Deserializer::from_bytes(bytes);
+        let kind = StepKind::decode(&mut from)?;
+        let [input, output] = Deserialize::deserialize(&mut from).ok()?;
+        let [scratch, parameters, layer, last_layer, live_bytes] =
+            Deserialize::deserialize(&mut from).ok()?;
+        *bytes = from.finalize().ok()?;
+        Some(Self { kind, input, output, scratch, parameters, layer, last_layer, live_bytes })
     }
 
-    /// The size of all that the file stores for it.
-    pub const fn parameter_bytes(&self) -> usize {
-        parameters::bytes(self)
+    /// Whether its output and scratch overlap neither each other nor what it reads.
+    pub(super) const fn writes_apart(&self, needs: &Needs) -> bool {
+        let Self { input, output, scratch, .. } = self;
+        let in_place =
+            needs.in_place && input.offset == output.offset && input.bytes() == output.bytes();
+        let input_is_safe = !needs.reads_input
+            || (in_place || apart(input, output.offset, output.bytes()))
+                && apart(input, *scratch, needs.scratch_bytes());
+        let other_is_safe = match &self.other() {
+            Some(other) => {
+                apart(other, output.offset, output.bytes())
+                    && apart(other, *scratch, needs.scratch_bytes())
+            }
+            None => true,
+        };
+        input_is_safe && other_is_safe && apart(output, *scratch, needs.scratch_bytes())
     }
+
+    /// Its parameters among all those of a plan that admits it.
+    #[inline]
+    pub(crate) fn reader<'a>(&self, parameters: &'a [u32]) -> Reader<'a> {
+        Reader(&parameters[self.parameters / 4..])
+    }
+
+    /// Whether it has int8 weights, whose head may claim that every rescale is fast.
+    #[inline(always)]
+    pub(crate) const fn may_claim_fast(&self) -> bool {
+        matches!(self.needs().format, Some(Format::Int8))
+    }
+
+    /// Whether any such claim is true. Cores would differ on a false one.
+    #[inline(always)]
+    pub(crate) fn claims_truly(&self, parameters: &[u32]) -> bool {
+        let mut reader = self.reader(parameters);
+        !self.may_claim_fast() || reader.next::<Head>().fast_rescale == 0 || {
+            let channels = reader.take::<Channel>(self.output.shape.channels);
+            channels.iter().all(|channel| channel.rescale.is_fast())
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn run<F: Build>(&self, parameters: &[u32], arena: &mut [u32]) {
+        self.kind.run::<F>(&mut Call {
+            input: &self.input,
+            output: &self.output,
+            scratch: self.scratch,
+            parameters: self.reader(parameters),
+            arena,
+            #[cfg(debug_assertions)]
+            kernel: self.needs().kernel,
+        });
+    }
+}
+
+const fn apart(tensor: &Tensor, offset: usize, bytes: usize) -> bool {
+    let end = tensor.offset + word_aligned(tensor.bytes());
+    bytes == 0 || offset + bytes <= tensor.offset || end <= offset
 }

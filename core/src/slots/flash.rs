@@ -53,6 +53,8 @@ impl Flash for NoFlash {
 }
 
 /// Part of the flash behind an `embedded-storage` driver, and the address where it can be read.
+///
+/// An erase or a write that would leave that part fails, and changes nothing.
 #[derive(Debug)]
 pub struct Mapped<D> {
     driver: D,
@@ -74,8 +76,13 @@ impl<D: NorFlash> Mapped<D> {
     fn change<E>(
         &mut self,
         offset: usize,
+        bytes: usize,
         operation: impl FnOnce(&mut D, u32) -> Result<(), E>,
     ) -> Result<(), FlashFailed> {
+        // The flash on either side may hold the program.
+        if offset.saturating_add(bytes) > self.offsets.len() {
+            return Err(FlashFailed);
+        }
         let result = operation(&mut self.driver, self.offsets.start + offset as u32);
         // The controller changed memory behind the compiler's back.
         compiler_fence(Ordering::SeqCst);
@@ -99,10 +106,12 @@ impl<D: NorFlash> Flash for Mapped<D> {
     }
 
     fn erase(&mut self, offset: usize) -> Result<(), FlashFailed> {
-        self.change(offset, |driver, from| driver.erase(from, from + D::ERASE_SIZE as u32))
+        self.change(offset, D::ERASE_SIZE, |driver, from| {
+            driver.erase(from, from + D::ERASE_SIZE as u32)
+        })
     }
 
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), FlashFailed> {
-        self.change(offset, |driver, offset| driver.write(offset, bytes))
+        self.change(offset, bytes.len(), |driver, offset| driver.write(offset, bytes))
     }
 }

@@ -1,17 +1,22 @@
-//! Where training keeps things: an unfused plan, with a node for the input and one for each layer.
+//! Training's memory layout: a node for the input and one for each layer. The backward pass needs
+//! every tensor, so unlike a plan for inference it fuses nothing and reuses little.
 //!
 //! Tensors lie as `[sample][position][channel]` and weights as `[tap][input channel][channel]`. Both
 //! pad their channels to whole vectors, and the padding stays zero in values, gradients and
-//! parameters alike. The scalar backend has none, so its parameters are in the model's plain order.
+//! parameters alike. The scalar path has none, so its parameters are in the model's plain order.
 
-use super::layers::{BLOCK, Tiling};
-use super::node::{Kind, Kinds, Node, Tensor, whole};
-use crate::model::{Activation, Message, Model, Op, Shape};
+#[cfg(feature = "std")]
+use super::desktop::{wide, winograd};
+use super::node::{FloatTensor, Kind, Kinds, Node};
+use crate::model::message::Message;
+use crate::model::{Activation, Model, Op, Shape};
+use crate::ops::{Form, Matrix, Side};
+use crate::shape::Geometry;
 
 /// What a layout is made for.
 #[derive(Clone, Copy, Debug)]
-pub struct Target {
-    /// The floats in the backend's widest vector.
+pub struct Setup {
+    /// The floats in the CPU's widest vector.
     pub lanes: usize,
     /// The samples in one arena.
     pub samples: usize,
@@ -21,7 +26,7 @@ pub struct Target {
     pub wide: bool,
 }
 
-impl Target {
+impl Setup {
     /// One sample at a time, in the least memory.
     pub const CHIP: Self = Self { lanes: 1, samples: 1, statistics: false, wide: false };
 
@@ -43,9 +48,9 @@ impl Target {
 }
 
 /// The sizes of the buffers that a model needs for training, in floats.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Layout {
-    /// Weights and biases.
     pub parameters: usize,
     /// What all arenas share beside the parameters: transposed weights and batch statistics.
     pub derived: usize,
@@ -59,43 +64,48 @@ pub struct Layout {
 }
 
 impl Layout {
+    const EMPTY: Self = Self {
+        parameters: 0,
+        derived: 0,
+        values: 0,
+        gradients: 0,
+        sums: 0,
+        scratch: 0,
+        kinds: Kinds(0),
+        untrainable: None,
+    };
+
     /// Lays out a model with the [`shapes`](Model::shapes) that it was found to have. `nodes` has
     /// one entry for each of them.
-    pub const fn new(model: &Model, shapes: &[Shape], target: Target, nodes: &mut [Node]) -> Self {
-        let mut layout = Self {
-            parameters: 0,
-            derived: 0,
-            values: 0,
-            gradients: 0,
-            sums: 0,
-            scratch: 0,
-            kinds: Kinds(0),
-            untrainable: None,
-        };
+    pub const fn new(model: &Model, shapes: &[Shape], setup: Setup, nodes: &mut [Node]) -> Self {
+        let mut layout = Self::EMPTY;
         // Products broadcast their input's values, so an input that only they read needs no padding.
-        let (mut index, mut input_pitch) = (0, shapes[0].channels);
+        let mut input_pitch = shapes[0].channels;
+        let mut index = 0;
         while index < model.layers.len() {
-            let (op, source) = (&model.layers[index].op, model.source(index));
-            let other = other_source(model, index);
-            if (source == 0 || other == 0) && !matches!(op, Op::Dense { .. } | Op::Conv { .. }) {
-                input_pitch = target.pitch(shapes[0].channels);
+            let is_product = matches!(model.layers[index].op, Op::Dense { .. } | Op::Conv { .. });
+            if matches!(model.reads(index), [Some(0), _] | [_, Some(0)]) && !is_product {
+                input_pitch = setup.pitch(shapes[0].channels);
             }
             index += 1;
-            nodes[source].readers += 1;
-            nodes[other].readers += op.with().is_some() as usize;
-            (nodes[source].last_reader, nodes[other].last_reader) = (index, index);
         }
-        let input = Tensor { shape: shapes[0], pitch: input_pitch, ..Node::EMPTY.output };
+        let input = FloatTensor { shape: shapes[0], pitch: input_pitch, ..Node::EMPTY.output };
         nodes[0].output = input;
-        target.take(&mut layout.values, input.floats().saturating_mul(target.samples));
+        setup.take(&mut layout.values, input.floats().saturating_mul(setup.samples));
         index = 1;
         while index <= model.layers.len() {
-            let mut node = connect(model, index, shapes[index], &target, nodes);
+            let mut node = connect(model, index, shapes[index], &setup, nodes);
             if matches!(node.kind, Kind::None) && layout.untrainable.is_none() {
                 layout.untrainable = Some(index);
             }
-            layout.place_output(&mut node, &nodes[model.source(index - 1)], &target);
-            layout.place_parameters(&mut node, &target);
+            let source = model.source(index - 1);
+            layout.place_output(
+                &mut node,
+                &nodes[source],
+                only_reader(model, source).is_some(),
+                &setup,
+            );
+            layout.place_parameters(&mut node, &setup);
             layout.kinds.0 |= 1 << node.kind as u16;
             nodes[index] = node;
             index += 1;
@@ -118,109 +128,101 @@ impl Layout {
         }
     }
 
+    /// Views `arenas` as a batch of so many samples, with `each` in all but perhaps the last.
+    #[cfg(feature = "std")]
+    pub fn batch<'a>(&self, arenas: &'a [f32], each: usize, samples: usize) -> wide::Batch<'a> {
+        wide::Batch { arenas, arena_floats: self.arena(), gradients: self.values, each, samples }
+    }
+
     /// The sums of the parameters' gradients in an arena.
     pub fn sums<'a>(&self, arena: &'a [f32]) -> &'a [f32] {
         &arena[self.values + self.gradients..][..self.sums]
     }
 
-    /// A layer that maps value to value works in place, where nothing else needs its input.
-    const fn place_output(&mut self, node: &mut Node, source: &Node, target: &Target) {
-        let floats = node.output.floats().saturating_mul(target.samples);
-        let alone = source.readers == 1;
+    /// A layer that maps value to value works in place if it is `alone` in reading its input, and
+    /// no backward pass needs that input.
+    const fn place_output(&mut self, node: &mut Node, source: &Node, alone: bool, setup: &Setup) {
+        let floats = node.output.floats().saturating_mul(setup.samples);
         let maps = matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Deferred);
-        let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None);
-        node.output.values = match alone && maps && !needed {
-            true => node.input.values,
-            false => target.take(&mut self.values, floats),
-        };
-        node.output.gradient = match alone && node.input.learns && (maps || node.is_norm()) {
-            true => node.input.gradient,
-            false => target.take(&mut self.gradients, floats),
+        let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None)
+            || matches!(node.form, Some(Form::Curve(curve)) if matches!(curve.side(), Side::Input));
+        let shares_values = alone && maps && !needed;
+        let shares_gradient = alone && node.input.learns && (maps || node.is_norm());
+        node.output.values =
+            if shares_values { node.input.values } else { setup.take(&mut self.values, floats) };
+        node.output.gradient = if shares_gradient {
+            node.input.gradient
+        } else {
+            setup.take(&mut self.gradients, floats)
         };
     }
 
-    const fn place_parameters(&mut self, node: &mut Node, target: &Target) {
-        let (pitch, weights) = (node.output.pitch, node.weights().end - node.weights().start);
+    const fn place_parameters(&mut self, node: &mut Node, setup: &Setup) {
         if node.rows == 0 {
             return;
         }
+        let pitch = node.output.pitch;
+        let weights = node.weights().end - node.weights().start;
         let (sums, derived) = match node.kind {
+            #[cfg(feature = "std")]
             Kind::Wide => (pitch, 0),
-            Kind::Norm if target.statistics => (4 * pitch, 4 * pitch),
-            Kind::Conv if node.input.learns && target.lanes > 1 => (weights + pitch, weights),
-            Kind::Winograd => (weights + pitch, total(&Tiling::new(node).derived())),
+            #[cfg(feature = "std")]
+            Kind::Winograd => {
+                let (derived, scratch) = winograd::floats(node);
+                self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
+                (weights + pitch, derived)
+            }
+            Kind::Norm if setup.statistics => (4 * pitch, 4 * pitch),
+            Kind::Conv if node.input.learns && setup.lanes > 1 => (weights + pitch, weights),
             _ => (weights + pitch, 0),
         };
-        node.parameters = target.take(&mut self.parameters, weights + pitch);
-        node.sums = target.take(&mut self.sums, sums);
-        node.derived = (target.take(&mut self.derived, derived), derived);
-        if matches!(node.kind, Kind::Winograd) {
-            let scratch = total(&Tiling::new(node).scratch());
-            self.scratch = if scratch > self.scratch { scratch } else { self.scratch };
-        }
+        node.parameters = setup.take(&mut self.parameters, weights + pitch);
+        node.sums = setup.take(&mut self.sums, sums);
+        node.derived = (setup.take(&mut self.derived, derived), derived);
     }
 }
 
-const fn total(mut sizes: &[usize]) -> usize {
-    let mut total = 0usize;
-    while let [size, rest @ ..] = sizes {
-        (total, sizes) = (total.saturating_add(*size), rest);
-    }
-    total
-}
-
-const fn other_source(model: &Model, index: usize) -> usize {
-    match model.layers[index].op.with() {
-        Some(tensor) => tensor,
-        None => model.source(index),
-    }
-}
-
-/// The node of layer `index`, counted from 1, with all but its offsets.
+/// The node of layer `number`, counted from 1, with all but its offsets.
 const fn connect(
     model: &Model,
-    index: usize,
+    number: usize,
     shape: Shape,
-    target: &Target,
+    setup: &Setup,
     nodes: &[Node],
 ) -> Node {
-    let op = model.layers[index - 1].op;
-    let (source, other) = (model.source(index - 1), other_source(model, index - 1));
-    let mut node = Node { input: nodes[source].output, other: nodes[other].output, ..nodes[index] };
-    node.number = index;
-    node.centred = target.statistics && matches!(only_reader(model, &node), Some(Op::BatchNorm));
+    let op = model.layers[number - 1].op;
+    let source = model.source(number - 1);
+    let other = if let Some(other) = op.with() { other } else { source };
+    let input = nodes[source].output;
+    let pitch = setup.pitch(shape.channels);
+    let reader = only_reader(model, number);
     // The other operand's gradient is written first, and it may be the input's too.
     let twice = op.with().is_some() && other == source;
-    node.clears = [nodes[source].last_reader == index && !twice, nodes[other].last_reader == index];
-    let (input, pitch) = (node.input, target.pitch(shape.channels));
-    node.walk = match op.window() {
-        Some(window) => window.over(input.shape).expect("the shapes were checked"),
-        None => whole(input.shape),
+    let mut node = Node {
+        number,
+        input,
+        other: nodes[other].output,
+        output: FloatTensor { shape, pitch, ..Node::EMPTY.output },
+        geometry: match op.window() {
+            Some(window) => window.over(input.shape).expect("the shapes were checked"),
+            None => Geometry::whole(input.shape),
+        },
+        centred: setup.statistics && matches!(reader, Some(Op::BatchNorm)),
+        clears: [readers(model, source).1 == number && !twice, readers(model, other).1 == number],
+        ..Node::EMPTY
     };
-    node.output = Tensor { shape, pitch, ..node.output };
     node.kind = match op {
-        Op::Conv { .. }
-            if target.lanes > 1
-                && input.learns
-                && input.pitch > 1
-                && pitch > 1
-                && Tiling::new(&node).pays(target.samples) =>
-        {
+        #[cfg(feature = "std")]
+        Op::Conv { .. } if setup.lanes > 1 && winograd::pays(&node, setup.samples) => {
             Kind::Winograd
         }
-        Op::Dense { .. }
-            if target.wide
-                && pitch >= BLOCK
-                && input.floats() >= 2 * BLOCK
-                && input.floats() * pitch >= 1 << 15 =>
-        {
-            Kind::Wide
-        }
+        #[cfg(feature = "std")]
+        Op::Dense { .. } if setup.wide && wide::pays(&node) => Kind::Wide,
         Op::Dense { .. } | Op::Conv { .. } => Kind::Conv,
         Op::Depthwise { .. } => Kind::Depthwise,
         Op::MaxPool { .. } => {
             if matches!(nodes[source].kind, Kind::Deferred) {
-                node.floor = 0.0;
+                node.form = Some(Activation::Relu.form());
             }
             Kind::MaxPool
         }
@@ -232,43 +234,52 @@ const fn connect(
             node.rate = rate;
             Kind::Dropout
         }
-        Op::Activation(Activation::Relu)
-            if matches!(only_reader(model, &node), Some(Op::MaxPool { .. })) =>
-        {
+        Op::Activation(Activation::Relu) if matches!(reader, Some(Op::MaxPool { .. })) => {
             Kind::Deferred
         }
         // The backward pass tells the two sides apart by the output's sign.
         Op::Activation(Activation::LeakyRelu(slope)) if slope < 0.0 => Kind::None,
         Op::Activation(activation) => {
-            node.activation = activation;
+            node.form = Some(activation.form());
             Kind::Activation
         }
+        // Any other layer is refused.
         _ => Kind::None,
     };
-    match node.kind {
-        Kind::Conv | Kind::Winograd | Kind::Wide => {
-            node.rows = node.walk.taps() * input.pitch;
-            node.group = (input.shape.channels, input.pitch);
-        }
-        Kind::Depthwise => node.rows = node.walk.taps(),
-        Kind::Norm => node.rows = 1,
-        _ => {}
+    if let Op::Dense { .. } | Op::Conv { .. } = op {
+        node.rows = node.geometry.taps() * input.pitch;
+        node.group = (input.shape.channels, input.pitch);
+    } else if let Ok(signature) = op.signature(input.shape, node.other.shape)
+        && let [matrix @ Matrix { biased: true, .. }] = signature.matrices()
+    {
+        node.rows = matrix.rows;
     }
-    if matches!(op, Op::Dense { .. }) {
-        (node.input, node.walk) = (input.flattened(), Node::EMPTY.walk);
+    if let Op::Dense { .. } = op {
+        node.input = input.flattened();
+        node.geometry = Geometry::POINT;
     }
-    let rectified = match node.kind {
-        Kind::Activation => matches!(node.activation, Activation::Relu | Activation::Relu6),
-        Kind::Deferred => true,
-        Kind::MaxPool | Kind::Dropout | Kind::Reshape => input.rectified,
-        _ => false,
-    };
-    let learns = node.rows > 0 || input.learns || node.other.learns;
-    node.output = Tensor { shape, pitch, values: 0, gradient: 0, learns, rectified };
+    node.output.learns = node.rows > 0 || input.learns || node.other.learns;
     node
 }
 
-/// What reads a node's output, if only one layer does.
-const fn only_reader(model: &Model, node: &Node) -> Option<Op> {
-    if node.readers == 1 { Some(model.layers[node.last_reader - 1].op) } else { None }
+/// How often a tensor is read, and the last layer to read it, counted from 1.
+const fn readers(model: &Model, tensor: usize) -> (usize, usize) {
+    let mut found = (0, 0);
+    let mut index = tensor;
+    while index < model.layers.len() {
+        let as_other = matches!(model.layers[index].op.with(), Some(other) if other == tensor);
+        let reads = (model.source(index) == tensor) as usize + as_other as usize;
+        index += 1;
+        if reads > 0 {
+            found = (found.0 + reads, index);
+        }
+    }
+    found
+}
+
+const fn only_reader(model: &Model, tensor: usize) -> Option<Op> {
+    match readers(model, tensor) {
+        (1, layer) => Some(model.layers[layer - 1].op),
+        _ => None,
+    }
 }

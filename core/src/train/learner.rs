@@ -1,10 +1,11 @@
 //! A model that learns, in buffers whose sizes are known at compile time.
 
-use core::fmt;
-
-use super::node::Tensor;
-use super::typed::{Answer, Floats, Trainable, Values};
-use super::{Backend, Exchange, Init, Method, Node, Parameters, Pass, Random, Shard, Update};
+use super::node::{FloatTensor, Node, Pass};
+use super::optimiser::{Method, Parameters, Update};
+use super::random::{Init, Random};
+use super::shard::Shard;
+use super::simd::Cpu;
+use super::typed::{Answer, Floats, LearnError, Trainable, Values};
 
 /// An optimiser, as a type that says how much memory it needs.
 pub trait Optimiser {
@@ -12,6 +13,7 @@ pub trait Optimiser {
     type State<P: Floats>: AsMut<[P]> + Floats;
 
     /// Its method and learning rate.
+    #[doc(hidden)]
     fn rule(&self) -> (Method, f32);
 }
 
@@ -61,29 +63,6 @@ impl Optimiser for Adam {
         (Method::Adam, self.rate)
     }
 }
-
-/// Why a sample was not learnt. The learner is as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LearnError {
-    /// The model has no output for this class.
-    UnknownClass(usize),
-    /// The input holds a NaN or an infinity.
-    BadInput,
-    /// The loss is not finite: the target is not, or the learning rate is too high.
-    Diverged,
-}
-
-impl fmt::Display for LearnError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnknownClass(class) => write!(f, "the model has no class {class}"),
-            Self::BadInput => f.write_str("the input holds a NaN or an infinity"),
-            Self::Diverged => f.write_str("the loss is not finite; lower the learning rate"),
-        }
-    }
-}
-
-impl core::error::Error for LearnError {}
 
 /// A model's f32 parameters, with all that it needs to learn and predict. It gives the same bits on
 /// every host and chip.
@@ -191,8 +170,8 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
             return Err(LearnError::Diverged);
         }
         for node in M::NODES[1..].iter().rev() {
-            shard.learn(&pass, node);
-            shard.backward(&pass, node, Exchange::default());
+            shard.parameter_gradients(&pass, node);
+            shard.backward(&pass, node);
         }
         self.random.bits();
         self.pending = self.pending.saturating_add(1);
@@ -216,7 +195,7 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
         let state = [(); 2].map(|()| slots.next().unwrap_or_default());
         let mut parameters = Parameters { values: self.parameters.as_mut(), state };
         for node in M::NODES {
-            node.update(Backend::SCALAR, &update, &mut parameters, shard.sums());
+            node.update(Cpu::SCALAR, &update, &mut parameters, shard.sums());
         }
         self.steps = self.steps.saturating_add(1);
     }
@@ -260,16 +239,16 @@ impl<M: Trainable, O: Optimiser> Learner<M, O> {
         let (pass, mut shard) = self.open(dropout);
         shard.load(&M::NODES[0], 0, |values| values.copy_from_slice(input));
         for node in &M::NODES[1..] {
-            shard.forward(&pass, node, Exchange::default());
+            shard.forward(&pass, node);
         }
-        let Tensor { values, shape, .. } = Self::last().output;
+        let FloatTensor { values, shape, .. } = Self::last().output;
         &self.arena.as_mut()[values..][..shape.values()]
     }
 
     #[inline(always)]
     fn open(&mut self, dropout: Option<u32>) -> (Pass<'_>, Shard<'_>) {
         let parameters = self.parameters.as_ref();
-        let pass = Pass { backend: Backend::SCALAR, parameters, derived: &[], dropout };
+        let pass = Pass { cpu: Cpu::SCALAR, parameters, derived: &[], dropout };
         (pass, Shard::new(&M::LAYOUT, self.arena.as_mut(), 0..1))
     }
 

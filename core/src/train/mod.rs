@@ -1,11 +1,11 @@
-//! Training: every layer's forward and backward pass, losses and optimisers, with no allocator.
+//! Learning on the chip, with no allocator: a [`Learner`] holds a model's parameters, its optimiser
+//! and one sample's tensors, in buffers whose sizes are known at compile time.
 //!
-//! Firmware needs only a [`Learner`], which wraps the rest in fixed-size buffers.
-//!
-//! Beneath it, a [`Layout`] places a model's tensors and parameters in buffers that the caller supplies. A
-//! [`Shard`] runs each [`Node`]'s passes on some samples, and an [`Update`] moves the parameters.
-//! The trainer gives each thread a shard of the batch.
+//! The desktop trainer runs the same forward and backward passes, with SIMD and on whole batches.
 
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod desktop;
 mod layers;
 mod layout;
 mod learner;
@@ -19,13 +19,21 @@ mod simd;
 mod tests;
 mod typed;
 
-pub use layers::{BLOCK, Batch, Blocks, Exchange, Moments, add};
-pub use layout::{Layout, Target};
-pub use learner::{Adam, LearnError, Learner, Momentum, Optimiser, Sgd};
-pub use loss::{cross_entropy, squared_error};
-pub use node::Node;
-pub use optimiser::{Method, Parameters, Update};
+pub use learner::{Adam, Learner, Momentum, Optimiser, Sgd};
 pub use random::{Init, Random};
-pub use shard::{Pass, Shard};
-pub use simd::{Backend, prefetch};
-pub use typed::{Answer, Floats, Trainable, Values, chip_layout};
+pub use typed::{Answer, Floats, LearnError, Trainable, Values};
+
+/// What a learner and the trainer are both built on. A `Layout` places a model's tensors and
+/// parameters in the caller's buffers, a `Shard` runs each `Node`'s passes on some samples, and an
+/// `Update` moves the parameters.
+#[doc(hidden)]
+pub mod passes {
+    pub use super::layers::pointwise::add;
+    pub use super::layout::{Layout, Setup};
+    pub use super::loss::{cross_entropy, squared_error};
+    pub use super::node::{BLOCK, Node, Pass};
+    pub use super::optimiser::{Method, Parameters, Update};
+    pub use super::shard::Shard;
+    pub use super::simd::Cpu;
+    pub use super::typed::chip_layout;
+}

@@ -2,12 +2,16 @@
 
 use core::ops::Range;
 
-use super::layers::BLOCK;
-use crate::model::{Activation, Shape, Sweep, Walk};
+use super::simd::Cpu;
+use crate::ops::Form;
+use crate::shape::{Geometry, Shape};
+
+/// The inputs in a block of a wide layer, and the outputs in a panel. A tile is one of each.
+pub const BLOCK: usize = 64;
 
 /// A tensor's place in an arena.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tensor {
+pub struct FloatTensor {
     pub shape: Shape,
     /// The floats from one position to the next.
     pub pitch: usize,
@@ -15,11 +19,9 @@ pub(super) struct Tensor {
     pub gradient: usize,
     /// Whether any parameter depends on its gradient.
     pub learns: bool,
-    /// Whether the gradient is of no use where the value is zero, as after a ReLU.
-    pub rectified: bool,
 }
 
-impl Tensor {
+impl FloatTensor {
     /// The floats of one sample.
     pub const fn floats(&self) -> usize {
         self.shape.positions() * self.pitch
@@ -40,7 +42,10 @@ pub(super) enum Kind {
     /// A convolution, or a dense layer as a convolution over one position.
     Conv,
     /// A convolution with enough channels for Winograd's method to pay.
+    #[cfg(feature = "std")]
     Winograd,
+    /// A dense layer so large that it is split by blocks of inputs, and stores no gradient.
+    #[cfg(feature = "std")]
     Wide,
     Depthwise,
     MaxPool,
@@ -71,20 +76,18 @@ pub struct Node {
     pub(super) kind: Kind,
     /// Its layer, counted from 1.
     pub(super) number: usize,
-    pub(super) input: Tensor,
+    pub(super) input: FloatTensor,
     /// An addition's second operand.
-    pub(super) other: Tensor,
-    pub(super) output: Tensor,
-    pub(super) walk: Walk,
-    /// An activation's function.
-    pub(super) activation: Activation,
-    /// The least that a max pool gives: 0 if it applies a deferred ReLU.
-    pub(super) floor: f32,
+    pub(super) other: FloatTensor,
+    pub(super) output: FloatTensor,
+    pub(super) geometry: Geometry,
+    /// An activation's function, or the one that a max pool applies for a deferred ReLU.
+    pub(super) form: Option<Form>,
     /// A dropout's rate.
     pub(super) rate: f32,
     /// Whether only a batch norm reads it, which takes away any bias and so gives it no gradient.
     pub(super) centred: bool,
-    /// Whether the backward pass meets the input's gradient, and the other's, here first.
+    /// Whether its backward pass is the first to write the input's gradient, and the other's.
     pub(super) clears: [bool; 2],
     /// Rows of weights, padding included. Each is as long as the output's pitch, as are the biases.
     pub(super) rows: usize,
@@ -95,25 +98,22 @@ pub struct Node {
     pub(super) sums: usize,
     /// Its transposed weights or its statistics, in the derived values.
     pub(super) derived: (usize, usize),
-    pub(super) readers: usize,
-    pub(super) last_reader: usize,
 }
 
+#[doc(hidden)]
 impl Node {
     /// A placeholder, for [`Layout::new`](super::Layout::new) to fill.
     pub const EMPTY: Self = {
         let shape = Shape::vector(1);
-        let tensor =
-            Tensor { shape, pitch: 1, values: 0, gradient: 0, learns: false, rectified: false };
+        let tensor = FloatTensor { shape, pitch: 1, values: 0, gradient: 0, learns: false };
         Self {
             kind: Kind::None,
             number: 0,
             input: tensor,
             other: tensor,
             output: tensor,
-            walk: whole(shape),
-            activation: Activation::Relu,
-            floor: f32::MIN,
+            geometry: Geometry::POINT,
+            form: None,
             rate: 0.0,
             centred: false,
             clears: [false; 2],
@@ -122,18 +122,36 @@ impl Node {
             parameters: 0,
             sums: 0,
             derived: (0, 0),
-            readers: 0,
-            last_reader: 0,
         }
     };
 
-    /// Whether this is a dense layer so large that its gradient is never stored. It is split by
-    /// blocks of inputs instead of by samples, and [`learn_blocks`](Self::learn_blocks) updates each.
     pub const fn is_wide(&self) -> bool {
-        matches!(self.kind, Kind::Wide)
+        cfg_select! {
+            feature = "std" => matches!(self.kind, Kind::Wide),
+            _ => false,
+        }
     }
 
-    /// Whether this is a batch norm.
+    /// A wide layer's blocks of inputs and panels of outputs; none for any other layer.
+    pub const fn tiles(&self) -> [usize; 2] {
+        match self.is_wide() {
+            true => [self.rows.div_ceil(BLOCK), self.pitch().div_ceil(BLOCK)],
+            false => [0; 2],
+        }
+    }
+
+    /// Where the weight between an input and an output lies among a wide layer's.
+    const fn place_in_tiles(&self, input: usize, output: usize) -> usize {
+        let (row, column) = if self.is_transposed() { (output, input) } else { (input, output) };
+        let tile = input / BLOCK * self.tiles()[1] + output / BLOCK;
+        tile * BLOCK * BLOCK + row % BLOCK * BLOCK + column % BLOCK
+    }
+
+    /// Whether a row of a wide layer's tile holds one output's weights, and not one input's.
+    pub(super) const fn is_transposed(&self) -> bool {
+        self.input.learns
+    }
+
     pub const fn is_norm(&self) -> bool {
         matches!(self.kind, Kind::Norm)
     }
@@ -143,7 +161,6 @@ impl Node {
         self.input.learns || self.other.learns
     }
 
-    /// The shape of its output.
     pub const fn shape(&self) -> Shape {
         self.output.shape
     }
@@ -198,11 +215,28 @@ impl Node {
     }
 }
 
-/// One window over all of `shape`.
-pub(super) const fn whole(shape: Shape) -> Walk {
-    let sweep = Sweep { size: 1, stride: 1, dilation: 1, before: 0, outputs: 1 };
-    Walk {
-        rows: Sweep { size: shape.height, ..sweep },
-        columns: Sweep { size: shape.width, ..sweep },
+/// What every shard of a batch shares during a pass.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Pass<'a> {
+    pub cpu: Cpu,
+    pub parameters: &'a [f32],
+    /// Transposed weights and batch statistics.
+    pub derived: &'a [f32],
+    /// The seed of this step's dropout, or none to keep every value.
+    pub dropout: Option<u32>,
+}
+
+impl<'a> Pass<'a> {
+    pub(super) fn weights(&self, node: &Node) -> &'a [f32] {
+        &self.parameters[node.weights()]
+    }
+
+    pub(super) fn biases(&self, node: &Node) -> &'a [f32] {
+        &self.parameters[node.biases()]
+    }
+
+    pub(super) fn derived(&self, node: &Node) -> &'a [f32] {
+        &self.derived[node.derived.0..][..node.derived.1]
     }
 }

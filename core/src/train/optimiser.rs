@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::node::Node;
-use super::simd::{Backend, Lanes, vectorised};
+use super::simd::{Cpu, Lanes, vectorised};
 
 /// How fast Adam forgets past gradients, and their squares.
 const BETAS: [f32; 2] = [0.9, 0.999];
@@ -13,8 +13,8 @@ const NEGLIGIBLE: f32 = 1e-30;
 
 /// How gradients become steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Method {
-    /// Plain gradient descent.
     Sgd,
     /// Descent along a velocity, of which each step keeps this share.
     Momentum(f32),
@@ -34,15 +34,14 @@ impl Method {
 }
 
 /// Parameters, with the optimiser's state for each.
+#[doc(hidden)]
 pub struct Parameters<'a> {
-    /// Weights or biases.
     pub values: &'a mut [f32],
     /// As long as the values for each of the method's [slots](Method::slots), and otherwise empty.
     pub state: [&'a mut [f32]; 2],
 }
 
 impl<'a> Parameters<'a> {
-    /// Some of them.
     pub fn part(&mut self, range: Range<usize>) -> Parameters<'_> {
         let state =
             self.state.each_mut().map(|slot| slot.get_mut(range.clone()).unwrap_or_default());
@@ -91,13 +90,14 @@ impl Update {
     }
 
     /// The rate, if a step is no more than that times the gradient.
+    #[cfg(feature = "std")]
     pub(super) fn plain_rate(&self) -> Option<f32> {
         (self.method == Method::Sgd && self.l2 == 0.0 && self.shrink == 1.0).then_some(self.rate)
     }
 
     /// Updates parameters from their gradients, and leaves those zero for the next batch.
-    pub fn apply(&self, backend: Backend, parameters: &mut Parameters, gradients: &mut [f32]) {
-        vectorised!(backend, gradients.len(), |l| self.apply_on(l, parameters, gradients));
+    pub fn apply(&self, cpu: Cpu, parameters: &mut Parameters, gradients: &mut [f32]) {
+        vectorised!(cpu, gradients.len(), |l| self.apply_on(l, parameters, gradients));
     }
 
     #[inline(always)]
@@ -122,8 +122,8 @@ impl Update {
                 (Method::Momentum(kept), Some(velocity), _) => fade(l, velocity, kept, gradient),
                 (Method::Adam, Some(mean), Some(square)) => {
                     let mean = fade(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
-                    let news = gradient * gradient * l.splat(1.0 - BETAS[1]);
-                    mean / (l.sqrt(fade(l, square, BETAS[1], news)) + epsilon)
+                    let squared = gradient * gradient * l.splat(1.0 - BETAS[1]);
+                    mean / (l.sqrt(fade(l, square, BETAS[1], squared)) + epsilon)
                 }
                 _ => gradient,
             };
@@ -135,31 +135,25 @@ impl Update {
 
 impl Node {
     /// Updates its parameters from their gradients among `sums`, and leaves those zero. Only
-    /// weights are regularised, and a wide layer's are left to [`learn_blocks`](Self::learn_blocks).
+    /// weights are regularised, and a wide layer's are left to its backward pass.
     #[inline]
-    pub fn update(
-        &self,
-        backend: Backend,
-        update: &Update,
-        all: &mut Parameters,
-        sums: &mut [f32],
-    ) {
+    pub fn update(&self, cpu: Cpu, update: &Update, all: &mut Parameters, sums: &mut [f32]) {
         let ([weights, biases], plain) = (self.gradients(), update.regularised(0.0, 0.0));
         let update = if self.is_norm() { &plain } else { update };
         for (update, values, gradients) in
             [(update, self.weights(), weights), (&plain, self.biases(), biases)]
         {
             if !gradients.is_empty() {
-                update.apply(backend, &mut all.part(values), &mut sums[gradients]);
+                update.apply(cpu, &mut all.part(values), &mut sums[gradients]);
             }
         }
     }
 }
 
-/// Keeps a share of a running average, and adds `news` to it.
+/// Keeps a share of a running average, and adds `fresh` to it.
 #[inline(always)]
-fn fade<L: Lanes>(l: L, average: &mut [f32], kept: f32, news: L::Vector) -> L::Vector {
-    let faded = l.mul_add(l.load(average), l.splat(kept), news);
+fn fade<L: Lanes>(l: L, average: &mut [f32], kept: f32, fresh: L::V) -> L::V {
+    let faded = l.mul_add(l.load(average), l.splat(kept), fresh);
     let faded = l.above(l.splat(NEGLIGIBLE), l.max(l.zero() - faded, faded), l.zero(), faded);
     l.store(average, faded);
     faded

@@ -1,45 +1,19 @@
 //! Runs a node's forward and backward passes on the samples of one arena.
 
-use super::layers::{Exchange, add, reshape};
+#[cfg(feature = "std")]
+use super::desktop::{statistics, wide, winograd};
+use super::layers::pointwise::{self, add, reshape};
+use super::layers::{conv, depthwise, norm, pool};
 use super::layout::Layout;
-use super::node::{Kind, Kinds, Node, Tensor};
-use super::simd::Backend;
+use super::node::{FloatTensor, Kind, Kinds, Node, Pass};
 
-/// Runs the arm for a node's kind, if there is one. Arms that the model does not use fold away.
+/// Runs the arm for a node's kind. Arms that the model does not use fold away.
 macro_rules! by_kind {
-    ($shard:ident, $node:ident, { $($($kind:ident)|+ => $pass:expr,)* }) => {
+    ($shard:ident, $node:ident, { $($(#[$cfg:meta])* $($kind:ident)|+ => $pass:expr,)* }) => {
         match $node.kind {
-            $($(Kind::$kind)|+ if $($shard.kinds.has(Kind::$kind))||+ => $pass,)*
-            _ => {}
+            $($(#[$cfg])* $(Kind::$kind)|+ => if $($shard.kinds.has(Kind::$kind))||+ { $pass },)*
         }
     };
-}
-
-/// What every shard of a batch shares during a pass.
-#[derive(Clone, Copy)]
-pub struct Pass<'a> {
-    /// The instructions that the layout was made for.
-    pub backend: Backend,
-    /// Weights and biases.
-    pub parameters: &'a [f32],
-    /// Transposed weights and batch statistics.
-    pub derived: &'a [f32],
-    /// The seed of this step's dropout, or none to keep every value.
-    pub dropout: Option<u32>,
-}
-
-impl<'a> Pass<'a> {
-    pub(super) fn weights(&self, node: &Node) -> &'a [f32] {
-        &self.parameters[node.weights()]
-    }
-
-    pub(super) fn biases(&self, node: &Node) -> &'a [f32] {
-        &self.parameters[node.biases()]
-    }
-
-    pub(super) fn derived(&self, node: &Node) -> &'a [f32] {
-        &self.derived[node.derived.0..][..node.derived.1]
-    }
 }
 
 /// Some of a batch's samples, in an arena of their own.
@@ -47,6 +21,7 @@ pub struct Shard<'a> {
     values: &'a mut [f32],
     gradients: &'a mut [f32],
     sums: &'a mut [f32],
+    #[cfg_attr(not(feature = "std"), expect(dead_code))]
     scratch: &'a mut [f32],
     /// The place of its first sample in the batch.
     first: usize,
@@ -62,6 +37,7 @@ impl<'a> Shard<'a> {
         let (values, rest) = arena.split_at_mut(layout.values);
         let (gradients, rest) = rest.split_at_mut(layout.gradients);
         let (sums, scratch) = rest.split_at_mut(layout.sums);
+        let Layout { kinds, .. } = *layout;
         Self {
             values,
             gradients,
@@ -69,14 +45,14 @@ impl<'a> Shard<'a> {
             scratch,
             first: samples.start,
             samples: samples.len(),
-            kinds: layout.kinds,
+            kinds,
         }
     }
 
     /// Has `write` put one of its samples, as plain values, into the tensor of the `input` node.
     #[inline(always)]
     pub fn load(&mut self, input: &Node, sample: usize, write: impl FnOnce(&mut [f32])) {
-        let Tensor { shape, pitch, .. } = input.output;
+        let FloatTensor { shape, pitch, .. } = input.output;
         let values = &mut self.values[sample * input.output.floats()..][..input.output.floats()];
         write(&mut values[..shape.values()]);
         if pitch != shape.channels {
@@ -104,45 +80,40 @@ impl<'a> Shard<'a> {
         self.sums
     }
 
-    /// Computes a node's output. A batch norm's statistics must be ready, and for a wide node `wide`
-    /// is what [`Node::forward_blocks`] wrote.
+    /// Computes a node's output. A batch norm's statistics must be ready.
     #[inline(always)]
-    pub fn forward(&mut self, pass: &Pass, node: &Node, wide: Exchange) {
-        let (backend, samples) = (pass.backend, self.samples);
+    pub fn forward(&mut self, pass: &Pass, node: &Node) {
         let (earlier, y) = self.values.split_at_mut(node.output.values);
-        let y = &mut y[..samples * node.output.floats()];
-        let values = |tensor: &Tensor| &earlier[tensor.values..][..samples * tensor.floats()];
-        let in_place = node.input.values == node.output.values;
-        if !in_place
-            && matches!(node.kind, Kind::Activation | Kind::Deferred | Kind::Dropout | Kind::Add)
-        {
+        let y = &mut y[..self.samples * node.output.floats()];
+        let values =
+            |tensor: &FloatTensor| &earlier[tensor.values..][..self.samples * tensor.floats()];
+        let maps =
+            matches!(node.kind, Kind::Activation | Kind::Deferred | Kind::Dropout | Kind::Add);
+        if maps && node.input.values != node.output.values {
             y.copy_from_slice(values(&node.input));
         }
         by_kind!(self, node, {
-            Conv => node.conv(pass, values(&node.input), y),
-            Winograd => node.winograd(pass, values(&node.input), y, self.scratch),
-            Wide => node.wide(pass, wide, self.first, y),
-            Depthwise => node.depthwise(pass, values(&node.input), y),
-            MaxPool => node.max_pool(backend, values(&node.input), y),
-            AveragePool => node.average_pool(backend, values(&node.input), y),
-            Norm => node.norm(pass, values(&node.input), y),
-            Add => add(backend, values(&node.other), y),
+            Conv => conv::forward(node, pass, values(&node.input), y),
+            #[cfg(feature = "std")]
+            Winograd => winograd::forward(node, pass, values(&node.input), y, self.scratch),
+            #[cfg(feature = "std")]
+            Wide => unreachable!("a wide layer has its own pass"),
+            Depthwise => depthwise::forward(node, pass, values(&node.input), y),
+            MaxPool => pool::max(node, pass.cpu, values(&node.input), y),
+            AveragePool => pool::average(node, pass.cpu, values(&node.input), y),
+            Norm => norm::forward(node, pass, values(&node.input), y),
+            Add => add(pass.cpu, values(&node.other), y),
             Reshape => reshape(&node.input, values(&node.input), &node.output, y, |x, y| *y = x),
-            Dropout => node.dropout(pass, self.first, y),
-            Activation => node.activate(backend, y),
+            Dropout => pointwise::dropout(node, pass, self.first, y),
+            Activation => pointwise::activate(node, pass.cpu, y),
+            None | Deferred => (),
         });
     }
 
-    /// Measures a batch norm's input, for [`Node::pool_moments`].
-    pub fn measure(&mut self, backend: Backend, node: &Node) {
-        let x = &self.values[node.input.values..][..self.samples * node.input.floats()];
-        node.measure(backend, x, &mut self.sums[node.moments()]);
-    }
-
-    /// Adds to the gradients of a node's parameters. This comes before its
+    /// Adds to the gradients of a node's weights and biases. This comes before its
     /// [`backward`](Self::backward), which may overwrite the output's gradient.
     #[inline(always)]
-    pub fn learn(&mut self, pass: &Pass, node: &Node) {
+    pub fn parameter_gradients(&mut self, pass: &Pass, node: &Node) {
         if node.rows == 0 {
             return;
         }
@@ -151,59 +122,92 @@ impl<'a> Shard<'a> {
         let [weights, biases] = node.gradients();
         let (dw, db) = self.sums[weights.start..biases.end].split_at_mut(weights.len());
         by_kind!(self, node, {
-            Norm => return node.norm_gradients(pass, x, dy, dw, db),
-            Conv => node.conv_weight_gradient(pass.backend, x, dy, dw),
-            Depthwise => node.depthwise_weight_gradient(pass.backend, x, dy, dw),
+            Norm => return norm::parameter_gradients(node, pass, x, dy, dw, db),
+            Conv => conv::weight_gradient(node, pass.cpu, x, dy, dw),
+            Depthwise => depthwise::weight_gradient(node, pass.cpu, x, dy, dw),
+            // Their backward passes form the weights' gradient too.
+            #[cfg(feature = "std")]
+            Winograd | Wide => (),
+            None | MaxPool | AveragePool | Add | Reshape | Dropout | Activation | Deferred => (),
         });
         if !node.centred {
-            node.bias_gradient(pass.backend, dy, db);
+            conv::bias_gradient(node, pass.cpu, dy, db);
         }
     }
 
-    /// Passes the gradient of a node's output on to its inputs. For a wide node, `wide` is what
-    /// [`Node::learn_blocks`] wrote.
+    /// Passes the gradient of a node's output on to its inputs.
     #[inline(always)]
-    pub fn backward(&mut self, pass: &Pass, node: &Node, wide: Exchange) {
-        let (backend, samples) = (pass.backend, self.samples);
-        let values = |tensor: &Tensor| &self.values[tensor.values..][..samples * tensor.floats()];
-        let (x, y) = (values(&node.input), values(&node.output));
+    pub fn backward(&mut self, pass: &Pass, node: &Node) {
+        let Self { samples, first, .. } = *self;
+        let values =
+            |tensor: &FloatTensor| &self.values[tensor.values..][..samples * tensor.floats()];
+        let x = values(&node.input);
+        let y = values(&node.output);
         let (earlier, dy) = self.gradients.split_at_mut(node.output.gradient);
         let dy = &mut dy[..y.len()];
         if node.kind == Kind::Add && node.other.learns {
-            add(backend, dy, gradient(earlier, &node.other, samples, node.clears[1]));
+            add(pass.cpu, dy, gradient(earlier, &node.other, samples, node.clears[1]));
         }
         if !node.input.learns {
             return;
         }
+        // A layer that worked on `dy` in place is done if its input shares that gradient.
+        let shared = node.input.gradient == node.output.gradient;
+        // A max pool is faster if it clears each part just before it writes it.
+        let clear = node.clears[0] && node.kind != Kind::MaxPool;
+        let dx = if shared { &mut [] } else { gradient(earlier, &node.input, samples, clear) };
         by_kind!(self, node, {
-            Norm => node.norm_backward(pass, x, dy),
-            Dropout => node.dropout(pass, self.first, dy),
-            Activation => node.activation.backward(backend, y, dy),
-        });
-        if node.input.gradient == node.output.gradient {
-            return;
-        }
-        // A max pool has so little else to do that it clears each part just before it writes it.
-        let dx =
-            gradient(earlier, &node.input, samples, node.clears[0] && node.kind != Kind::MaxPool);
-        by_kind!(self, node, {
-            Conv => node.conv_backward(pass, dy, dx),
+            Conv => return conv::backward(node, pass, dy, dx),
+            #[cfg(feature = "std")]
             Winograd => {
                 let dw = &mut self.sums[node.gradients()[0].clone()];
-                node.winograd_backward(pass, [x, dy], [dx, dw], self.scratch);
+                return winograd::backward(node, pass, [x, dy], [dx, dw], self.scratch);
             },
-            Wide => wide.add_to(backend, self.first, node.rows, dx),
-            Depthwise => node.depthwise_backward(pass, dy, dx),
-            MaxPool => node.max_pool_backward(backend, x, y, dy, dx),
-            AveragePool => node.average_pool_backward(backend, dy, dx),
-            Reshape => reshape(&node.output, dy, &node.input, dx, |dy, dx| *dx += dy),
-            Add | Norm | Dropout | Activation | Deferred => add(backend, dy, dx),
+            #[cfg(feature = "std")]
+            Wide => unreachable!("a wide layer has its own pass"),
+            Depthwise => return depthwise::backward(node, pass, dy, dx),
+            MaxPool => return pool::max_backward(node, pass.cpu, x, y, dy, dx),
+            AveragePool => return pool::average_backward(node, pass.cpu, dy, dx),
+            Reshape => return reshape(&node.output, dy, &node.input, dx, |dy, dx| *dx += dy),
+            Norm => norm::backward(node, pass, x, dy),
+            Dropout => pointwise::dropout(node, pass, first, dy),
+            Activation => pointwise::activate_backward(node, pass.cpu, x, y, dy),
+            None | Add | Deferred => (),
         });
+        if !shared {
+            add(pass.cpu, dy, dx);
+        }
+    }
+}
+
+#[cfg(feature = "std")]
+impl Shard<'_> {
+    /// Measures a batch norm's input, for [`statistics::pool_moments`].
+    pub fn measure(&mut self, pass: &Pass, node: &Node) {
+        let x = &self.values[node.input.values..][..self.samples * node.input.floats()];
+        statistics::measure(node, pass.cpu, x, &mut self.sums[statistics::moments(node)]);
+    }
+
+    /// Takes a wide layer's output from what [`wide::forward_blocks`] wrote.
+    pub fn forward_wide(&mut self, pass: &Pass, node: &Node, sums: wide::Exchange) {
+        let y = &mut self.values[node.output.values..][..self.samples * node.output.floats()];
+        wide::finish_forward(node, pass, sums, self.first, y);
+    }
+
+    /// Takes its input's gradient from what [`wide::backward_blocks`] wrote.
+    pub fn backward_wide(&mut self, pass: &Pass, node: &Node, gradients: wide::Exchange) {
+        let dx = gradient(self.gradients, &node.input, self.samples, node.clears[0]);
+        gradients.add_to(pass.cpu, self.first, node.rows, dx);
     }
 }
 
 /// A tensor's gradient, ready to be added to, since a residual branch may have written first.
-fn gradient<'a>(all: &'a mut [f32], tensor: &Tensor, samples: usize, clear: bool) -> &'a mut [f32] {
+fn gradient<'a>(
+    all: &'a mut [f32],
+    tensor: &FloatTensor,
+    samples: usize,
+    clear: bool,
+) -> &'a mut [f32] {
     let gradient = &mut all[tensor.gradient..][..samples * tensor.floats()];
     if clear {
         gradient.fill(0.0);

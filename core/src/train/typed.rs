@@ -1,14 +1,18 @@
 //! The types that tie a [`Learner`](super::Learner)'s buffers and arguments to its model.
 
-use super::{Layout, LearnError, Node, Target, cross_entropy, squared_error};
+use core::fmt;
+
+use super::layout::{Layout, Setup};
+use super::loss::{cross_entropy, squared_error};
+use super::node::Node;
 use crate::Fixed;
 use crate::model::{Model, Shape};
 
 /// A model with its training layout as a constant. [`model!`](crate::model!) declares one.
 pub trait Trainable: Fixed {
-    /// The sizes of its buffers.
+    #[doc(hidden)]
     const LAYOUT: Layout;
-    /// Its input and layers.
+    #[doc(hidden)]
     const NODES: &'static [Node];
     /// Its weights and biases: `[f32; N]`.
     type Parameters: Floats + AsRef<[f32]> + AsMut<[f32]>;
@@ -17,11 +21,10 @@ pub trait Trainable: Fixed {
 }
 
 /// Lays out a constant model for a chip. `N` is one more than its layers.
-#[doc(hidden)]
 pub const fn chip_layout<const N: usize>(model: &Model) -> (Layout, [Node; N]) {
     let (mut shapes, mut nodes) = ([Shape::vector(1); N], [Node::EMPTY; N]);
     match model.shapes(&mut shapes) {
-        Ok(()) => (Layout::new(model, &shapes, Target::CHIP, &mut nodes), nodes),
+        Ok(()) => (Layout::new(model, &shapes, Setup::CHIP, &mut nodes), nodes),
         Err(error) => error.fail(),
     }
 }
@@ -32,7 +35,8 @@ pub const fn chip_layout<const N: usize>(model: &Model) -> (Layout, [Node; N]) {
 macro_rules! trainable {
     ($name:ident) => {
         const _: () = {
-            use $crate::train::{Layout, Node, Trainable, chip_layout};
+            use $crate::train::Trainable;
+            use $crate::train::passes::{Layout, Node, chip_layout};
             const LAID_OUT: (Layout, [Node; $name::MODEL.layers.len() + 1]) =
                 chip_layout(&$name::MODEL);
 
@@ -85,6 +89,29 @@ impl<const N: usize> Values<[f32; N]> for nalgebra::SVector<f32, N> {
         self.as_slice()
     }
 }
+
+/// Why a sample was not learnt. The learner is as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LearnError {
+    /// The model has no output for this class.
+    UnknownClass(usize),
+    /// The input holds a NaN or an infinity.
+    BadInput,
+    /// The loss is not finite: the target is not, or the learning rate is too high.
+    Diverged,
+}
+
+impl fmt::Display for LearnError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownClass(class) => write!(f, "the model has no class {class}"),
+            Self::BadInput => f.write_str("the input holds a NaN or an infinity"),
+            Self::Diverged => f.write_str("the loss is not finite; lower the learning rate"),
+        }
+    }
+}
+
+impl core::error::Error for LearnError {}
 
 /// The right answer for a model whose outputs are the array `A`: a class's index, which is judged
 /// by cross-entropy, or a reference to the wanted outputs, which are judged by squared error.

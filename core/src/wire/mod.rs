@@ -12,8 +12,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::file::{Mote, Program, VERSION};
-use crate::plan::Kernels;
+use crate::file::{Mote, Program};
+use crate::plan::{Kernels, Plan};
 pub use frame::{FRAME_BYTES, Frame, Framer, parse};
 pub use refusal::Refusal;
 
@@ -36,7 +36,7 @@ pub enum Request<'a> {
     /// Asks for a chunk of the output tensor.
     Output { offset: u32 },
     /// Starts an update, unless the device lacks something that the model needs.
-    Begin(Needs),
+    Begin(Offer),
     /// Stores the next part of the new model in the spare slot.
     Write { offset: u32, bytes: &'a [u8] },
     /// Checks the new model and its signature, which may be empty, and puts it on trial.
@@ -102,8 +102,7 @@ impl fmt::Display for ModelId {
 
 /// What a new model asks of a device, so that it can be refused before anything is erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Needs {
-    /// The model.
+pub struct Offer {
     pub model: ModelId,
     /// The version of its file's format.
     pub format: u32,
@@ -113,10 +112,10 @@ pub struct Needs {
     pub kernels: Kernels,
 }
 
-impl Needs {
-    /// What this model needs.
+impl Offer {
     pub fn of<P: Program>(mote: &Mote<P>) -> Self {
-        let (model, plan) = (ModelId::of(mote.bytes()), mote.plan());
-        Self { model, format: VERSION, arena_bytes: plan.arena_bytes as u32, kernels: plan.kernels }
+        let Plan { arena_bytes, kernels, .. } = *mote.plan();
+        let model = ModelId::of(mote.bytes());
+        Self { model, format: mote.version(), arena_bytes: arena_bytes as u32, kernels }
     }
 }

@@ -22,7 +22,7 @@ pub enum Refusal {
     ArenaTooSmall { needed: u32, available: u32 },
     /// The firmware was linked without these kernels.
     MissingKernels(Kernels),
-    /// The firmware reads only this version of the model format.
+    /// The firmware reads the model format only up to this version.
     OtherFormat(u32),
     /// An erase or write failed, or did not read back.
     FlashFailed,
@@ -36,6 +36,8 @@ pub enum Refusal {
     InputChanged,
     /// The model on trial did not give the host's output.
     WrongOutput,
+    /// The model has a section with this tag, which the firmware cannot carry out.
+    UnknownSection(u32),
 }
 
 impl From<LoadError> for Refusal {
@@ -44,7 +46,12 @@ impl From<LoadError> for Refusal {
             LoadError::MissingKernels { missing } => Self::MissingKernels(missing),
             LoadError::Newer { .. } => Self::OtherFormat(VERSION),
             LoadError::OtherModel => Self::OtherModel,
-            _ => Self::Damaged,
+            LoadError::UnknownSection { tag } => Self::UnknownSection(tag),
+            LoadError::Foreign
+            | LoadError::Truncated { .. }
+            | LoadError::Corrupt
+            | LoadError::Unaligned
+            | LoadError::Invalid => Self::Damaged,
         }
     }
 }
@@ -77,7 +84,7 @@ impl fmt::Display for Refusal {
                 write!(f, "the model {}", LoadError::MissingKernels { missing })
             }
             Self::OtherFormat(format) => {
-                write!(f, "its firmware reads only version {format} of the model format")
+                write!(f, "its firmware reads the model format only up to version {format}")
             }
             Self::FlashFailed => f.write_str("it could not erase or write its flash"),
             Self::Damaged => f.write_str("the model in its flash is damaged"),
@@ -85,6 +92,7 @@ impl fmt::Display for Refusal {
             Self::BadSignature => f.write_str("the model's signature is missing or wrong"),
             Self::InputChanged => f.write_str("its application keeps overwriting the input"),
             Self::WrongOutput => f.write_str("the new model's test output differs from the host's"),
+            Self::UnknownSection(tag) => write!(f, "its firmware is too old for section {tag}"),
         }
     }
 }

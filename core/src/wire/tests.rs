@@ -32,7 +32,7 @@ fn a_frame_is_pinned() {
 
 #[test]
 fn requests_are_pinned() {
-    let needs = Needs { model: MODEL, format: 1, arena_bytes: 128, kernels: Kernels(3) };
+    let needs = Offer { model: MODEL, format: 1, arena_bytes: 128, kernels: Kernels(3) };
     pinned(Request::Hello, &[0]);
     pinned(Request::Input { offset: 256, bytes: &[0, 255] }, &[1, 0x80, 2, 2, 0, 255]);
     pinned(Request::Run { input_checksum: u32::MAX }, &[2, 255, 255, 255, 255, 15]);

@@ -2,24 +2,28 @@
 
 use motenet_core::slots::{Flash, NoFlash};
 
-use super::register::Register;
+use super::register::registers;
 
 pub const INTERRUPT: usize = 3;
 
-const RING_OSCILLATOR: Register = Register(0x1000_8000);
-const CRYSTAL: Register = Register(0x1000_8004);
-const PLL: Register = Register(0x1000_8008);
-const PLL_DIVIDER: Register = Register(0x1000_800C);
-const PIN_FUNCTION_ENABLE: Register = Register(0x1001_2038);
-const PIN_FUNCTION_SELECT: Register = Register(0x1001_203C);
+registers!(unsafe {
+    RING_OSCILLATOR = 0x1000_8000;
+    CRYSTAL = 0x1000_8004;
+    PLL = 0x1000_8008;
+    PLL_DIVIDER = 0x1000_800C;
+    PIN_FUNCTION_ENABLE = 0x1001_2038;
+    PIN_FUNCTION_SELECT = 0x1001_203C;
+});
 const PINS: u32 = 0b11 << 16;
 
-const TX: Register = Register(0x1001_3000);
-const RX: Register = Register(0x1001_3004);
-const TX_CONTROL: Register = Register(0x1001_3008);
-const RX_CONTROL: Register = Register(0x1001_300C);
-const INTERRUPTS: Register = Register(0x1001_3010);
-const DIVIDER: Register = Register(0x1001_3018);
+registers!(unsafe {
+    TX = 0x1001_3000;
+    RX = 0x1001_3004;
+    TX_CONTROL = 0x1001_3008;
+    RX_CONTROL = 0x1001_300C;
+    INTERRUPTS = 0x1001_3010;
+    DIVIDER = 0x1001_3018;
+});
 /// In `TX` the queue is full, and in `RX` it is empty.
 const BLOCKED: u32 = 1 << 31;
 

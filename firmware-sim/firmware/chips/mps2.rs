@@ -2,15 +2,17 @@
 
 use motenet_core::slots::{Flash, FlashFailed};
 
-use super::register::Register;
+use super::register::registers;
 
 pub const INTERRUPT: usize = 0;
 
-const DATA: Register = Register(0x4000_4000);
-const STATE: Register = Register(0x4000_4004);
-const CONTROL: Register = Register(0x4000_4008);
-const INTERRUPT_CLEAR: Register = Register(0x4000_400C);
-const DIVIDER: Register = Register(0x4000_4010);
+registers!(unsafe {
+    DATA = 0x4000_4000;
+    STATE = 0x4000_4004;
+    CONTROL = 0x4000_4008;
+    INTERRUPT_CLEAR = 0x4000_400C;
+    DIVIDER = 0x4000_4010;
+});
 const SENDING: u32 = 1;
 const RECEIVED: u32 = 2;
 

@@ -5,11 +5,13 @@ use core::convert::Infallible;
 use motenet_core::embedded_storage::nor_flash::{ErrorType, NorFlash, ReadNorFlash};
 use motenet_core::slots::{Flash, Mapped};
 
-use super::register::Register;
+use super::register::{Register, registers};
 
-const NVMC_READY: Register = Register(0x4001_E400);
-const NVMC_MODE: Register = Register(0x4001_E504);
-const NVMC_ERASE_PAGE: Register = Register(0x4001_E508);
+registers!(unsafe {
+    NVMC_READY = 0x4001_E400;
+    NVMC_MODE = 0x4001_E504;
+    NVMC_ERASE_PAGE = 0x4001_E508;
+});
 const FLASH_BYTES: usize = 256 << 10;
 
 /// The pages that the firmware leaves free, up to `end`.
@@ -50,7 +52,8 @@ impl ReadNorFlash for Controller {
         for (word, address) in
             bytes.as_chunks_mut().0.iter_mut().zip((offset as usize..).step_by(4))
         {
-            *word = Register(address).read().to_le_bytes();
+            // SAFETY: `Mapped` keeps to its pages of the flash.
+            *word = unsafe { Register::new(address) }.read().to_le_bytes();
         }
         Ok(())
     }
@@ -71,7 +74,8 @@ impl NorFlash for Controller {
     }
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), Infallible> {
-        let addresses = (offset as usize..).step_by(4).map(Register);
+        // SAFETY: as in `read`.
+        let addresses = (offset as usize..).step_by(4).map(|at| unsafe { Register::new(at) });
         let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
         Self::with_mode(Self::WRITING, addresses.zip(words));
         Ok(())

@@ -1,12 +1,27 @@
 //! Peripheral registers, and sleeping until a peripheral wants attention.
 
-/// A 32-bit register. Each board's file names only addresses from its chip's manual.
+/// A 32-bit register.
 #[derive(Clone, Copy)]
-pub struct Register(pub usize);
+pub struct Register(usize);
+
+/// Declares registers by their addresses, which must be those in the chip's manual.
+macro_rules! registers {
+    (unsafe { $($name:ident = $address:expr;)* }) => {
+        // SAFETY: the caller wrote `unsafe`, and so vouches for the addresses.
+        $(const $name: $crate::chips::register::Register = unsafe { $crate::chips::register::Register::new($address) };)*
+    };
+}
+pub(crate) use registers;
 
 impl Register {
+    /// # Safety
+    /// `address` must be a word of this chip that no Rust value lives in.
+    pub const unsafe fn new(address: usize) -> Self {
+        Self(address)
+    }
+
     pub fn read(self) -> u32 {
-        // SAFETY: the address is a register of the chip that this firmware is built for.
+        // SAFETY: `new` was promised this.
         unsafe { (self.0 as *const u32).read_volatile() }
     }
 
@@ -25,7 +40,9 @@ impl Register {
 #[cfg(target_arch = "arm")]
 pub fn sleep_until(interrupt: usize) {
     let (word, bit) = (interrupt / 32 * 4, 1 << (interrupt % 32));
-    let (enable, clear_pending) = (Register(0xE000_E100 + word), Register(0xE000_E280 + word));
+    // SAFETY: these are the interrupt controller's, on every Cortex-M.
+    let [enable, clear_pending] =
+        [0xE000_E100, 0xE000_E280].map(|at| unsafe { Register::new(at + word) });
     // SAFETY: masking interrupts touches no memory.
     unsafe { core::arch::asm!("cpsid i", options(nostack)) };
     enable.write(bit);
@@ -39,8 +56,10 @@ pub fn sleep_until(interrupt: usize) {
 pub fn sleep_until(interrupt: usize) {
     const PLIC: usize = 0x0C00_0000;
     const EXTERNAL: u32 = 1 << 11;
-    let (priority, enable) = (Register(PLIC + 4 * interrupt), Register(PLIC + 0x2000));
-    let (threshold, claim) = (Register(PLIC + 0x20_0000), Register(PLIC + 0x20_0004));
+    let offsets = [4 * interrupt, 0x2000, 0x20_0000, 0x20_0004];
+    // SAFETY: these are the FE310's interrupt controller's.
+    let [priority, enable, threshold, claim] =
+        offsets.map(|at| unsafe { Register::new(PLIC + at) });
     priority.write(1);
     enable.write(1 << interrupt);
     threshold.write(0);

@@ -2,19 +2,21 @@
 
 use motenet_core::slots::{Flash, NoFlash};
 
-use super::register::Register;
+use super::register::registers;
 
 pub const INTERRUPT: usize = 37;
 
-const AHB1_CLOCKS: Register = Register(0x4002_3830);
-const APB2_CLOCKS: Register = Register(0x4002_3844);
-const PIN_MODES: Register = Register(0x4002_0000);
-const HIGH_PIN_FUNCTIONS: Register = Register(0x4002_0024);
+registers!(unsafe {
+    AHB1_CLOCKS = 0x4002_3830;
+    APB2_CLOCKS = 0x4002_3844;
+    PIN_MODES = 0x4002_0000;
+    HIGH_PIN_FUNCTIONS = 0x4002_0024;
 
-const STATUS: Register = Register(0x4001_1000);
-const DATA: Register = Register(0x4001_1004);
-const DIVIDER: Register = Register(0x4001_1008);
-const CONTROL: Register = Register(0x4001_100C);
+    STATUS = 0x4001_1000;
+    DATA = 0x4001_1004;
+    DIVIDER = 0x4001_1008;
+    CONTROL = 0x4001_100C;
+});
 const RECEIVED: u32 = 1 << 5;
 const CAN_SEND: u32 = 1 << 7;
 

@@ -97,18 +97,13 @@ macro_rules! exported {
 }
 
 #[inline(never)]
-fn check(bytes: &'static [u8]) -> Result<Mote<'static, Net>, Error> {
-    Ok(Net::load(bytes)?)
-}
-
 fn built_in() -> Result<Mote<'static, Net>, Error> {
-    check(motenet_core::include_mote!("../model.mote"))
+    Ok(Net::load(motenet_core::include_mote!("../model.mote"))?)
 }
 
 /// Checks that `bytes` hold the built-in model, retrained.
-fn retrained(bytes: &'static [u8]) -> Result<Mote<'static, Net>, Error> {
-    let mote = check(bytes)?;
-    if mote.is_twin_of(&built_in()?) { Ok(mote) } else { Err(Error::OtherModel) }
+fn retrained(bytes: &[u8]) -> Result<Mote<'_, Net>, Error> {
+    Ok(built_in()?.retrained(bytes)?)
 }
 
 fn activate(handle: &mut Handle, checked: Result<Mote<'static, Net>, Error>) -> i32 {
@@ -198,19 +193,19 @@ exported! {
     }
 
     fn input_scale(handle: &Handle = &HANDLE;) -> f32 {
-        handle.map_or(f32::NAN, |mote| mote.edges().input.scale)
+        handle.map_or(f32::NAN, |mote| mote.io_quantisation().input.scale)
     }
 
     fn input_zero_point(handle: &Handle = &HANDLE;) -> i32 {
-        handle.map_or(0, |mote| mote.edges().input.zero_point)
+        handle.map_or(0, |mote| mote.io_quantisation().input.zero_point)
     }
 
     fn output_scale(handle: &Handle = &HANDLE;) -> f32 {
-        handle.map_or(f32::NAN, |mote| mote.edges().output.scale)
+        handle.map_or(f32::NAN, |mote| mote.io_quantisation().output.scale)
     }
 
     fn output_zero_point(handle: &Handle = &HANDLE;) -> i32 {
-        handle.map_or(0, |mote| mote.edges().output.zero_point)
+        handle.map_or(0, |mote| mote.io_quantisation().output.zero_point)
     }
 
     fn input_offset(handle: &Handle = &HANDLE; channel: usize) -> f32 {

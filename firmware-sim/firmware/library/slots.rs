@@ -80,9 +80,12 @@ impl From<SlotError> for Error {
     }
 }
 
-/// Checks the weights in a slot.
-fn in_slot(bytes: &[u8]) -> Result<Mote<'static, Net>, Error> {
-    // SAFETY: a slot is erased only while it is the spare one, when the handle has moved on.
+/// Checks the weights in a slot, for a handle to keep.
+///
+/// # Safety
+/// The slot must not be erased until the handle has moved on.
+unsafe fn in_slot(bytes: &[u8]) -> Result<Mote<'static, Net>, Error> {
+    // SAFETY: the caller's promise.
     retrained(unsafe { slice::from_raw_parts(bytes.as_ptr(), bytes.len()) })
 }
 
@@ -101,13 +104,14 @@ exported! {
             if !flash.start.addr().is_multiple_of(4) {
                 return Err(Error::Unaligned);
             }
-            let slots = Slots::open(*flash, built_in.checksum(), |bytes| in_slot(bytes).is_ok());
+            let slots = Slots::open(*flash, built_in.checksum(), |bytes| retrained(bytes).is_ok());
             if slots.capacity() < built_in.bytes().len() {
                 return Err(Error::TooLarge);
             }
             let slots = state.slots.write(slots);
             state.open = true;
-            slots.active().map_or(Ok(built_in), in_slot)
+            // SAFETY: only the spare slot is erased.
+            slots.active().map_or(Ok(built_in), |bytes| unsafe { in_slot(bytes) })
         });
         activate(handle, checked)
     }
@@ -129,7 +133,8 @@ exported! {
             if approve.is_some_and(|approve| unsafe { approve(context, staged.as_ptr(), staged.len()) } != 0) {
                 return Err(Error::Rejected);
             }
-            let mote = in_slot(staged)?;
+            // SAFETY: the handle takes it only once it is the active slot, which is not erased.
+            let mote = unsafe { in_slot(staged) }?;
             if input.zip(output).is_some_and(|(input, output)| !passes(&mote, arena, input, output)) {
                 return Err(Error::WrongOutput);
             }

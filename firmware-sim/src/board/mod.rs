@@ -106,7 +106,7 @@ impl Board {
         let text = File::open(path)
             .map(decode)
             .and_then(std::io::read_to_string)
-            .map_err(Error::in_file(path))?;
+            .map_err(Error::at(path))?;
         let mut board = Self::parse(&text).map_err(|cause| {
             Error::new(format!("{name}: {}", cause.trim_end()))
                 .fix("`motenet boards NAME` prints a built-in board in this format")

@@ -25,7 +25,7 @@ pub(super) fn folder() -> Result<PathBuf> {
     let folder = folder.ok_or_else(|| unusable(Error::new("there is no cache folder")))?;
     let built = folder.join("built");
     let created = fs::create_dir_all(&built).and_then(|()| std::path::absolute(&folder));
-    created.map_err(Error::in_file(&folder)).map_err(unusable)
+    created.map_err(Error::at(&folder)).map_err(unusable)
 }
 
 fn unusable(error: Error) -> Error {
@@ -36,7 +36,7 @@ fn unusable(error: Error) -> Error {
 pub(super) fn take_turn(cache: &Path) -> Result<File> {
     let path = cache.join("lock");
     let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
-    lock.map_err(Error::in_file(&path)).map_err(unusable)
+    lock.map_err(Error::at(&path)).map_err(unusable)
 }
 
 /// A name for some content.
@@ -52,7 +52,7 @@ pub(super) fn unpack(files: &Tree, folder: &Path) -> Result<()> {
     files.iter().try_for_each(|(name, bytes)| {
         let path = folder.join(name);
         let created = path.parent().map_or(Ok(()), fs::create_dir_all);
-        created.and_then(|()| fs::write(&path, bytes)).map_err(Error::in_file(&path))
+        created.and_then(|()| fs::write(&path, bytes)).map_err(Error::at(&path))
     })
 }
 

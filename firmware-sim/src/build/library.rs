@@ -26,7 +26,7 @@ impl Crate {
             let files =
                 [format!("lib{name}.a"), format!("{name}.lib")].map(|file| outputs.join(file));
             let path = files.iter().find(|path| path.exists()).unwrap_or(&files[0]);
-            let archive = fs::read(path).map_err(Error::in_file(path))?;
+            let archive = fs::read(path).map_err(Error::at(path))?;
             let own = own_object(&archive, name)?;
             match target {
                 Target::Host if cfg!(target_vendor = "apple") => pack(own, ArchiveKind::Darwin),
@@ -52,14 +52,14 @@ fn self_contained(archive: &Path, own: &[u8]) -> Result<Vec<u8>> {
     let exported: Vec<_> = exported.filter(|name| !name.starts_with('_')).collect();
 
     let (script, linked) = (archive.with_extension("x"), archive.with_extension("o"));
-    fs::write(&script, SCRIPT).map_err(Error::in_file(&script))?;
+    fs::write(&script, SCRIPT).map_err(Error::at(&script))?;
     Toolchain::get()?.link(|linker| {
         linker.args(["--relocatable", "--gc-sections", "--force-group-allocation"]);
         linker.args(exported.iter().map(|name| format!("--undefined={name}")));
         linker.arg("-T").arg(&script).arg(archive).arg("-o").arg(&linked);
     })?;
 
-    let linked = fs::read(&linked).map_err(Error::in_file(&linked))?;
+    let linked = fs::read(&linked).map_err(Error::at(&linked))?;
     let mut object = Builder::read(linked.as_slice()).map_err(Error::new)?;
     for symbol in &mut object.symbols {
         if !exported.iter().any(|name| name.as_bytes() == symbol.name.as_slice()) {

@@ -1,19 +1,35 @@
 //! Compiles firmware from the source that this binary carries, with the user's own Rust.
 
 mod cache;
+mod declaration;
 mod library;
 mod sources;
 mod toolchain;
+mod trim;
 
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use motenet_core::file::Mote;
+use serde::{Deserialize, Serialize};
 
 use crate::{Core, Error, Machine, Result};
-pub use sources::{Tree, core as core_sources, firmware_file};
+pub use declaration::declaration;
+pub use sources::{Tree, firmware_file};
 pub use toolchain::{Target, Toolchain};
+pub use trim::exported_core;
+
+/// How a firmware knows its model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Firmware {
+    /// The plan is compiled in, with only the kernels that it uses. Exported libraries are so.
+    #[default]
+    Fixed,
+    /// It reads the plan from the model file, and has every kernel.
+    Loader,
+}
 
 /// A `no_std` crate made of the files in `firmware/`. It depends on `motenet_core` and `bytemuck`.
 #[derive(Clone, Debug, Hash)]
@@ -38,7 +54,7 @@ impl Crate {
 
     /// Adds the file `model.mote`, and `plan.rs` to `include!`, which declares it as the type `Net`.
     pub fn model(self, mote: &Mote) -> Self {
-        self.file("model.mote", mote.bytes()).file("plan.rs", mote.declaration("Net").to_string())
+        self.file("model.mote", mote.bytes()).file("plan.rs", declaration(mote))
     }
 
     /// Makes `#[cfg(name)]` true.
@@ -66,7 +82,7 @@ impl Crate {
         self.flags.extend(links.map(|argument| format!("-Clink-arg={argument}")));
         self.file("memory.x", memory).build(Target::Chip(core), "[[bin]]", |outputs, name| {
             let path = outputs.join(name);
-            fs::read(&path).map_err(Error::in_file(&path))
+            fs::read(&path).map_err(Error::at(&path))
         })
     }
 
@@ -80,7 +96,7 @@ impl Crate {
     ) -> Result<PathBuf> {
         let (cache, toolchain, triple) = (cache::folder()?, Toolchain::get()?, target.triple()?);
         toolchain.require(triple)?;
-        let core = sources::core("motenet-core");
+        let core = sources::core("motenet-core", |_| {});
         let core_name = format!("core-{}", cache::hash(&core));
         // Firmware is not in the workspace, so this is how its source meets clippy.
         let lint = std::env::var_os("MOTENET_LINT_FIRMWARE").is_some();
@@ -99,7 +115,7 @@ impl Crate {
         let (folder, name) = (cache.join("crate"), format!("firmware_{key}"));
         if !cache.join(&core_name).exists() {
             cache::unpack(&core, &folder)?;
-            fs::rename(&folder, cache.join(&core_name)).map_err(Error::in_file(&folder))?;
+            fs::rename(&folder, cache.join(&core_name)).map_err(Error::at(&folder))?;
         }
         // A name of its own keeps cargo, which goes by file times, from taking it for another.
         self = self.file("Cargo.toml", manifest.replace("{name}", &name));
@@ -117,7 +133,7 @@ impl Crate {
         cache::tidy(&cache, &outputs, &name);
         let partial = folder.join("partial");
         let stored = fs::write(&partial, result?).and_then(|()| fs::rename(&partial, &built));
-        stored.map_err(Error::in_file(&built))?;
+        stored.map_err(Error::at(&built))?;
         Ok(built)
     }
 

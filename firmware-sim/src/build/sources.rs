@@ -23,7 +23,7 @@ pub(super) fn firmware() -> Tree {
 }
 
 /// A copy of the core, as a package of this name. Copies with different names can share a program.
-pub fn core(name: &str) -> Tree {
+pub(super) fn core(name: &str, edit_manifest: impl FnOnce(&mut Table)) -> Tree {
     let mut files = tree(CORE);
     let manifest = files.get_mut("Cargo.toml").expect("the build script embeds it");
     let mut table: Table = toml::from_slice(manifest).expect("cargo has parsed it");
@@ -38,6 +38,7 @@ pub fn core(name: &str) -> Tree {
         test = false
         doctest = false
     });
+    edit_manifest(&mut table);
     *manifest = table.to_string().into_bytes().into();
     files
 }

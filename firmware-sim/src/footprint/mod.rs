@@ -6,9 +6,8 @@ mod misfit;
 use motenet_core::file::Mote;
 use serde::Serialize;
 
-use crate::{Board, Core, Firmware};
+use crate::{Board, Core, Firmware, Result};
 use bounds::Record;
-pub use misfit::Misfit;
 
 /// All the memory that a firmware needs to check and run one model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,7 +65,7 @@ impl Footprint {
     }
 
     /// As [`fits`](Self::fits), with the numbers and the layer most to blame if it does not.
-    pub fn check(&self, mote: &Mote, board: &Board) -> Result<(), Misfit> {
-        if self.fits(board) { Ok(()) } else { Err(Misfit::new(self, mote, board)) }
+    pub fn check(&self, mote: &Mote, board: &Board) -> Result<()> {
+        if self.fits(board) { Ok(()) } else { Err(self.misfit(mote, board)) }
     }
 }

@@ -49,7 +49,8 @@ impl LinkError {
                 "check the cable and --baud, and that the firmware answers motenet's messages, as \
                  that of `motenet export --format elf` does"
             }
-            Self::Confused | Self::Refused(Refusal::OtherFormat(_)) => {
+            Self::Confused
+            | Self::Refused(Refusal::OtherFormat(_) | Refusal::UnknownSection(_)) => {
                 "build the firmware with this version of motenet"
             }
             Self::TooLong => "give the signature as raw bytes",

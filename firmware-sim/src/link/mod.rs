@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use motenet_core::file::{CRC, Mote};
-use motenet_core::wire::{CHUNK_BYTES, Needs, PROTOCOL, Refusal, Reply, Request, Status};
+use motenet_core::wire::{CHUNK_BYTES, Offer, PROTOCOL, Refusal, Reply, Request, Status};
 
 pub use error::LinkError;
 use exchange::Exchange;
@@ -96,7 +96,7 @@ impl<P: Read + Write> Link<P> {
         if update.signature.len() > CHUNK_BYTES {
             return Err(LinkError::TooLong);
         }
-        self.order(Request::Begin(Needs::of(&update.mote)), TRANSFER)?;
+        self.order(Request::Begin(Offer::of(&update.mote)), TRANSFER)?;
         for (offset, bytes) in offsets().zip(update.mote.bytes().chunks(CHUNK_BYTES)) {
             self.order(Request::Write { offset, bytes }, TRANSFER)?;
             sent(offset as usize + bytes.len());

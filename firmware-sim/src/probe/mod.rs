@@ -64,7 +64,7 @@ impl<'a> Probe<'a> {
         // A copy, so that the bytes written are the ones that were checked.
         let folder = crate::temporary_folder()?;
         let file = folder.path().join("model.bin");
-        fs::write(&file, model).map_err(Error::in_file(&file))?;
+        fs::write(&file, model).map_err(Error::at(&file))?;
         self.tool.download(&file, address)?;
         self.tool.reset()
     }

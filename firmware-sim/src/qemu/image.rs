@@ -25,7 +25,7 @@ pub struct Image {
 impl Image {
     /// Reads one.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::in_file(path))?;
+        let bytes = std::fs::read(path).map_err(Error::at(path))?;
         let elf = object::File::parse(bytes.as_slice())?;
         let text =
             elf.section_by_name(".text").ok_or_else(|| Error::new("the firmware has no code"))?;

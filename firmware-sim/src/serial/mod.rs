@@ -10,7 +10,7 @@ use motenet_core::plan::{Kernels, Plan};
 use crate::build::Crate;
 use crate::footprint::bounds::Record;
 use crate::qemu::Image;
-use crate::{Board, Error, Firmware, Footprint, Machine, Misfit, Result};
+use crate::{Board, Error, Firmware, Footprint, Machine, Result};
 pub use server::Server;
 
 /// Stack beyond that of inference, for the frames and the slots' block, with a margin.
@@ -30,11 +30,7 @@ pub struct SerialFirmware {
 
 impl SerialFirmware {
     /// Builds it, unless it is in the cache, or says why it does not fit.
-    pub fn build(
-        mote: &Mote,
-        board: &Board,
-        firmware: Firmware,
-    ) -> Result<std::result::Result<Self, Misfit>> {
+    pub fn build(mote: &Mote, board: &Board, firmware: Firmware) -> Result<Self> {
         let (machine, chip) = chip(board)?;
         let bound = Footprint::bound(mote, board.core, firmware);
         // A loader must have the stack for whichever model comes next.
@@ -43,8 +39,8 @@ impl SerialFirmware {
         let stack_bytes = bounds.stack_bytes(&Plan { kernels, ..*mote.plan() });
         let stack_bytes = (stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
         let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
-        if let (false, Err(misfit)) = (footprint.might_fit(board), footprint.check(mote, board)) {
-            return Ok(Err(misfit));
+        if !footprint.might_fit(board) {
+            footprint.check(mote, board)?;
         }
 
         let (flash, ram) = (machine.flash(), machine.ram());
@@ -63,7 +59,7 @@ impl SerialFirmware {
 
         footprint.code_bytes = Image::open(&elf)?.flash_bytes - footprint.model_bytes;
         footprint.measured = true;
-        Ok(footprint.check(mote, board).map(|()| Self { machine, elf, footprint }))
+        footprint.check(mote, board).map(|()| Self { machine, elf, footprint })
     }
 }
 

@@ -41,7 +41,7 @@ impl Server {
         let Some(port) = lines.map_while(std::io::Result::ok).find_map(announced) else {
             return Err(stopped(&mut emulator));
         };
-        let held_open = hold(&port).map_err(Error::in_file(port.as_ref()))?;
+        let held_open = hold(&port).map_err(Error::at(port.as_ref()))?;
         Link::open(&port, BAUD).map_err(|error| Error::new(format!("{port}: {error}")))?;
         Ok(Self { port, emulator, _held_open: held_open, _folder: folder })
     }

@@ -7,9 +7,8 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::plan::Tensor;
 use serde::Serialize;
 
-use super::native;
 use crate::Result;
-use crate::qemu::Run;
+use crate::host::{self, Run};
 
 /// The first value on which a device and the host disagree.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,7 +45,7 @@ pub fn compare(
     device: &Run,
     steps: impl FnOnce(&[u8]) -> Result<Vec<Vec<u8>>>,
 ) -> Result<(usize, Option<Mismatch>)> {
-    let (plan, host) = (mote.plan(), native::host(mote, inputs));
+    let (plan, host) = (mote.plan(), host::run(mote, inputs));
     let results = |run, sample| -> [&[u8]; 2] {
         let run: &Run = run;
         [nth(&run.logits, &plan.logits, sample), nth(&run.outputs, &plan.output, sample)]
@@ -56,7 +55,7 @@ pub fn compare(
     let Some(sample) = differing.next() else { return Ok((0, None)) };
 
     let input = nth(inputs, &plan.input, sample);
-    let (expected, found) = (native::steps(mote, input, false), steps(input)?);
+    let (expected, found) = (host::steps(mote, input, false), steps(input)?);
     let each_step = mote.steps().zip(expected.iter().zip(&found));
     let each_step = each_step.map(|(step, (host, device))| (step, &host[..], &device[..]));
     // A fault that a second run does not repeat can be placed only where it was first seen.

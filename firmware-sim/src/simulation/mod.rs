@@ -3,16 +3,17 @@
 mod compare;
 mod native;
 mod report;
+mod steps;
 mod text;
 
 use motenet_core::file::Mote;
 use serde::{Deserialize, Serialize};
 
 use crate::qemu::{Device, machine_for};
-use crate::{Board, Footprint, Result};
+use crate::{Board, Firmware, Footprint, Result, host};
 pub use compare::{Mismatch, compare};
-pub use native::host;
-pub use report::{Row, Simulation, Speed};
+pub use report::{Simulation, Speed};
+pub use steps::StepRow;
 
 /// What runs the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,17 +24,6 @@ pub enum Engine {
     Native,
     /// The real firmware under QEMU, measured and timed.
     Qemu,
-}
-
-/// How a firmware knows its model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Firmware {
-    /// The plan is compiled in, with only the kernels that it uses. Exported libraries are so.
-    #[default]
-    Fixed,
-    /// It reads the plan from the model file, and has every kernel.
-    Loader,
 }
 
 /// Runs input tensors, which lie one after another, under a board's limits.
@@ -51,10 +41,11 @@ pub fn simulate(
     let worth_measuring = bound.might_fit(board) && machine_for(&bound, board).is_some();
     match engine {
         Engine::Native if bound.fits(board) => {
-            let run = native::device(mote, board, inputs)?;
+            let (run, compared) = native::device(mote, board, inputs)?;
+            let inputs = &inputs[..compared * mote.plan().input.bytes()];
             let differences =
-                compare(mote, inputs, &run, |input| Ok(native::steps(mote, input, true)))?;
-            Ok(report(bound).with_run(mote, run, differences))
+                compare(mote, inputs, &run, |input| Ok(host::steps(mote, input, true)))?;
+            Ok(Simulation { compared, ..report(bound).with_run(mote, run, differences) })
         }
         Engine::Qemu if bound.fits(board) || worth_measuring => {
             let device = Device::build(mote, board, firmware)?;
@@ -62,11 +53,8 @@ pub fn simulate(
             let (run, timing) = (run?, timing?);
             let differences = compare(mote, inputs, &run, |input| device.steps(input))?;
             let footprint = device.footprint(run.stack_bytes.max(timing.stack_bytes));
-            Ok(report(footprint).with_timing(board, device.machine, timing).with_run(
-                mote,
-                run,
-                differences,
-            ))
+            let timed = report(footprint).with_timing(board, device.machine, timing);
+            Ok(timed.with_run(mote, run, differences))
         }
         _ => Ok(report(bound)),
     }

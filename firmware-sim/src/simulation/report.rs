@@ -3,9 +3,10 @@
 use motenet_core::file::Mote;
 use serde::Serialize;
 
-use super::{Engine, Firmware, Mismatch};
-use crate::qemu::{Run, Timing};
-use crate::{Board, Core, Cost, Footprint, Machine, Misfit};
+use super::{Engine, Mismatch, StepRow};
+use crate::host::Run;
+use crate::qemu::Timing;
+use crate::{Board, Core, Cost, Error, Firmware, Footprint, Machine};
 
 /// The result of [`simulate`](crate::simulate).
 #[derive(Clone, Debug, Serialize)]
@@ -33,7 +34,10 @@ pub struct Simulation {
     pub footprint: Footprint,
     /// How many samples ran.
     pub samples: usize,
-    /// How many of them gave other bytes than the host.
+    /// How many of the first were compared with the host. Under QEMU that is all. The native
+    /// engine compares the portable kernels, and none of the board's.
+    pub compared: usize,
+    /// How many of those gave other bytes than the host.
     pub mismatches: usize,
     /// Where the first of those parts from the host.
     pub first_mismatch: Option<Mismatch>,
@@ -41,10 +45,10 @@ pub struct Simulation {
     #[serde(flatten)]
     pub speed: Option<Speed>,
     /// Each step.
-    pub layers: Vec<Row>,
+    pub layers: Vec<StepRow>,
     /// Why it does not fit.
     #[serde(skip)]
-    pub misfit: Option<Misfit>,
+    pub misfit: Option<Error>,
 }
 
 /// One inference under QEMU. Cycles are estimates, for memory that never waits.
@@ -67,29 +71,6 @@ pub struct Speed {
     pub cycles_without_zeros: u64,
 }
 
-/// One step: a layer, and those that were fused into it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Row {
-    /// The layer, counted from 1.
-    pub layer: usize,
-    /// Its type.
-    pub name: &'static str,
-    /// Its output's shape.
-    pub shape: String,
-    /// Multiply-accumulates.
-    pub macs: u64,
-    /// Its weights in flash.
-    pub weight_bytes: usize,
-    /// The arena in use while it runs.
-    pub live_bytes: usize,
-    /// What it costs under QEMU.
-    #[serde(flatten)]
-    pub cost: Option<Cost>,
-    /// Its time at the board's clock.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub milliseconds: Option<f64>,
-}
-
 impl Simulation {
     pub(super) fn new(
         mote: &Mote,
@@ -98,16 +79,6 @@ impl Simulation {
         firmware: Firmware,
         footprint: Footprint,
     ) -> Self {
-        let layers = mote.steps().map(|step| Row {
-            layer: step.layer + 1,
-            name: step.name(),
-            shape: step.output.shape.to_string(),
-            macs: step.macs(),
-            weight_bytes: step.weight_bytes(),
-            live_bytes: step.live_bytes,
-            cost: None,
-            milliseconds: None,
-        });
         Self {
             board: board.name.clone(),
             core: board.core,
@@ -120,10 +91,11 @@ impl Simulation {
             ram_available: board.ram_bytes(),
             footprint,
             samples: 0,
+            compared: 0,
             mismatches: 0,
             first_mismatch: None,
             speed: None,
-            layers: layers.collect(),
+            layers: mote.steps().map(StepRow::from).collect(),
             misfit: footprint.check(mote, board).err(),
         }
     }
@@ -135,7 +107,7 @@ impl Simulation {
         (mismatches, first_mismatch): (usize, Option<Mismatch>),
     ) -> Self {
         let samples = run.outputs.len() / mote.plan().output.bytes();
-        Self { samples, mismatches, first_mismatch, ..self }
+        Self { samples, compared: samples, mismatches, first_mismatch, ..self }
     }
 
     pub(super) fn with_timing(mut self, board: &Board, machine: Machine, timing: Timing) -> Self {

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use super::{Firmware, Row, Simulation, Speed};
-use crate::Cost;
+use super::{Engine, Simulation, Speed, StepRow};
+use crate::{Cost, Firmware};
 
 impl fmt::Display for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.layers(f)?;
+        writeln!(f, "{}", StepRow::table(&self.layers, self.footprint.arena_bytes))?;
         self.target(f)?;
         self.memory(f)?;
         self.speed.iter().try_for_each(|speed| speed.time(f))?;
@@ -16,24 +16,6 @@ impl fmt::Display for Simulation {
 }
 
 impl Simulation {
-    fn layers(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let timed = if self.speed.is_some() { "      cycles        ms" } else { "" };
-        writeln!(f, "layer               output            MACs  weight bytes  live RAM{timed}")?;
-        for Row { layer, name, shape, macs, weight_bytes, live_bytes, cost, milliseconds } in
-            &self.layers
-        {
-            write!(
-                f,
-                "{layer:>3} {name:15} {shape:11} {macs:>10} {weight_bytes:>13} {live_bytes:>9}"
-            )?;
-            if let (Some(cost), Some(milliseconds)) = (cost, milliseconds) {
-                write!(f, " {:>11} {milliseconds:>9.3}", cost.cycles)?;
-            }
-            writeln!(f)?;
-        }
-        writeln!(f)
-    }
-
     fn target(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let firmware = if self.firmware == Firmware::Fixed { "fixed" } else { "loader" };
         write!(f, "board    {} ({}), {firmware} firmware", self.board, self.core)?;
@@ -57,11 +39,25 @@ impl Simulation {
     }
 
     fn verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { samples, mismatches, .. } = self;
-        match (samples, mismatches) {
-            (0, _) => {}
-            (_, 0) => writeln!(f, "outputs  {samples} samples, every byte the same as the host's")?,
-            _ => writeln!(f, "outputs  {mismatches} of {samples} samples differ from the host's")?,
+        let Self { samples, compared, mismatches, core, .. } = self;
+        match (samples, self.engine, mismatches) {
+            (0, ..) => {}
+            (.., 1..) => {
+                writeln!(f, "outputs  {mismatches} of {compared} samples differ from the host's")?
+            }
+            (_, Engine::Qemu, _) => {
+                writeln!(f, "outputs  {samples} samples, every byte the same as the host's")?
+            }
+            (_, Engine::Native, _) => {
+                writeln!(
+                    f,
+                    "outputs  {samples} samples ran on this computer; --engine qemu runs the {core}'s own kernels"
+                )?;
+                writeln!(
+                    f,
+                    "         on {compared} of them, the portable kernels were compared with the host's, and agree"
+                )?;
+            }
         }
         let verdict = match (self.fits, mismatches) {
             (false, _) => "does not fit",

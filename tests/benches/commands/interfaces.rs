@@ -6,8 +6,8 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::Command;
 
-use motenet::table::{Table, grouped};
 use motenet_sim::qemu::Emulator;
+use motenet_sim::table::{Table, grouped};
 use motenet_sim::{Core, Machine, Trace};
 use object::{Object, ObjectSection, ObjectSymbol};
 

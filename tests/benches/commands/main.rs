@@ -15,7 +15,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
-use motenet::table::Table;
+use motenet_sim::table::Table;
 
 /// With this variable set, the benchmark is the `motenet` command.
 const AS_MOTENET: &str = "BENCH_AS_MOTENET";

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::mem::offset_of;
 
-use motenet::import::{Options, import};
+use motenet::import::{ImportOptions, import};
 use motenet::limits;
 use motenet::network::ModelFile;
 use motenet_core::Fixed;
@@ -21,7 +21,7 @@ motenet_core::model!(Net: Shape::image(6, 5, 2) => [
 pub const MOTE: Target = Target {
     name: "mote",
     seeds: || {
-        let cases = (0..200).map(Case::new).chain([Case::with_numbers(0, Net::MODEL.into())]);
+        let cases = (0..200).map(Case::new).chain([Case::with_numbers(0, Net::MODEL)]);
         let files = cases.map(|case| case.encode().bytes().to_vec());
         files.filter(|file| file.len() < 4096).collect()
     },
@@ -40,7 +40,7 @@ pub const TFLITE: Target = Target {
     name: "tflite",
     seeds: || vectors::fixtures().iter().map(|one| std::fs::read(&one.path).unwrap()).collect(),
     accepts: |input| {
-        let imported = import(&file("model.tflite", input), &Options::default());
+        let imported = import(&file("model.tflite", input), &ImportOptions::default());
         imported.map(|imported| try_out(&imported.model)).is_ok()
     },
 };
@@ -79,6 +79,6 @@ fn run(mote: &Mote<impl Program>) {
     let mut session = mote.session(&mut arena).unwrap();
     let _ = session.fill(&vec![1u8; plan.input.shape.values()]);
     session.run();
-    session.run_portable();
+    session.run_portable_while(|_, _| true);
     black_box((session.class(), session.values().sum::<f32>(), mote.labels().get(1)));
 }

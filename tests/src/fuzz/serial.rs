@@ -12,7 +12,7 @@ use motenet::network::ModelFile;
 use motenet_core::device::Device;
 use motenet_core::file::CRC;
 use motenet_core::model::{Model, Shape, dense};
-use motenet_core::wire::{self, FRAME_BYTES, Framer, Needs, Reply, Request};
+use motenet_core::wire::{self, FRAME_BYTES, Framer, Offer, Reply, Request};
 use motenet_sim::link::{Link, Update};
 use motenet_sim::mock_flash::{Geometry, MockFlash};
 
@@ -26,8 +26,8 @@ const INPUT: [u8; 3] = [1, 2, 3];
 /// The built-in model, and one to replace it.
 static MODELS: LazyLock<[(ModelFile, Vec<u8>); 2]> = LazyLock::new(|| {
     [2, 5].map(|units| {
-        let architecture = Model::new(Shape::vector(INPUT.len()), &[dense(units)]).into();
-        let model = Case::with_numbers(1, architecture).encode();
+        let model =
+            Case::with_numbers(1, Model::new(Shape::vector(INPUT.len()), &[dense(units)])).encode();
         let output = model.run(&INPUT).outputs;
         (model, output)
     })
@@ -45,7 +45,7 @@ pub(super) const SERIAL: Target = Target {
 /// The requests of a good update, in order, with the model in pieces of `chunk_bytes`.
 pub fn requests<'a>(update: &Update<'a>, chunk_bytes: usize) -> Vec<Request<'a>> {
     let chunks = (0..).step_by(chunk_bytes).zip(update.mote.bytes().chunks(chunk_bytes));
-    let mut requests = vec![Request::Hello, Request::Begin(Needs::of(&update.mote))];
+    let mut requests = vec![Request::Hello, Request::Begin(Offer::of(&update.mote))];
     requests.extend(chunks.map(|(offset, bytes)| Request::Write { offset, bytes }));
     requests.extend([
         Request::Check { signature: update.signature },

@@ -1,8 +1,8 @@
 //! Random layers, on shapes around the sizes at which kernels change their ways.
 
 use fastrand::Rng;
-use motenet::network::Architecture;
-use motenet_core::model::{Activation, Axis, Element, Format, Layer, Op, Padding, Shape, Window};
+use motenet::network::Graph;
+use motenet_core::model::*;
 
 /// Small enough for the loader on a board with 16 KB of RAM.
 const MAX_TENSOR_BYTES: usize = 2400;
@@ -23,7 +23,7 @@ struct Draft<'a> {
     shapes: Vec<Shape>,
 }
 
-pub fn random(rng: &mut Rng, format: Format) -> Architecture {
+pub fn random(rng: &mut Rng, format: Format) -> Graph {
     let input = loop {
         let shape = match rng.u8(..6) {
             0 => Shape::vector(rng.usize(1..400)),
@@ -48,7 +48,7 @@ pub fn random(rng: &mut Rng, format: Format) -> Architecture {
     if let Some(to) = draft.foreign_element() {
         draft.push(Layer::new(Op::Convert { to }));
     }
-    Architecture { input, input_element, format, layers: draft.layers }
+    Graph::new(Model { input, input_element, format, layers: &draft.layers }).expect("it works")
 }
 
 fn channels(rng: &mut Rng) -> usize {
@@ -77,12 +77,13 @@ impl Draft<'_> {
     fn push(&mut self, layer: Layer) -> Option<()> {
         let input = self.shapes[layer.input.unwrap_or(self.layers.len())];
         let other = layer.op.with().map_or(input, |with| self.shapes[with]);
-        let (shape, bytes) = (layer.op.output(input, other).ok()?, self.format.element().bytes());
-        let small = shape.values() * bytes <= MAX_TENSOR_BYTES
-            && layer.op.parameter_counts(input).weights * bytes <= MAX_WEIGHT_BYTES;
+        let signature = layer.op.signature(input, other).ok()?;
+        let bytes = self.format.element().bytes();
+        let small = signature.output.values() * bytes <= MAX_TENSOR_BYTES
+            && signature.matrices().iter().all(|one| one.weights() * bytes <= MAX_WEIGHT_BYTES);
         small.then(|| {
             self.layers.push(layer);
-            self.shapes.push(shape);
+            self.shapes.push(signature.output);
         })
     }
 
@@ -131,6 +132,7 @@ impl Draft<'_> {
                 let shape = Shape::image(shape.channels, shape.height, shape.width);
                 self.op(Op::Reshape { shape })
             }
+            26 if self.format != Format::F32 && self.one_in(3) => self.op(Op::Lookup),
             26 => self.push(Layer::new(Op::BatchNorm).unfused()),
             27 => {
                 let beta = pick(self.rng, &[1.0, 1.0, 0.5]);
@@ -138,9 +140,10 @@ impl Draft<'_> {
                 self.op(Op::Softmax { beta }).filter(|()| shape.channels < 500)
             }
             _ => {
-                use Activation::{LeakyRelu, Sigmoid, Tanh};
-                let clamp = pick(self.rng, &CLAMPS);
-                let activation = pick(self.rng, &[clamp, LeakyRelu(slope), Tanh, Sigmoid]);
+                let activation = match pick(self.rng, Activation::ALL) {
+                    Activation::LeakyRelu(_) => Activation::LeakyRelu(slope),
+                    activation => activation,
+                };
                 self.push(Layer::new(Op::Activation(activation)).unfused())
             }
         }

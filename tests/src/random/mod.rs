@@ -5,7 +5,7 @@ mod numbers;
 
 use fastrand::Rng;
 use motenet::import::Network;
-use motenet::network::{Architecture, Interface, ModelFile};
+use motenet::network::{Graph, Interface, ModelFile};
 use motenet_core::meaning::Task;
 use motenet_core::model::*;
 
@@ -42,7 +42,7 @@ pub fn large_cases() -> impl Iterator<Item = Case> {
     let models = [Format::Int8, Format::Int4, Format::Ternary].into_iter().flat_map(|format| {
         LAYERS.map(|layers| Model::new(Shape::image(5, 6, 61), layers).weights(format))
     });
-    models.zip(0..).map(|(model, seed)| Case::with_numbers(seed, model.into()))
+    models.zip(0..).map(|(model, seed)| Case::with_numbers(seed, model))
 }
 
 /// The interface of a model that takes and gives plain numbers.
@@ -60,18 +60,19 @@ impl Case {
             5 => Format::Int4,
             _ => Format::Int8,
         };
-        Self::with_numbers(seed, architecture::random(&mut rng, format))
+        Self::with_numbers(seed, architecture::random(&mut rng, format).model())
     }
 
     /// Random weights and inputs for an architecture.
-    pub fn with_numbers(seed: u64, architecture: Architecture) -> Self {
-        let (mut rng, format) = (Rng::with_seed(!seed), architecture.format);
-        let element = architecture.input_element.unwrap_or(format.element());
-        let values = architecture.input.values();
-        let (network, background) = match format {
-            Format::F32 => (Network::Float(numbers::floats(&mut rng, architecture)), 0),
+    pub fn with_numbers(seed: u64, model: Model) -> Self {
+        let graph = Graph::new(model).expect("the model works");
+        let mut rng = Rng::with_seed(!seed);
+        let element = graph.plan().input.element;
+        let values = model.input.values();
+        let (network, background) = match model.format {
+            Format::F32 => (Network::Float(numbers::floats(&mut rng, graph)), 0),
             _ => {
-                let network = numbers::integers(&mut rng, architecture);
+                let network = numbers::integers(&mut rng, graph);
                 let zero_point = network.tensors[0].zero_point;
                 (Network::Integer(network), zero_point as i8)
             }
@@ -96,7 +97,7 @@ impl Case {
     /// The same case with biases so large that sums wrap, which no trained or imported model has.
     pub fn overflowing(mut self) -> Self {
         if let Network::Integer(network) = &mut self.network {
-            let biases = network.layers.iter_mut().flat_map(|layer| &mut layer.biases);
+            let biases = network.layers.iter_mut().flatten().flat_map(|one| &mut one.biases);
             biases.for_each(|bias| *bias = bias.wrapping_add(i32::MIN));
         }
         self
@@ -128,12 +129,12 @@ impl Case {
 
 impl std::fmt::Display for Case {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let architecture = self.network.architecture();
-        let (seed, model) = (self.seed, architecture.model());
+        let Self { seed, network, .. } = self;
+        let model = network.graph().model();
         writeln!(f, "MOTENET_RANDOM_MODELS={seed}..{}, input {:?}", seed + 1, model.input)?;
         for (index, layer) in model.layers.iter().enumerate() {
-            let (source, format) = (model.source(index), model.format_of(index).name());
-            writeln!(f, "  {}: {:?} of {source}, {format}", index + 1, layer.op)?;
+            let format = network.graph().storage(index);
+            writeln!(f, "  {}: {:?} of {}, {format:?}", index + 1, layer.op, model.source(index))?;
         }
         Ok(())
     }

@@ -2,52 +2,44 @@
 //! shows, and some are as extreme as the formats allow.
 
 use fastrand::Rng;
-use motenet::network::{Architecture, FloatLayer, FloatNetwork, IntegerLayer, IntegerNetwork};
+use motenet::network::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork};
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Element, Format, Op, ParameterCounts};
+use motenet_core::model::{Element, Format, Model, Op};
+use motenet_core::ops::Matrix;
 
 use super::architecture::pick;
 
-fn parameter_counts(architecture: &Architecture) -> Vec<ParameterCounts> {
-    let (model, shapes) = (architecture.model(), architecture.shapes().unwrap());
-    let counts =
-        |index: usize| model.layers[index].op.parameter_counts(shapes[model.source(index)]);
-    (0..model.layers.len()).map(counts).collect()
+/// Makes each parameter tensor of each layer.
+fn each_matrix<M>(graph: &Graph, mut make: impl FnMut(usize, Matrix) -> M) -> Vec<Vec<M>> {
+    let layer =
+        |(layer, _)| graph.matrices(layer).into_iter().map(|size| make(layer, size)).collect();
+    graph.ops().map(layer).collect()
 }
 
-pub fn floats(rng: &mut Rng, architecture: Architecture) -> FloatNetwork {
+pub fn floats(rng: &mut Rng, graph: Graph) -> FloatNetwork {
     let mut values =
         |count, size: f32| (0..count).map(|_| (rng.f32() * 2.0 - 1.0) * size).collect();
-    let layer = |ParameterCounts { weights, biases }| {
-        let fan_in = weights.checked_div(biases).unwrap_or(1) as f32;
-        FloatLayer { weights: values(weights, 1.5 / fan_in.sqrt()), biases: values(biases, 0.5) }
-    };
-    let layers = parameter_counts(&architecture).into_iter().map(layer).collect();
-    FloatNetwork { architecture, layers }
+    let layers = each_matrix(&graph, |_, size| {
+        let fan_in = if size.biased { size.rows as f32 } else { 1.0 };
+        let weights = values(size.weights(), 1.5 / fan_in.sqrt());
+        FloatMatrix { weights, biases: values(size.biases(), 0.5) }
+    });
+    FloatNetwork { graph, layers }
 }
 
-pub fn integers(rng: &mut Rng, architecture: Architecture) -> IntegerNetwork {
-    let (model, counts) = (architecture.model(), parameter_counts(&architecture));
-    let tensors = quantisations(rng, &architecture);
-    let layer = |(index, counts): (usize, ParameterCounts)| {
-        if counts.biases == 0 {
-            let weights = (0..counts.weights).map(|_| rng.i8(..)).collect();
-            return IntegerLayer { weights, ..IntegerLayer::default() };
-        }
-        weighted(
-            rng,
-            counts,
-            model.format_of(index),
-            tensors[model.source(index)],
-            tensors[index + 1],
-        )
-    };
-    let layers = counts.into_iter().enumerate().map(layer).collect();
-    IntegerNetwork { architecture, tensors, layers }
+pub fn integers(rng: &mut Rng, graph: Graph) -> IntegerNetwork {
+    let tensors = quantisations(rng, graph.model());
+    let layers = each_matrix(&graph, |layer, size| {
+        let Some(format) = graph.storage(layer) else {
+            let weights = (0..size.weights()).map(|_| rng.i8(..)).collect();
+            return IntegerMatrix { weights, ..IntegerMatrix::default() };
+        };
+        weighted(rng, size, format, tensors[graph.source(layer)], tensors[layer + 1])
+    });
+    IntegerNetwork { graph, tensors, layers }
 }
 
-fn quantisations(rng: &mut Rng, architecture: &Architecture) -> Vec<Quantisation> {
-    let model = architecture.model();
+fn quantisations(rng: &mut Rng, model: Model) -> Vec<Quantisation> {
     let mut tensors = vec![quantisation(rng, model.input_element.unwrap_or(Element::I8))];
     for (index, layer) in model.layers.iter().enumerate() {
         let (input, fresh) = (tensors[model.source(index)], quantisation(rng, Element::I8));
@@ -88,14 +80,14 @@ fn quantisation(rng: &mut Rng, element: Element) -> Quantisation {
 
 fn weighted(
     rng: &mut Rng,
-    ParameterCounts { weights, biases: channels }: ParameterCounts,
+    size @ Matrix { columns: channels, .. }: Matrix,
     format: Format,
     input: Quantisation,
     output: Quantisation,
-) -> IntegerLayer {
+) -> IntegerMatrix {
     let high = format.limit().unwrap();
     let low = if format == Format::Int8 && rng.u8(..4) == 0 { i8::MIN } else { -high };
-    let mut layer = IntegerLayer { weights: vec![0; weights], ..IntegerLayer::default() };
+    let mut layer = IntegerMatrix { weights: vec![0; size.weights()], ..IntegerMatrix::default() };
     // Half the layers are like trained ones throughout, so that they earn a kernel's shortcuts.
     let [wild_weights, wild_factors] = [(); 2].map(|()| rng.u8(..3) == 0);
     for channel in 0..channels {

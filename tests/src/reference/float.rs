@@ -8,8 +8,9 @@ use super::grid::{Grid, sizes};
 /// The network's output for one input.
 pub fn run_float(network: &FloatNetwork, input: &[u8]) -> Vec<u8> {
     let values = super::floats(input).into_iter().map(f64::from).collect();
-    let mut tensors = vec![Grid { sizes: sizes(network.architecture.input), values }];
-    for (layer, numbers) in network.architecture.layers.iter().zip(&network.layers) {
+    let mut tensors = vec![Grid { sizes: sizes(network.graph.model().input), values }];
+    for (layer, matrices) in network.graph.model().layers.iter().zip(&network.layers) {
+        let numbers = matrices.first().cloned().unwrap_or_default();
         let (op, x) = (layer.op, &tensors[layer.input.unwrap_or(tensors.len() - 1)]);
         let result = match op {
             Op::Dense { .. } | Op::Conv { .. } | Op::Depthwise { .. } | Op::BatchNorm => x

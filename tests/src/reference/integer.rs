@@ -1,6 +1,6 @@
 //! Integer networks.
 
-use motenet::network::{IntegerLayer, IntegerNetwork};
+use motenet::network::{IntegerMatrix, IntegerNetwork};
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Activation, Element, Format, Op};
 
@@ -24,15 +24,15 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
         scale,
         zero: zero_point.into(),
     };
-    let element = network.architecture.input_element.unwrap_or(Element::I8);
+    let element = network.graph.model().input_element.unwrap_or(Element::I8);
     let values = match element {
         Element::I8 => input.iter().map(|&byte| (byte as i8).into()).collect(),
         Element::U8 => input.iter().map(|&byte| byte.into()).collect(),
         Element::F32 => super::floats(input).iter().map(|x| x.to_bits().into()).collect(),
     };
-    let grid = Grid { sizes: sizes(network.architecture.input), values };
+    let grid = Grid { sizes: sizes(network.graph.model().input), values };
     let mut tensors = vec![tensor(grid, element, network.tensors[0])];
-    for (index, layer) in network.architecture.layers.iter().enumerate() {
+    for (index, layer) in network.graph.model().layers.iter().enumerate() {
         let (input, to) = (&tensors[layer.input.unwrap_or(index)], network.tensors[index + 1]);
         let element = match layer.op {
             Op::Convert { to } => to,
@@ -40,9 +40,12 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
             _ => Element::I8,
         };
         let other = layer.op.with().map_or(input, |with| &tensors[with]);
-        let packed = matches!(layer.op, Op::Dense { .. } | Op::Conv { .. })
-            && network.architecture.model().format_of(index) != Format::Int8;
-        let grid = apply(layer.op, &network.layers[index], packed, input, other, to);
+        let is_product = matches!(layer.op, Op::Dense { .. } | Op::Conv { .. })
+            || matches!(layer.op, Op::Depthwise { .. }) && input.grid.sizes[2] == 1;
+        let packed =
+            is_product && layer.format.unwrap_or(network.graph.model().format) != Format::Int8;
+        let numbers = network.layers[index].first().cloned().unwrap_or_default();
+        let grid = apply(layer.op, &numbers, packed, input, other, to);
         let grid = match element {
             Element::I8 => grid.map(|x| x.clamp(-128, 127)),
             Element::U8 => grid.map(|x| x.clamp(0, 255)),
@@ -59,7 +62,7 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
 /// One layer's result, not yet clamped to its type.
 fn apply(
     op: Op,
-    numbers: &IntegerLayer,
+    numbers: &IntegerMatrix,
     packed: bool,
     a: &Tensor,
     b: &Tensor,
@@ -112,6 +115,7 @@ fn apply(
         Op::Activation(activation) => {
             a.grid.map(|x| activated(activation, x - a.zero, a_scale, to) + zero)
         }
+        Op::Lookup => a.grid.map(|x| numbers.weights[x.rem_euclid(256) as usize].into()),
         Op::Softmax { beta } => a.grid.by_position(|row| softmax(row, f64::from(beta) * a_scale)),
         Op::Convert { to: Element::F32 } => {
             a.grid.map(|x| ((a_scale * (x - a.zero) as f64) as f32).to_bits().into())

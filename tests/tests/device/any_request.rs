@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use motenet_core::device::Device;
 use motenet_core::model::{Shape, dense};
-use motenet_core::wire::{self, CHUNK_BYTES, Framer, ModelId, Needs, Reply, Request};
+use motenet_core::wire::{self, CHUNK_BYTES, Framer, ModelId, Offer, Reply, Request};
 use motenet_sim::mock_flash::MockFlash;
 use motenet_tests::fuzz::serial;
 
@@ -18,7 +18,7 @@ fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
         Request::Run { .. } => Request::Run { input_checksum: number },
         Request::Output { .. } => Request::Output { offset: number },
         Request::Begin(needs) => {
-            Request::Begin(Needs { model: ModelId { bytes: number, ..needs.model }, ..needs })
+            Request::Begin(Offer { model: ModelId { bytes: number, ..needs.model }, ..needs })
         }
         Request::Write { offset, bytes } if random.bool() => {
             Request::Write { offset, bytes: &[0xFF; CHUNK_BYTES][..bytes.len()] }

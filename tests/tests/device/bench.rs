@@ -5,13 +5,14 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
 use fastrand::Rng;
-use motenet::network::{FloatLayer, FloatNetwork, Interface, ModelFile};
+use motenet::network::{Interface, ModelFile};
 use motenet_core::device::{Device, Load};
 use motenet_core::meaning::Task;
 use motenet_core::model::{Format, Layer, Model, Shape};
 use motenet_core::wire::ModelId;
 use motenet_sim::link::{Link, LinkError, Update};
 use motenet_sim::mock_flash::{Geometry, MockFlash};
+use motenet_tests::random::Case;
 
 pub const ARENA_WORDS: usize = 1024;
 pub const NRF51: Geometry = Geometry { erase_bytes: 1024, write_bytes: 4, erased: 0xFF };
@@ -26,21 +27,9 @@ pub struct Sample {
 impl Sample {
     pub fn new(input: Shape, layers: &[Layer], seed: u64) -> Self {
         let model = Model::new(input, layers).weights(Format::F32);
-        let mut random = Rng::with_seed(seed);
-        let mut floats = |count| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
-        let architecture: motenet::network::Architecture = model.into();
-        let shapes = architecture.shapes().unwrap();
-        let counts =
-            layers.iter().zip(shapes).map(|(layer, input)| layer.op.parameter_counts(input));
-        let layers = counts
-            .map(|count| FloatLayer {
-                weights: floats(count.weights),
-                biases: floats(count.biases),
-            })
-            .collect();
-        let interface = Interface::new(Task::Regress);
-        let file = FloatNetwork { architecture, layers }.encode(&interface).unwrap();
-        let input: Vec<_> = floats(input.values()).into_iter().flat_map(f32::to_le_bytes).collect();
+        let case = Case::with_numbers(seed, model);
+        let file = case.network.encode(&Interface::new(Task::Regress)).unwrap();
+        let input = case.inputs[0].clone();
         let output = file.run(&input).outputs;
         Self { file, input, output }
     }

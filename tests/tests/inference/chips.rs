@@ -5,7 +5,8 @@
 //! for every imported model, and runs all their inputs.
 
 use motenet::network::ModelFile;
-use motenet_sim::qemu::{Device, Run};
+use motenet_sim::host::Run;
+use motenet_sim::qemu::Device;
 use motenet_sim::{Board, Core, Firmware};
 use motenet_tests::probes::roomy_board;
 use motenet_tests::random::{Case, cases, large_cases};

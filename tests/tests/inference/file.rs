@@ -1,6 +1,6 @@
 //! The model file's bytes, and what loading says about those that are wrong.
 
-use motenet::network::{IntegerLayer, IntegerNetwork, Interface, ModelFile};
+use motenet::network::{Graph, IntegerMatrix, IntegerNetwork, Interface, ModelFile};
 use motenet_core::Fixed;
 use motenet_core::file::{Aligned, CRC, LoadError, Mote};
 use motenet_core::infer::InputError;
@@ -34,16 +34,16 @@ static PINNED: Aligned<[u8; 172]> = Aligned([
 
 fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
     let network = IntegerNetwork {
-        architecture: Pair::MODEL.into(),
+        graph: Graph::new(Pair::MODEL).unwrap(),
         tensors: vec![
             Quantisation { scale: 0.5, zero_point: -2 },
             Quantisation { scale: 1.0, zero_point: 3 },
         ],
-        layers: vec![IntegerLayer {
+        layers: vec![vec![IntegerMatrix {
             weights: vec![1, -2, 3, -4, 5, -6],
             scales: vec![0.25, 0.125],
             biases: biases.into(),
-        }],
+        }]],
     };
     let interface = Interface {
         task: Task::Classify,

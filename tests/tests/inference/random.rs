@@ -10,7 +10,7 @@ fn on_the_host(case: &Case) -> Vec<u8> {
     let model = case.encode();
     let portable = model.map(case.inputs.len(), |index, session| {
         session.input().copy_from_slice(&case.inputs[index]);
-        session.run_portable();
+        session.run_portable_while(|_, _| true);
         session.output().to_vec()
     });
     let outputs = model.run(&case.inputs.concat()).outputs;

@@ -1,6 +1,6 @@
 //! Imported models against TensorFlow Lite Micro's outputs.
 
-use motenet::import::{self, Network, Options};
+use motenet::import::{self, ImportOptions, Network};
 use motenet_core::model::Shape;
 use motenet_tests::reference::{run_float, run_integer};
 use motenet_tests::vectors;
@@ -32,7 +32,7 @@ fn the_reference_interpreter_gives_tflite_micros_outputs() {
 
 fn step_names(fixture: &str) -> Vec<&'static str> {
     let path = vectors::fixture_folder().join(fixture).with_extension("tflite");
-    let model = import::import(&path, &Options::default()).unwrap().model;
+    let model = import::import(&path, &ImportOptions::default()).unwrap().model;
     model.mote().steps().map(|step| step.name()).collect()
 }
 
@@ -54,7 +54,7 @@ fn reshapes_and_pads_before_convolutions_take_no_step() {
 #[test]
 fn a_column_is_walked_as_a_row() {
     let file = std::fs::read(vectors::fixture_folder().join("column.tflite")).unwrap();
-    let shapes = import::parse(&file, None).unwrap().network.architecture().shapes().unwrap();
+    let shapes = import::parse(&file, None).unwrap().network.graph().shapes().to_vec();
     assert!(shapes.contains(&Shape::signal(20, 5)), "{shapes:?}");
 }
 

@@ -16,13 +16,13 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Boards {
-    boards: Vec<Row>,
+    boards: Vec<BoardRow>,
     #[serde(skip)]
     source: Option<&'static str>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct BoardRow {
     #[serde(flatten)]
     board: Board,
     target: &'static str,
@@ -30,7 +30,7 @@ struct Row {
     ram_bytes: usize,
 }
 
-impl From<Board> for Row {
+impl From<Board> for BoardRow {
     fn from(board: Board) -> Self {
         let (flash_bytes, ram_bytes) = (board.flash_bytes(), board.ram_bytes());
         Self { target: board.core.triple(), flash_bytes, ram_bytes, board }
@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         None => Board::all(),
     };
     let source = args.board.as_deref().and_then(Board::source);
-    Ok(Outcome::new(&Boards { boards: boards.into_iter().map(Row::from).collect(), source }))
+    Ok(Outcome::new(&Boards { boards: boards.into_iter().map(BoardRow::from).collect(), source }))
 }
 
 impl fmt::Display for Boards {
@@ -52,7 +52,7 @@ impl fmt::Display for Boards {
             return f.write_str(source);
         }
         writeln!(f, "board       chip           core       MHz  flash   RAM  QEMU machine")?;
-        for Row { board, .. } in &self.boards {
+        for BoardRow { board, .. } in &self.boards {
             let Board { name, chip, core, mhz, .. } = board;
             let (flash, ram) = (Size(board.flash.bytes), Size(board.ram.bytes));
             let machine = match board.machine {

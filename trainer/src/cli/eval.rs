@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Results {
+struct Evaluated {
     #[serde(flatten)]
     scores: Scores,
     warning: Option<String>,
@@ -33,10 +33,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     let samples = data::load_for(&args.data, &interface, model.mote().plan().input.shape)?;
     let warning = data::range_warning(&samples, &interface);
     warning.iter().for_each(note);
-    Ok(Outcome::new(&Results { scores: evaluate(&model, &samples)?.scores, warning }))
+    Ok(Outcome::new(&Evaluated { scores: evaluate(&model, &samples)?.scores, warning }))
 }
 
-impl fmt::Display for Results {
+impl fmt::Display for Evaluated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scores = &self.scores;
         let (score, samples) = (scores.shown(), grouped(scores.samples()));

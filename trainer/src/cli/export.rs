@@ -12,10 +12,9 @@ use serde::Serialize;
 
 use super::target::{Target, address, spinner};
 use super::{Outcome, sim};
-use crate::error::Kind;
 use crate::export::{Library, check_name, folder, image};
 use crate::network::ModelFile;
-use crate::{Error, Result, files};
+use crate::{Error, Failure, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +37,9 @@ pub struct Args {
     /// How a C library passes floats [default: hard where there is an FPU]
     #[arg(long)]
     float_abi: Option<FloatAbi>,
+    /// Put `model!`, `Learner` and every core's kernels in a Rust crate too
+    #[arg(long)]
+    full_core: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
@@ -88,6 +90,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     if args.format == Format::Elf && args.address.is_some() {
         return Err(usage("a whole firmware has its model built in", "leave out --address"));
     }
+    if args.full_core && args.format != Format::Rust {
+        return Err(usage("only a Rust export holds a copy of the core", "leave out --full-core"));
+    }
     let file = ModelFile::open(&args.model)?;
     let mote = file.mote();
     if is_library && args.target.board == "host" {
@@ -124,7 +129,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
-    Error::new(message).fix(fix).kind(Kind::Usage)
+    Error::new(message).fix(fix).kind(Failure::Usage)
 }
 
 impl Args {
@@ -161,7 +166,8 @@ impl Args {
         check_name(name)?;
         let library = Library { mote, name, target, stack_bytes, stored };
         let _waiting = spinner("building the library");
-        let tree = if self.format == Format::C { library.c()? } else { library.rust()? };
+        let tree =
+            if self.format == Format::C { library.c()? } else { library.rust(self.full_core)? };
         folder::write(&self.out, &tree)?;
         Ok(tree
             .keys()

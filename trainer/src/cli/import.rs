@@ -5,15 +5,15 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_sim::SCALING_QUESTION;
 use serde::Serialize;
 
 use super::Outcome;
 use crate::data::{Goal, names};
-use crate::error::Kind;
 use crate::evaluate::Scores;
-use crate::import::{Import, Options, Preset, SCALING_QUESTION, import};
+use crate::import::{Import, ImportOptions, Preset, import};
 use crate::table::grouped;
-use crate::{Error, Result, files};
+use crate::{Error, Failure, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,7 +71,7 @@ enum Input {
 }
 
 #[derive(Serialize)]
-struct Results {
+struct ImportSummary {
     model: String,
     model_bytes: usize,
     arena_bytes: usize,
@@ -94,7 +94,7 @@ struct Results {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let options = Options {
+    let options = ImportOptions {
         scaling: match args.scaling {
             Some(preset) => vec![preset.scaling()],
             None => standardising(&args.mean, &args.std)?,
@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let (plan, interface) = (model.mote().plan(), model.interface());
     let [input, output] =
         [plan.input, plan.output].map(|t| format!("{} {}", t.element.name(), t.shape));
-    Ok(Outcome::new(&Results {
+    Ok(Outcome::new(&ImportSummary {
         model: args.out.display().to_string(),
         model_bytes: model.bytes().len(),
         arena_bytes: plan.arena_bytes,
@@ -151,7 +151,7 @@ fn standardising(mean: &[f32], std: &[f32]) -> Result<Vec<Scaling>> {
         && std.iter().all(|&std| std > 0.0 && std.recip().is_normal());
     if !sound {
         let rule = "a mean needs as many numbers as its std, and a std must be above 0";
-        return Err(Error::new(rule).kind(Kind::Usage));
+        return Err(Error::new(rule).kind(Failure::Usage));
     }
     let at = |list: &[f32], channel| list.get(channel).or(list.first()).copied();
     let scaling = |channel| Scaling {
@@ -198,7 +198,7 @@ fn formula(scaling: &[Scaling]) -> Option<String> {
     })
 }
 
-impl fmt::Display for Results {
+impl fmt::Display for ImportSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (bytes, arena, macs) =
             (grouped(self.model_bytes), grouped(self.arena_bytes), grouped(self.macs as usize));

@@ -14,7 +14,7 @@ use crate::{Result, limits, predict};
 const DEFAULT_SAMPLES: usize = 100;
 
 #[derive(clap::Args)]
-pub struct Inputs {
+pub struct SampleArgs {
     /// Run the test split of this data [default: 100 MNIST digits for a model of them, else noise]
     #[arg(long, value_name = "PATH", conflicts_with = "inputs")]
     data: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Inputs {
     samples: Option<NonZeroUsize>,
 }
 
-impl Inputs {
+impl SampleArgs {
     /// The model's input tensors, one after another.
     pub fn tensors(&self, file: &ModelFile) -> Result<Vec<u8>> {
         let (mote, interface) = (file.mote(), file.interface());

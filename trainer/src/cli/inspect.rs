@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 
 use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
-use motenet_core::model::{Element, Format, Shape};
-use motenet_core::plan::{Step, Tensor};
+use motenet_core::model::{Element, Shape};
+use motenet_core::plan::Tensor;
+use motenet_sim::StepRow;
 use serde::Serialize;
 
 use super::Outcome;
@@ -37,14 +38,14 @@ struct Contents {
     stride: Option<u32>,
     labels: Vec<String>,
     columns: Vec<String>,
-    input: Edge,
-    output: Edge,
-    layers: Vec<Row>,
+    input: IoTensor,
+    output: IoTensor,
+    layers: Vec<StepRow>,
 }
 
 /// A tensor that the caller fills or reads.
 #[derive(Serialize)]
-struct Edge {
+struct IoTensor {
     shape: Shape,
     r#type: &'static str,
     bytes: usize,
@@ -53,21 +54,10 @@ struct Edge {
     scaling: Vec<Scaling>,
 }
 
-#[derive(Serialize)]
-struct Row {
-    layer: usize,
-    name: &'static str,
-    output: Shape,
-    weights: Option<Format>,
-    macs: u64,
-    weight_bytes: usize,
-    live_bytes: usize,
-}
-
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     let (mote, interface) = (file.mote(), file.interface());
-    let (plan, edges) = (mote.plan(), mote.edges());
+    let (plan, quantisation) = (mote.plan(), mote.io_quantisation());
     let (source, stride) = match interface.source {
         Source::Values => ("values", None),
         Source::Picture => ("pictures", None),
@@ -77,21 +67,21 @@ pub fn run(args: Args) -> Result<Outcome> {
     Ok(Outcome::new(&Contents {
         model_bytes: file.bytes().len(),
         arena_bytes: plan.arena_bytes,
-        weight_bytes: mote.steps().map(|step| step.weight_bytes()).sum(),
+        weight_bytes: mote.steps().map(|step| step.needs().weight_bytes).sum(),
         macs: mote.steps().map(|step| step.macs()).sum(),
         checksum: format!("{:08x}", mote.checksum()),
         task: interface.task.into(),
         labels: interface.labels,
         columns: interface.columns,
-        input: Edge::new(plan.input, edges.input, interface.input_scaling),
-        output: Edge::new(plan.output, edges.output, interface.output_scaling),
-        layers: mote.steps().map(Row::from).collect(),
+        input: IoTensor::new(plan.input, quantisation.input, interface.input_scaling),
+        output: IoTensor::new(plan.output, quantisation.output, interface.output_scaling),
+        layers: mote.steps().map(StepRow::from).collect(),
         source,
         stride,
     }))
 }
 
-impl Edge {
+impl IoTensor {
     fn new(tensor: Tensor, quantisation: Quantisation, scaling: Vec<Scaling>) -> Self {
         let quantisation = (tensor.element != Element::F32).then_some(quantisation);
         let (r#type, bytes) = (tensor.element.name(), tensor.bytes());
@@ -116,21 +106,7 @@ impl Edge {
     }
 }
 
-impl From<Step> for Row {
-    fn from(step: Step) -> Self {
-        Self {
-            layer: step.layer + 1,
-            name: step.name(),
-            output: step.output.shape,
-            weights: step.format(),
-            macs: step.macs(),
-            weight_bytes: step.weight_bytes(),
-            live_bytes: step.live_bytes,
-        }
-    }
-}
-
-impl fmt::Display for Edge {
+impl fmt::Display for IoTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.shape, self.r#type)?;
         if self.shape.positions() > 1 {
@@ -160,22 +136,7 @@ impl fmt::Display for Contents {
         }
         writeln!(f, "input     {input}\noutput    {output}\n")?;
 
-        let mut table =
-            Table::new(["layer", "output", "weights", "MACs", "weight bytes", "live RAM"]);
-        for row in &self.layers {
-            table.row([
-                format!("{} {}", row.layer, row.name),
-                row.output.to_string(),
-                row.weights.map_or("", Format::name).to_owned(),
-                grouped(row.macs as usize),
-                grouped(row.weight_bytes),
-                grouped(row.live_bytes),
-            ]);
-        }
-        let totals = [self.macs as usize, self.weight_bytes, self.arena_bytes].map(grouped);
-        let [macs, weights, arena] = totals;
-        table.row(["all".to_owned(), String::new(), String::new(), macs, weights, arena]);
-        writeln!(f, "{table}")?;
+        writeln!(f, "{}", StepRow::table(&self.layers, self.arena_bytes))?;
 
         match input.scaling.len() {
             0 => writeln!(f, "The file does not say how raw values are scaled.")?,

@@ -23,8 +23,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::Kind;
-use crate::{Error, Result};
+use crate::{Error, Failure, Result};
 use outcome::{Outcome, note, status};
 
 /// From labelled data to a verified neural network on a microcontroller.
@@ -90,13 +89,13 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    crate::limits::fit_threads();
+    crate::memory::fit_threads();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(Outcome::from).print(cli.json),
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let message = usage.to_string();
             let message = message.trim_start_matches("error: ").trim_end();
-            Outcome::from(Error::new(message).kind(Kind::Usage)).print(true)
+            Outcome::from(Error::new(message).kind(Failure::Usage)).print(true)
         }
         Err(usage) => usage.exit(),
     }

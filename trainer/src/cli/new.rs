@@ -11,11 +11,10 @@ use serde::Serialize;
 use super::Outcome;
 use crate::data::names::{listed, shown};
 use crate::data::{self, Dataset, Goal, Loaded, Samples};
-use crate::error::Kind;
 use crate::recipe::Recipe;
 use crate::suggest::{self, Suggestion};
 use crate::table::grouped;
-use crate::{Error, Result, files};
+use crate::{Error, Failure, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,17 +73,18 @@ pub fn run(args: Args) -> Result<Outcome> {
             .fix("choose another name, or delete the file"));
     }
     if path.extension().is_none() {
-        let error = Error::in_file(&path, "a recipe's name needs an extension").kind(Kind::Usage);
+        let error =
+            Error::in_file(&path, "a recipe's name needs an extension").kind(Failure::Usage);
         return Err(error.fix(format!("call it {}.toml", path.display())));
     }
     let board = args.board.as_deref().map(Board::find).transpose()?;
-    let options = (args.data).map(|path| data::Options {
+    let options = (args.data).map(|path| data::DataOptions {
         label,
         task,
         ignore,
         keep,
         window,
-        ..data::Options::new(path)
+        ..data::DataOptions::new(path)
     });
     let Suggestion { mut recipe, data, footprint } = match &args.from {
         Some(name) => {
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             suggest::suggest(
                 &name,
-                &options.unwrap_or(data::Options::new("mnist")),
+                &options.unwrap_or(data::DataOptions::new("mnist")),
                 board.as_ref(),
             )?
         }

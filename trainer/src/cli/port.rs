@@ -4,18 +4,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use motenet_core::wire::Refusal;
 use motenet_sim::link::LinkError;
 
-use crate::Error;
-use crate::error::Kind;
+use crate::{Error, Failure};
 
 /// Names the port that a failure came from, and gives it its exit status, for `map_err`.
 pub fn failure(port: &str) -> impl Fn(LinkError) -> Error {
     move |error| {
         let kind = match error {
             LinkError::Refused(Refusal::SlotTooSmall { .. } | Refusal::ArenaTooSmall { .. }) => {
-                Kind::DoesNotFit
+                Failure::DoesNotFit
             }
-            LinkError::Refused(Refusal::WrongOutput) => Kind::Mismatch,
-            _ => Kind::Failure,
+            LinkError::Refused(Refusal::WrongOutput) => Failure::Mismatch,
+            _ => Failure::Other,
         };
         Error::new(format!("{port}: {error}")).fix(error.fix()).kind(kind)
     }

@@ -9,8 +9,8 @@ use super::target::Target;
 use super::train::{self, Job, Summary};
 use super::{Outcome, note, sim};
 use crate::data::Samples;
-use crate::network::ModelFile;
-use crate::{Result, pipeline, predict, report};
+use crate::network::{self, ModelFile};
+use crate::{Result, predict, report};
 
 #[derive(clap::Args)]
 #[command(mut_arg("board", |board| board.required(false).help(
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Results {
+struct Ran {
     #[serde(flatten)]
     simulation: Simulation,
     #[serde(flatten)]
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let job = Job::prepare(args.train)?;
 
     // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
-    let untrained = pipeline::untrained(&job.architecture, &job.data)?;
+    let untrained = network::blank(&job.graph, &job.data.interface)?;
     let firmware = args.target.as_ref().map(|target| target.firmware).unwrap_or_default();
     let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
     let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
@@ -58,15 +58,19 @@ pub fn run(args: Args) -> Result<Outcome> {
     let failure = sim::failure(&simulation).or_else(|| job.shortfall(&fitted));
     if failure.is_none() {
         let (recipe, data) = (&job.recipe, &job.data);
-        let page =
-            report::render(report::Run { recipe, data, fitted: &fitted, simulation: &simulation });
+        let page = report::render(report::Subject {
+            recipe,
+            data,
+            fitted: &fitted,
+            simulation: &simulation,
+        });
         summary.files = job.save(&folder, &fitted, Some(&page))?;
     }
     let boards = fitting.into_iter().map(|board| board.name).collect();
-    Ok(Outcome::new(&Results { simulation, summary, boards }).failing(failure))
+    Ok(Outcome::new(&Ran { simulation, summary, boards }).failing(failure))
 }
 
-impl fmt::Display for Results {
+impl fmt::Display for Ran {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.summary)?;
         if !self.boards.is_empty() {

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use motenet_sim::Simulation;
 
 use super::Outcome;
-use super::inputs::Inputs;
+use super::inputs::SampleArgs;
 use super::target::Target;
-use crate::error::Kind;
 use crate::network::ModelFile;
-use crate::{Error, Result};
+use crate::{Error, Failure, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: SampleArgs,
     /// Keep the board running under QEMU, and print its serial device for `flash` and `verify`
     #[arg(long, conflicts_with_all = ["data", "inputs", "samples"])]
     serve: bool,
@@ -40,15 +39,15 @@ pub fn outcome(simulation: &Simulation) -> Outcome {
 
 /// The error that a simulation ends in, if the model does not fit or the device disagrees.
 pub fn failure(simulation: &Simulation) -> Option<Error> {
-    let Simulation { misfit, mismatches, samples, first_mismatch, .. } = simulation;
+    let Simulation { misfit, mismatches, compared, first_mismatch, .. } = simulation;
     let mismatch = (*mismatches > 0).then(|| {
         let first =
             first_mismatch.as_ref().map(|first| format!(", first at {first}")).unwrap_or_default();
         Error::new(format!(
-            "the device differs from the host on {mismatches} of {samples} samples{first}"
+            "the device differs from the host on {mismatches} of {compared} samples{first}"
         ))
         .fix("this is a fault in motenet: please report it, with the model")
-        .kind(Kind::Mismatch)
+        .kind(Failure::Mismatch)
     });
-    misfit.clone().map(Error::from).or(mismatch)
+    misfit.clone().or(mismatch)
 }

@@ -60,7 +60,7 @@ impl Target {
     /// The whole firmware that answers on the board's serial port, if it fits.
     pub fn serial_firmware(&self, mote: &Mote) -> Result<SerialFirmware> {
         let _spinner = spinner("building the firmware");
-        Ok(SerialFirmware::build(mote, &self.board()?, self.firmware)??)
+        SerialFirmware::build(mote, &self.board()?, self.firmware)
     }
 }
 

@@ -8,11 +8,10 @@ use motenet_core::wire::ModelId;
 use motenet_sim::link::{BAUD, Link};
 use serde::Serialize;
 
-use super::inputs::Inputs;
+use super::inputs::SampleArgs;
 use super::{Outcome, port};
-use crate::error::Kind;
 use crate::network::ModelFile;
-use crate::{Error, Result};
+use crate::{Error, Failure, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +24,7 @@ pub struct Args {
     #[arg(long, default_value_t = BAUD)]
     baud: NonZeroU32,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: SampleArgs,
 }
 
 #[derive(Serialize)]
@@ -48,7 +47,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             "the device holds another model: {device_model}, not {model}"
         ))
         .fix("install this one with `motenet flash`, or verify the file that the device has");
-        return Ok(Outcome::new(&verified).failing(Some(error.kind(Kind::Mismatch))));
+        return Ok(Outcome::new(&verified).failing(Some(error.kind(Failure::Mismatch))));
     }
 
     let expected = file.run(&inputs).outputs;
@@ -70,7 +69,7 @@ pub fn run(args: Args) -> Result<Outcome> {
              first at sample {sample}, output {element}"
         ))
         .fix("check the firmware's stack and arena; `motenet sim --engine qemu` tests motenet's side")
-        .kind(Kind::Mismatch)
+        .kind(Failure::Mismatch)
     });
     Ok(Outcome::new(&verified).failing(error))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::names;
-use super::split::Part;
+use super::samples::Part;
 use crate::{Error, Result};
 
 /// What a folder holds, in order, without what operating systems leave there.

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::array::sets::{self, Set};
 use super::folders::{self, ClassFile, Listing, has_extension};
-use super::split::Part;
+use super::samples::Part;
 use super::{pictures, stream, table};
 use crate::{Error, Result};
 
 /// What one file holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
-    Table,
+    Sheet,
     Array,
     Archive,
     Picture,
@@ -30,14 +30,14 @@ impl Content {
                 Err(Error::in_file(path, "its format is unknown")
                     .fix("save it as CSV, PNG, JPEG, IDX, .npy or .npz"))
             }
-            _ => Ok(Self::Table),
+            _ => Ok(Self::Sheet),
         }
     }
 }
 
 /// The forms that labelled data takes.
 pub(super) enum Form {
-    Table(PathBuf),
+    Sheet(PathBuf),
     Arrays(Set),
     Pictures(Vec<ClassFile>),
     Recordings(Vec<ClassFile>),
@@ -53,7 +53,7 @@ impl Form {
             return Self::of_folder(path);
         }
         match Content::of(path)? {
-            Content::Table => Ok(Self::Table(path.into())),
+            Content::Sheet => Ok(Self::Sheet(path.into())),
             Content::Array => Set::around(path).map(Self::Arrays),
             Content::Archive => Set::in_archive(path).map(Self::Arrays),
             Content::Picture => Err(Error::in_file(path, "one picture is not a data set")
@@ -87,7 +87,7 @@ impl Form {
                 "give a CSV file, a folder of IDX or .npy files, or a folder that holds a folder \
                  of pictures or CSV recordings for each class",
             )),
-            [only] if only.path.parent() == Some(path) => Ok(Self::Table(only.path.clone())),
+            [only] if only.path.parent() == Some(path) => Ok(Self::Sheet(only.path.clone())),
             _ if tables.iter().all(is_split) => {
                 Err(Error::in_file(path, "it holds several tables")
                     .fix("give the training table's path, and the test table to `motenet eval`"))

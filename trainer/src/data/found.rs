@@ -7,7 +7,7 @@ use motenet_core::model::Shape;
 
 use super::Values;
 use super::answers::Answers;
-use super::split::Part;
+use super::samples::Part;
 
 /// Samples as their files have them, and what the reader learnt on the way.
 pub(super) struct Found {

@@ -10,8 +10,8 @@ use super::array::sets::{self, Set};
 use super::folders::ClassFile;
 use super::form::{Content, Form};
 use super::recordings::{Recordings, Windowing};
-use super::split::Part;
-use super::table::Table;
+use super::samples::Part;
+use super::table::Sheet;
 use super::{Found, Samples, Targets, Values, is_bundled, line, mnist, pictures, scaling};
 use crate::network::Interface;
 use crate::{Error, Result};
@@ -42,11 +42,11 @@ fn load_part(path: &Path, interface: &Interface, shape: Shape, part: Part) -> Re
         match (Form::of(path)?, windowing) {
             (Form::Arrays(set), _) => set.read(Some(part), Some(shape))?,
             (Form::Pictures(files), _) => pictures::for_model(&of_part(files), interface, shape)?,
-            (Form::Table(file), None) => {
-                Table::open(&file)?.for_model(interface, shape.values())?
+            (Form::Sheet(file), None) => {
+                Sheet::open(&file)?.for_model(interface, shape.values())?
             }
-            (Form::Table(file), Some(windowing)) => {
-                let rows = Table::open(&file)?.for_model(interface, shape.channels)?;
+            (Form::Sheet(file), Some(windowing)) => {
+                let rows = Sheet::open(&file)?.for_model(interface, shape.channels)?;
                 Recordings::in_log(rows, path)?.windows(windowing)?
             }
             (Form::Recordings(files), _) => {
@@ -117,8 +117,8 @@ pub fn inputs_for(path: &Path, interface: &Interface, input: Shape) -> Result<In
             let values = pictures::in_model_range(prepared.pixels, interface);
             return Ok(Inputs { values, preparation: prepared.steps });
         }
-        (Content::Table, None) => Table::open(path)?.inputs_for(interface, input.values())?,
-        (Content::Table, Some(windowing)) => windowing.read(path, interface, input.channels)?,
+        (Content::Sheet, None) => Sheet::open(path)?.inputs_for(interface, input.values())?,
+        (Content::Sheet, Some(windowing)) => windowing.read(path, interface, input.channels)?,
         (Content::Archive, _) => Set::in_archive(path)?.read_inputs(input)?,
         (Content::Array, _) => sets::read_file(path)?
             .into_inputs(input)

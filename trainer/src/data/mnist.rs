@@ -4,7 +4,7 @@ use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::Shape;
 
 use super::array::idx;
-use super::split::Part;
+use super::samples::Part;
 use super::{Dataset, Samples, Targets, Values, stream};
 use crate::network::Interface;
 

@@ -30,7 +30,7 @@ pub use array::{Array, Scalar, npy};
 use found::Found;
 pub use matching::{Inputs, calibration_for, inputs_for, load_for};
 pub use mnist::mnist;
-pub use options::{Goal, Options, is_bundled};
+pub use options::{DataOptions, Goal, is_bundled};
 pub use samples::{Dataset, Samples, Targets, Values};
 pub use scaling::range_warning;
 pub use training::{ENOUGH_TO_TEST, Loaded, load};

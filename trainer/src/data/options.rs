@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use motenet_core::meaning::Task;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::Error;
 
 /// Where data is and how to read it. Whatever is not set is found from the data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Options {
+pub struct DataOptions {
     /// A file, a folder, or `mnist` for the bundled set.
     pub path: PathBuf,
     /// The table's column that holds the answers.
@@ -72,7 +72,7 @@ pub fn is_bundled(path: &Path) -> bool {
     ["mnist", super::line::NAME].iter().any(|name| path.as_os_str() == *name)
 }
 
-impl Options {
+impl DataOptions {
     /// Leaves everything but the place to be found.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), ..Self::default() }
@@ -83,18 +83,23 @@ impl Options {
         if is_bundled(&self.path) { self } else { Self { path: folder.join(&self.path), ..self } }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Finds the first value that cannot work, and gives its key too.
+    pub(crate) fn check(&self) -> Result<(), (&'static str, Error)> {
         let sides = self.size.iter().flatten().map(|&side| ("size", Some(side), 1024));
         let lengths = [("window", self.window, 65_536), ("stride", self.stride, 65_536)];
         for (key, value, most) in sides.chain(lengths) {
             if value.is_some_and(|value| !(1..=most).contains(&value)) {
-                return Err(Error::new(format!("`{key}` in [data] must be from 1 to {most}")));
+                let message = format!("`{key}` in [data] must be from 1 to {most}");
+                return Err((key, Error::new(message)));
             }
         }
         for (key, fraction) in [("validation", self.validation), ("test", self.test)] {
             if fraction.is_some_and(|fraction| !(fraction > 0.0 && fraction <= 0.45)) {
                 let message = format!("`{key}` in [data] must be above 0 and at most 0.45");
-                return Err(Error::new(message).fix(format!("for a fifth, write {key} = 0.2")));
+                return Err((
+                    key,
+                    Error::new(message).fix(format!("for a fifth, write {key} = 0.2")),
+                ));
             }
         }
         Ok(())

@@ -11,9 +11,10 @@ use motenet_core::model::Shape;
 
 use super::answers::{Answers, Names};
 use super::folders::{ClassFile, read_each};
-use super::split::{self, Part, Shares};
-use super::table::{Kind, Table, names_the_label};
-use super::{Found, Options, Values, names};
+use super::samples::Part;
+use super::split::{self, Shares};
+use super::table::{Kind, Sheet, names_the_label};
+use super::{DataOptions, Found, Values, names};
 use crate::network::Interface;
 use crate::{Error, Result, limits};
 
@@ -41,7 +42,7 @@ struct Recording {
 
 impl Recording {
     fn read(file: &ClassFile, interface: &Interface, channels: usize) -> Result<Self> {
-        let values = Table::open_recording(&file.path)?.inputs_for(interface, channels)?;
+        let values = Sheet::open_recording(&file.path)?.inputs_for(interface, channels)?;
         let name = file.path.display().to_string();
         Ok(Self { name, class: file.class.clone(), part: file.part, values })
     }
@@ -77,7 +78,7 @@ impl Windowing {
 
     /// Every window of one recording, for a model that takes `channels`.
     pub fn read(self, path: &Path, interface: &Interface, channels: usize) -> Result<Values> {
-        let values = Table::open_recording(path)?.inputs_for(interface, channels)?;
+        let values = Sheet::open_recording(path)?.inputs_for(interface, channels)?;
         let (readings, mut windows) = (values.len() / channels, Vec::new());
         if self.cut(&values, 0..readings, channels, &mut windows)? == 0 {
             let cause = format!("it has {readings} readings, and one window needs {}", self.window);
@@ -89,11 +90,11 @@ impl Windowing {
 
 impl Recordings {
     /// One recording to a file, with the channels that the first recordings have.
-    pub fn for_training(files: &[ClassFile], options: &Options) -> Result<Self> {
-        let mut first = Table::open_recording(&files[0].path)?;
+    pub fn for_training(files: &[ClassFile], options: &DataOptions) -> Result<Self> {
+        let mut first = Sheet::open_recording(&files[0].path)?;
         // A reading may look like a counter, or like nothing, in the recordings of one class.
         for class in files.chunk_by(|a, b| a.class == b.class).skip(1).take(3) {
-            for other in Table::open_recording(&class[0].path)?.columns {
+            for other in Sheet::open_recording(&class[0].path)?.columns {
                 if let Some(at) = first.find(&other.name).filter(|_| other.kind == Kind::Numbers) {
                     first.columns[at].kind = Kind::Numbers;
                 }
@@ -104,7 +105,7 @@ impl Recordings {
         let columns = choice.inputs.iter().map(|&at| first.columns[at].name.clone());
         let columns: Vec<String> = columns.collect();
         let read = |file: &ClassFile| {
-            let mut table = Table::open_recording(&file.path)?;
+            let mut table = Sheet::open_recording(&file.path)?;
             let inputs = columns.iter().map(|name| table.require(name));
             let inputs: Vec<usize> = inputs.collect::<Result<_>>()?;
             let values = table.read(&inputs, None)?.values;
@@ -167,7 +168,7 @@ impl Recordings {
 
     /// A window takes in most of a short recording, which may hold one gesture, and leaves some
     /// room to slide.
-    fn windowing(&self, options: &Options) -> Windowing {
+    fn windowing(&self, options: &DataOptions) -> Windowing {
         let lone = self.lone_recordings();
         let room = |(recording, lone)| match lone {
             true => self.readings(recording) / 12,
@@ -183,7 +184,7 @@ impl Recordings {
     }
 
     /// Deals the recordings into splits, and cuts them into windows.
-    pub fn split(mut self, options: &Options, seed: u64) -> Result<Found> {
+    pub fn split(mut self, options: &DataOptions, seed: u64) -> Result<Found> {
         let windowing = self.windowing(options);
         let notes = self.drop_short(windowing.window)?;
         let given: Vec<Option<Part>> = self.all.iter().map(|recording| recording.part).collect();

@@ -7,9 +7,28 @@ use motenet_core::infer::Session;
 use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
-use super::split::Part;
 use crate::network::Interface;
 use crate::{Error, Result, limits};
+
+/// One of the three splits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Train,
+    Validation,
+    Test,
+}
+
+impl Part {
+    /// The split that a folder's name, or a word in a file's, stands for.
+    pub fn named(word: &str) -> Option<Self> {
+        match word.to_lowercase().as_str() {
+            "train" | "training" => Some(Self::Train),
+            "val" | "valid" | "validation" => Some(Self::Validation),
+            "test" | "testing" | "t10k" => Some(Self::Test),
+            _ => None,
+        }
+    }
+}
 
 /// Samples split three ways, with what a model trained on them must remember.
 #[derive(Clone, Debug)]

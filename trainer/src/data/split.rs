@@ -1,32 +1,13 @@
 //! Deals samples into training, validation and test splits, each with its share of every class.
 
-use super::{Options, Targets};
+use super::DataOptions;
+use super::samples::{Part, Targets};
 
 const TEST: f32 = 0.2;
 const VALIDATION: f32 = 0.1;
 /// More than these would barely sharpen a score, and are better spent on training.
 const MOST_TEST: f32 = 10_000.0;
 const MOST_VALIDATION: f32 = 5_000.0;
-
-/// One of the three splits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
-    Train,
-    Validation,
-    Test,
-}
-
-impl Part {
-    /// The split that a folder's name, or a word in a file's, stands for.
-    pub fn named(word: &str) -> Option<Self> {
-        match word.to_lowercase().as_str() {
-            "train" | "training" => Some(Self::Train),
-            "val" | "valid" | "validation" => Some(Self::Validation),
-            "test" | "testing" | "t10k" => Some(Self::Test),
-            _ => None,
-        }
-    }
-}
 
 /// The fractions of the samples that are held out of training.
 #[derive(Clone, Copy)]
@@ -37,7 +18,7 @@ pub(super) struct Shares {
 
 impl Shares {
     /// The shares to take from training. A split that the data brings with it needs none.
-    pub fn new(options: &Options, given: &[Option<Part>]) -> Self {
+    pub fn new(options: &DataOptions, given: &[Option<Part>]) -> Self {
         let share = |part, chosen: Option<f32>, usual: f32, most: f32| {
             let share = chosen.unwrap_or(usual.min(most / given.len() as f32));
             if given.contains(&Some(part)) { 0.0 } else { share }

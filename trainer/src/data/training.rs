@@ -5,12 +5,13 @@ use motenet_core::meaning::{Source, Task};
 use super::form::Form;
 use super::pictures::recognise::recognise;
 use super::recordings::Recordings;
-use super::split::{self, Part, Shares};
-use super::table::Table;
-use super::{Dataset, Found, MAX_CLASSES, Options, Samples, Targets};
+use super::samples::Part;
+use super::split::{self, Shares};
+use super::table::Sheet;
+use super::{DataOptions, Dataset, Found, MAX_CLASSES, Samples, Targets};
 use super::{is_bundled, line, mnist, names, pictures, scaling};
 use crate::network::Interface;
-use crate::{Error, Result, limits};
+use crate::{Error, Result, memory};
 
 /// With fewer test samples than this, a class's recall says little.
 pub const ENOUGH_TO_TEST: usize = 5;
@@ -37,8 +38,8 @@ impl From<Dataset> for Loaded {
 }
 
 /// Loads the data that `options` name. The same `seed` gives the same splits, and none is empty.
-pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
-    options.check()?;
+pub fn load(options: &DataOptions, seed: u64) -> Result<Loaded> {
+    options.check().map_err(|(_, error)| error)?;
     let path = &options.path;
     if path.as_os_str() == line::NAME {
         return Ok(line::line(seed).into());
@@ -52,7 +53,7 @@ pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
         Form::Recordings(files) => {
             Recordings::for_training(&files, options)?.split(options, seed)?
         }
-        Form::Table(file) => match Table::open(&file)?.for_training(options)? {
+        Form::Sheet(file) => match Sheet::open(&file)?.for_training(options)? {
             rows if options.window.is_some() => {
                 Recordings::in_log(rows, path)?.split(options, seed)?
             }
@@ -84,7 +85,7 @@ pub fn load(options: &Options, seed: u64) -> Result<Loaded> {
     Ok(Loaded { dataset, label, left_out, resizable, notes })
 }
 
-fn deal(samples: &Samples, given: &[Option<Part>], options: &Options, seed: u64) -> Vec<Part> {
+fn deal(samples: &Samples, given: &[Option<Part>], options: &DataOptions, seed: u64) -> Vec<Part> {
     let strata = split::strata(&samples.targets, samples.len());
     split::deal(&strata, given, Shares::new(options, given), seed)
 }
@@ -118,7 +119,7 @@ impl Dataset {
             (shape, source) if shape == samples.shape => source,
             _ => Source::Values,
         };
-        let parts = deal(&samples, &vec![None; samples.len()], &Options::default(), seed);
+        let parts = deal(&samples, &vec![None; samples.len()], &DataOptions::default(), seed);
         Self::divided(samples, &parts, source, labels, Vec::new())
     }
 
@@ -137,7 +138,7 @@ impl Dataset {
         // The smaller splits are copies, and so is a training split that must also validate.
         let kept = parts.iter().filter(|&&part| part == Part::Train).count();
         let copied = parts.len() - if parts.contains(&Part::Validation) { kept } else { 0 };
-        limits::afford(samples.values.bytes().len() / parts.len() * copied).map_err(Error::new)?;
+        memory::afford(samples.values.bytes().len() / parts.len() * copied).map_err(Error::new)?;
         let [train, mut validation, test] = samples.divide(parts);
         if validation.is_empty() {
             validation = train.clone();

@@ -42,7 +42,7 @@ pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
         samples.fill(index, session)?;
         session.run();
         let outputs: Vec<f32> = match classifies {
-            true => logits.element.read(session.logits(), mote.edges().logits).collect(),
+            true => logits.element.read(session.logits(), mote.io_quantisation().logits).collect(),
             false => session.values().collect(),
         };
         Ok((session.class(), outputs))

@@ -29,5 +29,15 @@ pub fn write(folder: &Path, tree: &Tree) -> Result<()> {
                 .fix("choose another --out or --name"));
         }
     }
+    // An earlier copy of the core may have files that this one lacks, or has elsewhere.
+    let core = folder.join("core/src");
+    let is_copy =
+        |manifest: Vec<u8>| String::from_utf8_lossy(&manifest).contains("-motenet-core\"");
+    if tree.contains_key("core/Cargo.toml")
+        && old("core/Cargo.toml").is_some_and(is_copy)
+        && core.exists()
+    {
+        std::fs::remove_dir_all(&core).map_err(|error| Error::in_file(&core, error))?;
+    }
     ordered.iter().try_for_each(|(path, bytes)| files::write(&folder.join(path), bytes))
 }

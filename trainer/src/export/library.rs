@@ -32,7 +32,7 @@ pub struct Library<'a> {
     source = r#"{% if rust %}{% include "lib.rs.txt" %}{% else %}{% include "header.h" %}{% endif %}"#,
     ext = "txt"
 )]
-struct Interface<'a> {
+struct FrontPage<'a> {
     rust: bool,
     name: &'a str,
     upper: &'a str,
@@ -67,8 +67,8 @@ impl Library<'_> {
         Ok(files)
     }
 
-    /// A crate that holds a copy of the core, and the linker fragment.
-    pub fn rust(&self) -> Result<Tree> {
+    /// A crate that holds a [copy of the core](build::exported_core), and the linker fragment.
+    pub fn rust(&self, full_core: bool) -> Result<Tree> {
         let name = self.name;
         let manifest = format!(
             r#"# A neural network, exported by motenet.
@@ -89,15 +89,12 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
         files.insert("Cargo.toml".into(), manifest.into_bytes().into());
         files.insert("model.mote".into(), self.mote.bytes().to_vec().into());
         files.insert("src/lib.rs".into(), self.interface(true)?.into());
-        files.insert(
-            "src/plan.rs".into(),
-            self.mote.declaration("Net").to_string().into_bytes().into(),
-        );
+        files.insert("src/plan.rs".into(), build::declaration(self.mote).into_bytes().into());
         for module in ["api.rs"].into_iter().chain(self.stride().map(|_| "recording.rs")) {
             let source = build::firmware_file(&format!("crate/{module}")).expect("it is embedded");
             files.insert(format!("src/{module}"), source.into());
         }
-        let core = build::core_sources(&format!("{name}-motenet-core"));
+        let core = build::exported_core(&format!("{name}-motenet-core"), self.target, full_core);
         files.extend(core.into_iter().map(|(path, bytes)| (format!("core/{path}"), bytes)));
         Ok(files)
     }
@@ -120,7 +117,7 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             Target::Host => ("the desktop".into(), None),
         };
         let header = self.mote.header();
-        let interface = Interface {
+        let interface = FrontPage {
             rust,
             name: self.name,
             upper: &self.name.to_uppercase(),

@@ -2,14 +2,15 @@
 
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::{
-    Cause, Element, Format, Layer, MAX_LAYERS, MAX_VALUES, MAX_WEIGHTS, ModelError, Op, Shape,
+    Cause, Element, Format, Layer, MAX_LAYERS, MAX_VALUES, MAX_WEIGHTS, Model, ModelError, Op,
+    Shape,
 };
 
 use super::{Fault, Network};
-use crate::limits;
-use crate::network::{Architecture, FloatLayer, FloatNetwork, IntegerLayer, IntegerNetwork};
+use crate::memory;
+use crate::network::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork};
 
-/// A layer's numbers, in one form for integer, dynamic-range and float files.
+/// One of a layer's parameter tensors, in one form for integer, dynamic-range and float files.
 #[derive(Default)]
 pub struct Weights {
     /// As stored in the file, but with the output channel varying fastest.
@@ -33,7 +34,7 @@ pub struct Builder {
     pub element: Element,
     /// The input, then each layer's output.
     pub tensors: Vec<Built>,
-    layers: Vec<(Layer, Weights)>,
+    layers: Vec<(Layer, Vec<Weights>)>,
     /// How many of the file's values have been unpacked, or will be.
     weight_count: usize,
 }
@@ -50,7 +51,7 @@ impl Builder {
         if self.weight_count > MAX_WEIGHTS {
             return Err(Fault::too_many(MAX_WEIGHTS, "weights"));
         }
-        limits::afford_weights(self.weight_count)
+        memory::afford_weights(self.weight_count)
             .map_err(|error| Fault::unsupported(format!("is too large: {error}")))
     }
 
@@ -60,12 +61,12 @@ impl Builder {
         layer: Layer,
         source: usize,
         quantisation: Quantisation,
-        weights: Weights,
+        weights: impl IntoIterator<Item = Weights>,
     ) -> Result<usize, Fault> {
         let (op, tensor) = (layer.op, self.tensors.len());
         let fault = |cause| ModelError { layer: tensor, name: op.name(), cause };
         let other = self.tensors[op.with().unwrap_or(source)].shape;
-        let shape = op.output(self.tensors[source].shape, other).map_err(fault)?;
+        let shape = op.signature(self.tensors[source].shape, other).map_err(fault)?.output;
         if tensor > MAX_LAYERS {
             return Err(Fault::too_many(MAX_LAYERS, "layers"));
         } else if shape.values() > MAX_VALUES {
@@ -77,14 +78,16 @@ impl Builder {
             _ => self.tensors[source].element,
         };
         self.tensors.push(Built { shape, element, quantisation });
-        self.layers
-            .push((Layer { input: (source + 1 != tensor).then_some(source), ..layer }, weights));
+        self.layers.push((
+            Layer { input: (source + 1 != tensor).then_some(source), ..layer },
+            Vec::from_iter(weights),
+        ));
         Ok(tensor)
     }
 
     /// Adds a layer without weights that keeps its input's quantisation.
     pub fn follow(&mut self, op: Op, source: usize) -> Result<usize, Fault> {
-        self.push(Layer::new(op), source, self.tensors[source].quantisation, Weights::default())
+        self.push(Layer::new(op), source, self.tensors[source].quantisation, [])
     }
 
     /// The same bytes, read with this shape and quantisation. It costs nothing at run time.
@@ -98,47 +101,49 @@ impl Builder {
         match (built.shape == shape, built.quantisation == quantisation) {
             (true, true) => Ok(tensor),
             (false, true) => self.follow(reshape.op, tensor),
-            (_, false) => self.push(reshape.unfused(), tensor, quantisation, Weights::default()),
+            (_, false) => self.push(reshape.unfused(), tensor, quantisation, []),
         }
     }
 
     /// Ends the network with tensor `output`.
-    pub fn finish(mut self, output: usize) -> Result<Network, Fault> {
+    pub fn finish(mut self, output: usize) -> crate::Result<Network> {
         if output == 0 || output != self.layers.len() {
             self.follow(Op::Reshape { shape: self.tensors[output].shape }, output)?;
         }
         let (layers, weights): (Vec<_>, Vec<_>) = self.layers.into_iter().unzip();
         let input = self.tensors[0];
-        let architecture = Architecture {
+        let graph = Graph::new(Model {
             input: input.shape,
             input_element: (input.element != self.element).then_some(input.element),
             format: if self.element == Element::F32 { Format::F32 } else { Format::Int8 },
-            layers,
-        };
+            layers: &layers,
+        })?;
         if self.element == Element::F32 {
-            let layers = weights.into_iter().map(Weights::floats).collect();
-            return Ok(Network::Float(FloatNetwork { architecture, layers }));
+            let floats = |all: Vec<Weights>| all.into_iter().map(Weights::floats).collect();
+            let layers = weights.into_iter().map(floats).collect();
+            return Ok(Network::Float(FloatNetwork { graph, layers }));
         }
         let tensors: Vec<_> = self.tensors.iter().map(|built| built.quantisation).collect();
-        let layers = (weights.into_iter().enumerate())
-            .map(|(index, weights)| weights.integers(tensors[architecture.model().source(index)]))
-            .collect();
-        Ok(Network::Integer(IntegerNetwork { architecture, tensors, layers }))
+        let integers = |(layer, all): (usize, Vec<Weights>)| {
+            all.into_iter().map(|one| one.integers(tensors[graph.source(layer)])).collect()
+        };
+        let layers = weights.into_iter().enumerate().map(integers).collect();
+        Ok(Network::Integer(IntegerNetwork { graph, tensors, layers }))
     }
 }
 
 impl Weights {
-    fn floats(mut self) -> FloatLayer {
+    fn floats(mut self) -> FloatMatrix {
         for (value, scale) in self.values.iter_mut().zip(self.scales.iter().cycle()) {
             *value *= scale;
         }
         let biases = self.biases.iter().map(|&bias| bias as f32).collect();
-        FloatLayer { weights: self.values, biases }
+        FloatMatrix { weights: self.values, biases }
     }
 
-    fn integers(self, input: Quantisation) -> IntegerLayer {
+    fn integers(self, input: Quantisation) -> IntegerMatrix {
         let steps = self.scales.iter().map(|&scale| f64::from(input.scale) * f64::from(scale));
-        IntegerLayer {
+        IntegerMatrix {
             weights: self.values.iter().map(|&value| value as i8).collect(),
             biases: self
                 .biases

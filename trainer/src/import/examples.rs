@@ -4,10 +4,11 @@ use std::path::Path;
 
 use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::{Format, Shape};
-use motenet_core::train::cross_entropy;
+use motenet_core::train::passes::cross_entropy;
+use motenet_sim::SCALING_QUESTION;
 
-use super::meaning::{Preset, SCALING_QUESTION, is_picture};
-use super::{Imported, Network, Options};
+use super::meaning::{Preset, is_picture};
+use super::{ImportOptions, Imported, Network};
 use crate::data::{self, Dataset, Samples, Targets};
 use crate::evaluate::{Evaluation, Scores, evaluate};
 use crate::network::{Interface, ModelFile};
@@ -35,14 +36,14 @@ pub struct Scored {
 }
 
 impl<'a> Examples<'a> {
-    pub fn survey(path: &'a Path, imported: &Imported, options: &Options) -> Result<Self> {
-        let (input, picture) = (imported.network.architecture().input, imported.picture());
-        let mut reading = data::Options {
-            task: options.task.or(imported.certain_task()?).map(Into::into),
+    pub fn read(path: &'a Path, imported: &Imported, options: &ImportOptions) -> Result<Self> {
+        let (input, picture) = (imported.network.graph().model().input, imported.picture());
+        let mut reading = data::DataOptions {
+            task: options.task.or(imported.certain_task()).map(Into::into),
             size: picture.map(|shape| [shape.height, shape.width]),
             colour: picture.map(|shape| shape.channels == 3),
             keep: options.columns.clone(),
-            ..data::Options::new(path)
+            ..data::DataOptions::new(path)
         };
         let mut dataset = data::load(&reading, 1)?.dataset;
         let (shape, source) = (dataset.train.shape, dataset.interface.source);
@@ -59,14 +60,14 @@ impl<'a> Examples<'a> {
 
     /// The data's shape, where the file has a flat or a plainer form of it.
     pub fn input(&self, imported: &Imported) -> Option<Shape> {
-        let flat = imported.network.architecture().input.positions() == 1;
+        let flat = imported.network.graph().model().input.positions() == 1;
         (flat || imported.picture() == Some(self.shape)).then_some(self.shape)
     }
 
     /// `options`, with what they leave open taken from the data.
-    pub fn complete(&self, imported: &Imported, options: &Options) -> Result<Options> {
-        let shapes = imported.network.architecture().shapes()?;
-        let (input, outputs) = (shapes[0], shapes[shapes.len() - 1].values());
+    pub fn complete(&self, imported: &Imported, options: &ImportOptions) -> ImportOptions {
+        let input = imported.network.graph().model().input;
+        let outputs = imported.network.graph().output().values();
         let (mut options, mut found) = (options.clone(), self.found.clone());
         // Keras and scikit-learn number named classes in plain alphabetical order.
         if found.task == Task::Classify && found.labels.iter().any(|l| l.parse::<f64>().is_err()) {
@@ -80,7 +81,7 @@ impl<'a> Examples<'a> {
         }
         options.task = Some(found.task);
         options.source = options.source.or((self.shape == input).then_some(found.source));
-        Ok(options)
+        options
     }
 
     /// Settles the scaling, quantises a float network, and scores the result.
@@ -88,9 +89,9 @@ impl<'a> Examples<'a> {
         &self,
         imported: &Imported,
         mut interface: Interface,
-        given: &Options,
+        given: &ImportOptions,
     ) -> Result<Scored> {
-        let (network, shape) = (&imported.network, imported.network.architecture().input);
+        let (network, shape) = (&imported.network, imported.network.graph().model().input);
         let candidates = self.candidates(imported, given);
         interface.input_scaling = candidates[0].clone();
         interface.label_column.clone_from(&self.found.label_column);
@@ -108,7 +109,7 @@ impl<'a> Examples<'a> {
             return Ok(Scored { model, scores, float_scores: None });
         };
         let mut float = float.clone();
-        float.architecture.format = Format::Int8;
+        float.graph = float.graph.with_format(Format::Int8)?;
         let model = quantise(&float, &interface, &training, &tried).map_err(|error| {
             error.fix(
                 "leave out `--data` to keep f32. If the network standardises its own inputs, \
@@ -119,7 +120,7 @@ impl<'a> Examples<'a> {
     }
 
     /// The scalings that training may have used. All take the same range of raw values.
-    fn candidates(&self, imported: &Imported, given: &Options) -> Vec<Vec<Scaling>> {
+    fn candidates(&self, imported: &Imported, given: &ImportOptions) -> Vec<Vec<Scaling>> {
         if !given.scaling.is_empty() {
             return vec![given.scaling.clone()];
         } else if !is_picture(self.found.source) {

@@ -3,14 +3,10 @@
 use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
 use motenet_core::model::{Activation, Element, Layer, Op, Shape};
 
-use super::{Imported, Network, Options};
+use super::{ImportOptions, Imported, Network};
 use crate::data::names;
 use crate::network::Interface;
 use crate::{Error, Result};
-
-/// The remedy for a model that does not know how its inputs are scaled.
-pub const SCALING_QUESTION: &str = "import it with what training did to raw values: `--scaling none`, \
-    `--scaling unit` (pixels / 255), `--scaling signed` (pixels / 127.5 - 1), or `--mean` and `--std`";
 
 /// The usual ways to scale inputs for training.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -55,11 +51,10 @@ impl Preset {
 impl Imported {
     /// The picture that the input could be. Grey pictures often come without their last axis.
     pub(super) fn picture(&self) -> Option<Shape> {
-        let architecture = self.network.architecture();
-        let first =
-            architecture.layers.iter().find(|layer| !matches!(layer.op, Op::Convert { .. }));
+        let model = self.network.graph().model();
+        let first = model.layers.iter().find(|layer| !matches!(layer.op, Op::Convert { .. }));
         let as_signal = first.is_some_and(|layer| layer.op.window().is_some());
-        match architecture.input {
+        match model.input {
             shape @ Shape { height: 8.., width: 8.., channels: 1 | 3 } => Some(shape),
             Shape { height: 1, width: 1, channels: 784 } => Some(Shape::image(28, 28, 1)),
             Shape { height: 1, width: side @ 8.., channels } if channels == side && !as_signal => {
@@ -73,34 +68,26 @@ impl Imported {
     pub(super) fn evident_scaling(&self) -> Option<Preset> {
         let (Network::Integer(network), _) = (&self.network, self.picture()?) else { return None };
         let converts = |layer: &Layer| matches!(layer.op, Op::Convert { .. });
-        let tensor = match network.architecture.input_element {
+        let tensor = match network.graph.model().input_element {
             None | Some(Element::I8) => 0,
-            Some(_) => network.architecture.layers.iter().position(converts)? + 1,
+            Some(_) => network.graph.layers.iter().position(converts)? + 1,
         };
         Preset::filling(network.tensors[tensor])
     }
 
-    /// The network's last computation, and the shape of its output.
-    fn ending(&self) -> Result<(Option<Op>, Shape)> {
-        let architecture = self.network.architecture();
-        let mut ops = architecture.layers.iter().rev().map(|layer| layer.op);
-        let last = ops.find(|op| !matches!(op, Op::Convert { .. } | Op::Reshape { .. }));
-        Ok((last, architecture.shapes()?[architecture.layers.len()]))
-    }
-
     /// The task, if the network's end leaves no choice. One output is a class only from a sigmoid.
-    pub(super) fn certain_task(&self) -> Result<Option<Task>> {
-        Ok(match self.ending()? {
+    pub(super) fn certain_task(&self) -> Option<Task> {
+        match (self.network.graph().last_op(), self.network.graph().output()) {
             (_, output) if output.positions() > 1 => Some(Task::Regress),
             (Some(Op::Activation(Activation::Sigmoid)), _) => None,
             (_, Shape { channels: 1, .. }) => Some(Task::Regress),
             (Some(Op::Softmax { .. }), _) => Some(Task::Classify),
             _ => None,
-        })
+        }
     }
 
     /// Where the inputs come from: pictures, if they have a picture's shape and pixels' scaling.
-    pub(super) fn source(&self, options: &Options) -> Source {
+    pub(super) fn source(&self, options: &ImportOptions) -> Source {
         let given = options.scaling.iter().any(|scaling| scaling.high == 255.0);
         let pixels = self.picture().is_some() && (given || self.evident_scaling().is_some());
         options.source.unwrap_or(if pixels { Source::Picture } else { Source::Values })
@@ -108,12 +95,13 @@ impl Imported {
 
     /// The interface that `options` describe. What they leave open is taken from the file if it is
     /// evident there, and otherwise stays empty.
-    pub(super) fn interface(&self, options: &Options) -> Result<Interface> {
-        let (input, (last, output)) = (self.network.architecture().input, self.ending()?);
+    pub(super) fn interface(&self, options: &ImportOptions) -> Result<Interface> {
+        let graph = self.network.graph();
+        let [input, output] = [graph.model().input, graph.output()];
         let is_lone = output.values() == 1;
         if options.task == Some(Task::Classify)
             && is_lone
-            && last != Some(Op::Activation(Activation::Sigmoid))
+            && graph.last_op() != Some(Op::Activation(Activation::Sigmoid))
         {
             return Err(Error::new("the model has one output, which is not a probability")
                 .fix("end it with a sigmoid, or leave out `--task`"));
@@ -131,7 +119,7 @@ impl Imported {
             input_scaling.extend(self.evident_scaling().map(|preset| preset.of_pixels(255.0)));
         }
         let interface = Interface {
-            task: options.task.or(self.certain_task()?).unwrap_or(likely),
+            task: options.task.or(self.certain_task()).unwrap_or(likely),
             source: self.source(options),
             labels: options.labels.clone(),
             columns: options.columns.clone(),

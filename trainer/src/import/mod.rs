@@ -1,12 +1,12 @@
 //! Turns a TensorFlow Lite file into a model that gives TensorFlow Lite Micro's bytes.
 //!
-//! `tflite` reads the file and `lower` maps its operators to layers. `meaning` settles what the file
-//! does not say, with the help of any `examples`, and `prune` drops the channels that do nothing.
+//! `tflite` reads the file and hands its operators to the `builder`, which serves any format.
+//! `meaning` settles what the file does not say, with the help of any `examples`, and `prune` drops
+//! the channels that do nothing.
 
 mod builder;
 mod examples;
 mod fault;
-mod lower;
 mod meaning;
 mod prune;
 mod sums;
@@ -18,16 +18,16 @@ use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::Shape;
 
 use crate::evaluate::Scores;
-use crate::network::{Architecture, FloatNetwork, IntegerNetwork, Interface, ModelFile};
+use crate::network::{FloatNetwork, Graph, IntegerNetwork, Interface, ModelFile};
 use crate::{Error, Result, files};
 use examples::{Examples, Scored};
 use fault::Fault;
-pub use meaning::{Preset, SCALING_QUESTION};
+pub use meaning::Preset;
 pub use prune::remove_dead_channels;
 
 /// What a .tflite file does not say. Whatever is left empty is found from the file, if it can be.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct ImportOptions {
     /// How raw values become the network's: one for all input channels, or one for each.
     pub scaling: Vec<Scaling>,
     /// How quantities became the network's outputs: one for all, or one for each.
@@ -78,12 +78,12 @@ pub struct Import {
 }
 
 /// Imports a .tflite file.
-pub fn import(path: &Path, given: &Options) -> Result<Import> {
+pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
     let file = files::read(path)?;
     let in_file = |error: Error| error.within(path);
     let plain = parse(&file, None).map_err(in_file)?;
-    let survey = |data| Examples::survey(data, &plain, given);
-    let examples = given.data.as_deref().map(survey).transpose()?;
+    let read = |data| Examples::read(data, &plain, given);
+    let examples = given.data.as_deref().map(read).transpose()?;
 
     // Data and pictures come in a shape that the file may have lost.
     let picture = plain.picture().filter(|_| meaning::is_picture(plain.source(given)));
@@ -91,7 +91,7 @@ pub fn import(path: &Path, given: &Options) -> Result<Import> {
         Some(shape) => parse(&file, Some(shape)).map_err(in_file)?,
         None => plain,
     };
-    let options = examples.as_ref().map(|data| data.complete(&imported, given)).transpose()?;
+    let options = examples.as_ref().map(|data| data.complete(&imported, given));
     let interface = imported.interface(options.as_ref().unwrap_or(given)).map_err(in_file)?;
     let removed_channels = match &mut imported.network {
         Network::Integer(network) if !given.keep_dead_channels => remove_dead_channels(network)?,
@@ -111,8 +111,7 @@ pub fn parse(file: &[u8], input: Option<Shape>) -> Result<Imported> {
         return Err(Error::new("this is not a TensorFlow Lite file")
             .fix("convert the model with `tf.lite.TFLiteConverter.from_keras_model`"));
     }
-    let imported = lower::lower(&tflite::Graph::read(file)?, input)?;
-    imported.network.architecture().plan()?;
+    let imported = tflite::lower(file, input)?;
     if let Network::Integer(network) = &imported.network {
         sums::check(network)?;
     }
@@ -121,10 +120,10 @@ pub fn parse(file: &[u8], input: Option<Shape>) -> Result<Imported> {
 
 impl Network {
     /// The layers, without their weights.
-    pub fn architecture(&self) -> &Architecture {
+    pub fn graph(&self) -> &Graph {
         match self {
-            Self::Integer(network) => &network.architecture,
-            Self::Float(network) => &network.architecture,
+            Self::Integer(network) => &network.graph,
+            Self::Float(network) => &network.graph,
         }
     }
 

@@ -5,10 +5,10 @@
 //! one depends on it.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Axis, Op, Shape};
+use motenet_core::model::{Axis, Layer, Model, Op, Shape};
 
 use crate::Result;
-use crate::network::{IntegerLayer, IntegerNetwork, rescale};
+use crate::network::{Graph, IntegerMatrix, IntegerNetwork, rescale};
 
 /// The lowest and highest value of one channel.
 type Range = [i32; 2];
@@ -29,7 +29,7 @@ fn mixing(op: Op, input: Shape) -> Mixing {
     match op {
         Op::Dense { .. } | Op::Conv { .. } => Mixing::Weighted,
         Op::Reshape { shape } if shape.channels == input.channels => Mixing::Separate,
-        Op::Depthwise { multiplier: 1, .. } | Op::Activation(_) => Mixing::Separate,
+        Op::Depthwise { multiplier: 1, .. } | Op::Activation(_) | Op::Lookup => Mixing::Separate,
         Op::MaxPool { .. } | Op::AveragePool { .. } => Mixing::Separate,
         Op::Mean { axis } if axis != Some(Axis::Channels) => Mixing::Separate,
         _ => Mixing::Fixed,
@@ -38,24 +38,23 @@ fn mixing(op: Op, input: Shape) -> Mixing {
 
 /// Gives the number of filters and units removed.
 pub fn remove_dead_channels(network: &mut IntegerNetwork) -> Result<usize> {
-    let shapes = network.architecture.shapes()?;
+    let graph = &network.graph;
     let mut pruned = network.clone();
-    fold_constants(&mut pruned, &shapes);
-    let kept = kept_channels(&pruned, &shapes);
+    fold_constants(&mut pruned);
+    let kept = kept_channels(&pruned);
 
+    let mut layers = graph.layers.clone();
     let mut removed = 0;
-    for (index, numbers) in pruned.layers.iter_mut().enumerate() {
-        let (inputs, outputs) =
-            (&kept[pruned.architecture.model().source(index)], &kept[index + 1]);
-        let op = &mut pruned.architecture.layers[index].op;
-        let (before, all_taps) = (numbers.biases.len(), matches!(op, Op::Depthwise { .. }));
+    for (index, Layer { op, .. }) in layers.iter_mut().enumerate() {
+        let [inputs, outputs] = [&kept[graph.source(index)], &kept[index + 1]];
         let stays = |kept: &[bool], at: usize| kept.is_empty() || kept[at % kept.len()];
-        if before > 0 {
-            let reads = |row| all_taps || stays(inputs, row);
-            retain(&mut numbers.weights, |at| stays(outputs, at) && reads(at / before));
-            retain(&mut numbers.scales, |at| stays(outputs, at));
-            retain(&mut numbers.biases, |at| stays(outputs, at));
-            removed += before - numbers.biases.len();
+        let reads = |row| matches!(op, Op::Depthwise { .. }) || stays(inputs, row);
+        for matrix in pruned.layers[index].iter_mut().filter(|matrix| !matrix.biases.is_empty()) {
+            let before = matrix.biases.len();
+            retain(&mut matrix.weights, |at| stays(outputs, at) && reads(at / before));
+            retain(&mut matrix.scales, |at| stays(outputs, at));
+            retain(&mut matrix.biases, |at| stays(outputs, at));
+            removed += before - matrix.biases.len();
         }
         match op {
             Op::Dense { units: channels }
@@ -67,6 +66,7 @@ pub fn remove_dead_channels(network: &mut IntegerNetwork) -> Result<usize> {
         }
     }
     if removed > 0 {
+        pruned.graph = Graph::new(Model { layers: &layers, ..graph.model() })?;
         *network = pruned;
     }
     Ok(removed)
@@ -78,12 +78,12 @@ fn retain<T>(values: &mut Vec<T>, stays: impl Fn(usize) -> bool) {
 }
 
 /// Moves the channels that have one value into the biases of the layers that weigh them.
-fn fold_constants(network: &mut IntegerNetwork, shapes: &[Shape]) {
+fn fold_constants(network: &mut IntegerNetwork) {
+    let shapes = network.graph.shapes();
     // For each tensor, a range for each channel, or one for all.
     let mut ranges = vec![vec![ANY]];
-    for (index, numbers) in network.layers.iter_mut().enumerate() {
-        let (op, source) =
-            (network.architecture.layers[index].op, network.architecture.model().source(index));
+    for ((index, op), matrices) in network.graph.ops().zip(&mut network.layers) {
+        let source = network.graph.source(index);
         let (from, to) = (network.tensors[source], network.tensors[index + 1]);
         let inputs = ranges[source].iter();
         ranges.push(match (op, mixing(op, shapes[source])) {
@@ -95,7 +95,7 @@ fn fold_constants(network: &mut IntegerNetwork, shapes: &[Shape]) {
                 let steps = steps.map(
                     |[low, high]| if padded { [low.min(0), high.max(0)] } else { [low, high] },
                 );
-                weigh(numbers, &steps.collect::<Vec<_>>(), mixing, from, to)
+                weigh(&mut matrices[0], &steps.collect::<Vec<_>>(), mixing, from, to)
             }
             (Op::Activation(activation), _)
                 if from == to
@@ -113,16 +113,18 @@ fn fold_constants(network: &mut IntegerNetwork, shapes: &[Shape]) {
 }
 
 fn is_padded(op: Op, input: Shape) -> bool {
-    op.window().and_then(|window| window.over(input)).is_some_and(|walk| {
-        [(walk.rows, input.height), (walk.columns, input.width)].iter().any(|(sweep, length)| {
-            sweep.before > 0 || sweep.inside(sweep.outputs - 1, *length).0.len() < sweep.size
-        })
+    op.window().and_then(|window| window.over(input)).is_some_and(|geometry| {
+        [(geometry.rows, input.height), (geometry.columns, input.width)].iter().any(
+            |(along, length)| {
+                along.before > 0 || along.inside(along.outputs - 1, *length).0.len() < along.size
+            },
+        )
     })
 }
 
 /// Folds a layer's constant inputs into its biases, and gives the ranges of its outputs.
 fn weigh(
-    layer: &mut IntegerLayer,
+    layer: &mut IntegerMatrix,
     inputs: &[Range],
     mixing: Mixing,
     from: Quantisation,
@@ -155,8 +157,9 @@ fn weigh(
 }
 
 /// For each tensor, which of its channels stay. Empty for one whose channels all must.
-fn kept_channels(network: &IntegerNetwork, shapes: &[Shape]) -> Vec<Vec<bool>> {
-    let model = network.architecture.model();
+fn kept_channels(network: &IntegerNetwork) -> Vec<Vec<bool>> {
+    let model = network.graph.model();
+    let shapes = network.graph.shapes();
     // The tensor where each one's channels were made. They stay or go together all the way from there.
     let (mut origins, mut live) = (vec![0], vec![Vec::new(); shapes.len()]);
     for (index, layer) in model.layers.iter().enumerate() {
@@ -170,12 +173,12 @@ fn kept_channels(network: &IntegerNetwork, shapes: &[Shape]) -> Vec<Vec<bool>> {
     live[origins[model.layers.len()]].clear();
     for (index, layer) in model.layers.iter().enumerate().rev() {
         let source = model.source(index);
-        match (layer.op, mixing(layer.op, shapes[source])) {
-            (Op::Constant { .. }, _) | (_, Mixing::Separate) => {}
-            (op, Mixing::Fixed) => {
-                op.with().into_iter().chain([source]).for_each(|read| live[origins[read]].clear());
+        match mixing(layer.op, shapes[source]) {
+            Mixing::Separate => {}
+            Mixing::Fixed => {
+                network.graph.reads(index).for_each(|read| live[origins[read]].clear())
             }
-            (_, Mixing::Weighted) => {
+            Mixing::Weighted => {
                 let [inputs, outputs] = live
                     .get_disjoint_mut([origins[source], index + 1])
                     .expect("layers read earlier tensors");
@@ -184,7 +187,7 @@ fn kept_channels(network: &IntegerNetwork, shapes: &[Shape]) -> Vec<Vec<bool>> {
                 }
                 let (channels, is_live) =
                     (inputs.len(), |at: usize| outputs.get(at) != Some(&false));
-                let rows = network.layers[index].weights.chunks(shapes[index + 1].channels);
+                let rows = network.layers[index][0].weights.chunks(shapes[index + 1].channels);
                 for (weights, channel) in rows.zip((0..channels).cycle()) {
                     inputs[channel] |=
                         weights.iter().enumerate().any(|(at, &w)| w != 0 && is_live(at));

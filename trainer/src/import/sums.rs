@@ -2,7 +2,7 @@
 
 use motenet_core::model::Op;
 
-use crate::network::{IntegerLayer, IntegerNetwork};
+use crate::network::{IntegerMatrix, IntegerNetwork};
 use crate::{Error, Result};
 
 /// A mean adds up differences of up to 255 steps.
@@ -11,19 +11,20 @@ const MAX_AVERAGED: usize = (i32::MAX / 255) as usize;
 const MAX_SOFTMAX: usize = 1 << 12;
 
 pub fn check(network: &IntegerNetwork) -> Result<()> {
-    let (model, shapes) = (network.architecture.model(), network.architecture.shapes()?);
-    for (index, (layer, numbers)) in model.layers.iter().zip(&network.layers).enumerate() {
-        let (input, output) = (shapes[model.source(index)], shapes[index + 1]);
-        let fits = match layer.op {
-            Op::Mean { .. } => input.values() / output.values() <= MAX_AVERAGED,
+    let graph = &network.graph;
+    for (layer, op) in graph.ops() {
+        let source = graph.source(layer);
+        let input = graph.shapes()[source];
+        let fits = match op {
+            Op::Mean { .. } => input.values() / graph.shapes()[layer + 1].values() <= MAX_AVERAGED,
             Op::AveragePool { .. } => input.positions() <= MAX_AVERAGED,
             Op::Softmax { .. } => input.channels <= MAX_SOFTMAX,
-            _ => products_fit(numbers, network.tensors[model.source(index)].zero_point),
+            _ => true,
         };
-        if !fits {
-            let (number, name) = (index + 1, layer.op.name());
+        let zero_point = network.tensors[source].zero_point;
+        if !fits || !network.layers[layer].iter().all(|matrix| products_fit(matrix, zero_point)) {
             let cause =
-                format!("some inputs would overflow the 32-bit sums of layer {number} ({name})");
+                format!("some inputs would overflow the 32-bit sums of {}", graph.describe(layer));
             return Err(
                 Error::new(cause).fix("give that layer fewer inputs, or convert to float32")
             );
@@ -34,7 +35,7 @@ pub fn check(network: &IntegerNetwork) -> Result<()> {
 
 /// Whether each channel's lowest and highest sum fit: as the file defines it, and as the kernels
 /// hold it before the bias, when inputs count from -128.
-fn products_fit(layer: &IntegerLayer, zero_point: i32) -> bool {
+fn products_fit(layer: &IntegerMatrix, zero_point: i32) -> bool {
     let mut totals = vec![[0i64; 2]; layer.biases.len()];
     for row in layer.weights.chunks(totals.len().max(1)) {
         for (totals, &weight) in totals.iter_mut().zip(row) {
@@ -56,7 +57,7 @@ mod tests {
     fn the_worst_input_decides() {
         let fits = |bias| {
             let layer =
-                IntegerLayer { weights: vec![100, -3], scales: vec![1.0], biases: vec![bias] };
+                IntegerMatrix { weights: vec![100, -3], scales: vec![1.0], biases: vec![bias] };
             products_fit(&layer, 10)
         };
         // Inputs run from -138 to 117 steps.

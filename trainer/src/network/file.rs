@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use motenet_core::file::{LoadError, Mote, Names, Prefix, Stored};
+use motenet_core::file::{LoadError, Mote, Names, Prefix, Stored, identify};
 use motenet_core::infer::Session;
-use rayon::prelude::*;
+use motenet_sim::host;
 
 use super::Interface;
 use crate::{Error, Result, files, limits};
 
 self_cell::self_cell! {
     /// The file's words, and the checked view of them.
-    struct Loaded {
+    struct Owned {
         owner: Vec<u32>,
         #[covariant]
         dependent: Mote,
@@ -19,22 +19,13 @@ self_cell::self_cell! {
 }
 
 /// The bytes of a `.mote` file, checked and ready to run.
-pub struct ModelFile(Loaded);
-
-/// What a model gives for some inputs: the bytes of its tensors, one sample after another.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Answers {
-    /// The output tensors.
-    pub outputs: Vec<u8>,
-    /// The inputs of the final softmax, or the outputs again if there is none.
-    pub logits: Vec<u8>,
-}
+pub struct ModelFile(Owned);
 
 impl ModelFile {
     /// Copies and checks a model file's bytes.
     pub fn new(bytes: &[u8]) -> std::result::Result<Self, LoadError> {
         let words = bytemuck::pod_collect_to_vec(bytes);
-        Loaded::try_new(words, |words| Mote::load(&bytemuck::cast_slice(words)[..bytes.len()]))
+        Owned::try_new(words, |words| Mote::load(&bytemuck::cast_slice(words)[..bytes.len()]))
             .map(Self)
     }
 
@@ -45,7 +36,9 @@ impl ModelFile {
                 LoadError::Foreign => {
                     "give a .mote file from `motenet train`, or from `motenet import` for a .tflite"
                 }
-                LoadError::Newer { .. } | LoadError::MissingKernels { .. } => "update motenet",
+                LoadError::Newer { .. }
+                | LoadError::MissingKernels { .. }
+                | LoadError::UnknownSection { .. } => "update motenet",
                 _ => "copy the file again, or train or import the model again",
             })
         })?;
@@ -58,7 +51,9 @@ impl ModelFile {
     /// run, but may read what no step wrote, and fixed firmware built from them would refuse the file.
     fn unedited(self) -> std::result::Result<Self, LoadError> {
         let prefix: Prefix = bytemuck::pod_read_unaligned(&self.bytes()[..size_of::<Prefix>()]);
-        let fingerprint = self.mote().plan().fingerprint(&Vec::from_iter(self.mote().steps()));
+        let mote = self.mote();
+        let steps = Vec::from_iter(mote.steps());
+        let (fingerprint, _) = identify(mote.plan(), &steps, &Vec::from_iter(mote.sections()));
         if prefix.fingerprint == fingerprint.to_le_bytes() {
             Ok(self)
         } else {
@@ -76,7 +71,7 @@ impl ModelFile {
         self.mote().bytes()
     }
 
-    /// The core's view of it.
+    /// The core's view of it, which runs it.
     pub fn mote(&self) -> &Mote<'_> {
         self.0.borrow_dependent()
     }
@@ -103,18 +98,12 @@ impl ModelFile {
         count: usize,
         job: impl Fn(usize, &mut Session<Stored>) -> T + Sync,
     ) -> Vec<T> {
-        let mote = self.mote();
-        let arena = || vec![0; mote.plan().arena_bytes / 4];
-        let run = |arena: &mut Vec<u32>, index| {
-            job(index, &mut mote.session(arena).expect("the plan sized it"))
-        };
-        (0..count).into_par_iter().map_init(arena, run).collect()
+        host::map(self.mote(), count, job)
     }
 
     /// Runs the model on whole input tensors, given one after another.
-    pub fn run(&self, inputs: &[u8]) -> Answers {
-        let run = motenet_sim::simulation::host(self.mote(), inputs);
-        Answers { outputs: run.outputs, logits: run.logits }
+    pub fn run(&self, inputs: &[u8]) -> host::Run {
+        host::run(self.mote(), inputs)
     }
 }
 

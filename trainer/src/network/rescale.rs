@@ -1,12 +1,12 @@
 //! TensorFlow Lite Micro's fixed-point constants, worked out on the host so that chips need no floats.
 
-use motenet_core::file::parameters::Addition;
-use motenet_core::infer::{Rescale, high_product, rounding_shift};
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Activation, Element, Op};
+use motenet_core::model::Element;
+use motenet_core::numbers::{Double, Rescale, high_product, rounding_shift};
+use motenet_core::ops::{Addition, Form};
 
 /// `real` as `multiplier / 2^31 * 2^exponent`, with the multiplier in `2^30..2^31`, or both 0.
-fn split(real: f64) -> (i32, i32) {
+pub fn split(real: f64) -> (i32, i32) {
     let (fraction, exponent) = libm::frexp(real);
     let (multiplier, exponent) = match (fraction * 2f64.powi(31)).round() as i64 {
         0x8000_0000 => (1 << 30, exponent + 1),
@@ -19,6 +19,11 @@ fn split(real: f64) -> (i32, i32) {
 pub fn factor(real: f64) -> Rescale {
     let (multiplier, exponent) = split(real);
     Rescale::new(multiplier, exponent)
+}
+
+/// The factor that takes the product of values of two scales to the output.
+pub fn product(first: f32, second: f32, output: Quantisation) -> Rescale {
+    factor(f64::from(first) * f64::from(second) / f64::from(output.scale))
 }
 
 /// The factor that takes a sum of `count` values to their mean.
@@ -49,36 +54,33 @@ pub fn bounds((low, high): (f32, f32), output: Quantisation) -> [i8; 2] {
     [low, high].map(|bound| output.quantise(bound).clamp(-128, 127) as i8)
 }
 
-/// The result of an activation or a conversion for each input byte.
+/// An activation's result for each input byte. Ramps rescale in fixed point; curves are rounded.
 pub fn lookup(
-    op: Op,
-    input: (Element, Quantisation),
-    output: (Element, Quantisation),
+    form: Form,
+    (from, input): (Element, Quantisation),
+    (to, output): (Element, Quantisation),
 ) -> [u8; 256] {
-    let ((from, input), (to, output)) = (input, output);
-    let (input_scale, output_scale) = (f64::from(input.scale), f64::from(output.scale));
+    let [input_scale, output_scale] = [input.scale, output.scale].map(f64::from);
     let rescaled = |steps: i32, slope: f32| {
         let (multiplier, exponent) = split(input_scale * f64::from(slope) / output_scale);
         // A negative slope goes into the value, since multipliers are unsigned.
         Rescale::new(multiplier.saturating_abs(), exponent).apply(steps * multiplier.signum())
     };
-    let curve = |steps: i32, function: fn(f64) -> f64| {
-        (function(f64::from(steps) * input_scale) / output_scale).round() as i32
-    };
-    let clamp = if let Op::Activation(activation) = op { activation.bounds() } else { None };
-    let [low, high] = bounds(clamp.unwrap_or((f32::MIN, f32::MAX)), output).map(i32::from);
-    let (low, high) =
-        if clamp.is_some() { (low, high) } else { (to.bias() - 128, to.bias() + 127) };
     std::array::from_fn(|byte| {
-        let steps = if from == Element::U8 { byte as i32 } else { i32::from(byte as i8) }
-            - input.zero_point;
-        let result = match op {
-            Op::Activation(Activation::Tanh) => curve(steps, libm::tanh),
-            Op::Activation(Activation::Sigmoid) => curve(steps, |x| 1.0 / (1.0 + libm::exp(-x))),
-            Op::Activation(Activation::LeakyRelu(slope)) if steps < 0 => rescaled(steps, slope),
-            _ => rescaled(steps, 1.0),
+        let value = if from == Element::U8 { byte as i32 } else { i32::from(byte as i8) };
+        let steps = value - input.zero_point;
+        let mut range = [to.bias() - 128, to.bias() + 127];
+        let result = match form {
+            Form::Clamp(low, high) => {
+                range = bounds((low, high), output).map(i32::from);
+                rescaled(steps, 1.0)
+            }
+            Form::Leaky(slope) => rescaled(steps, if steps < 0 { slope } else { 1.0 }),
+            Form::Curve(curve) => {
+                (curve.value(Double, f64::from(steps) * input_scale) / output_scale).round() as i32
+            }
         };
-        result.saturating_add(output.zero_point).clamp(low, high) as u8
+        result.saturating_add(output.zero_point).clamp(range[0], range[1]) as u8
     })
 }
 

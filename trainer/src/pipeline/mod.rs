@@ -2,7 +2,7 @@
 //!
 //! `examples/own_model` trains a model constant on data in memory, and embeds the file.
 
-pub mod folder;
+pub(crate) mod folder;
 
 use std::ops::ControlFlow;
 
@@ -11,7 +11,7 @@ use motenet_core::model::Model;
 use crate::Result;
 use crate::data::Dataset;
 use crate::evaluate::{Evaluation, evaluate};
-use crate::network::{Architecture, FloatLayer, FloatNetwork, Interface, ModelFile};
+use crate::network::{FloatMatrix, Interface, ModelFile};
 use crate::quantise::quantise;
 use crate::train::{Options, Progress, Settings, Trained, train};
 
@@ -45,10 +45,10 @@ impl Fitted {
     }
 
     /// The slope and intercept in the data's own units, if the model is one straight line.
+    #[doc(hidden)]
     pub fn line(&self, interface: &Interface) -> Option<(f32, f32)> {
-        let [FloatLayer { weights, biases }] = &self.trained.network.layers[..] else {
-            return None;
-        };
+        let [layer] = &self.trained.network.layers[..] else { return None };
+        let FloatMatrix { weights, biases } = layer.first()?;
         let (&[weight], &[bias], &[x]) = (&weights[..], &biases[..], &interface.input_scaling[..])
         else {
             return None;
@@ -59,16 +59,4 @@ impl Fitted {
             None => (slope, intercept),
         })
     }
-}
-
-/// A file of the size and plan that training will give, to learn beforehand whether it fits.
-pub fn untrained(architecture: &Architecture, data: &Dataset) -> Result<ModelFile> {
-    let (model, shapes) = (architecture.model(), architecture.shapes()?);
-    let zeros = |index: usize| {
-        let counts = model.layers[index].op.parameter_counts(shapes[model.source(index)]);
-        FloatLayer { weights: vec![0.0; counts.weights], biases: vec![0.0; counts.biases] }
-    };
-    let layers = (0..model.layers.len()).map(zeros).collect();
-    let network = FloatNetwork { architecture: architecture.clone(), layers };
-    quantise(&network, &data.interface, &data.train.select([0]), &data.train.select([]))
 }

@@ -3,22 +3,21 @@
 use motenet_core::model::Format;
 use motenet_core::plan::Step;
 
-use super::survey::{spread, trace, written};
+use super::calibration::{spread, trace};
 use crate::data::Samples;
-use crate::network::{Architecture, ModelFile};
+use crate::network::{Graph, ModelFile};
 use crate::{Error, Result};
 
 const SAMPLES: usize = 200;
 
 /// Names the layer whose output is furthest from the float model's, beyond what it was given.
 pub fn culprit(
-    architecture: &Architecture,
+    graph: &Graph,
     float: &ModelFile,
     integer: &ModelFile,
     samples: &Samples,
 ) -> Result<Error> {
-    let model = architecture.model();
-    let mut distances = vec![0.0; model.layers.len() + 1];
+    let mut distances = vec![0.0; graph.shapes().len()];
     for sample in spread(samples.len(), SAMPLES) {
         let (exact, rounded) =
             (tensors(float, samples, sample)?, tensors(integer, samples, sample)?);
@@ -27,8 +26,7 @@ pub fn culprit(
         }
     }
     let added = |step: &Step| {
-        let reads = [Some(model.source(step.layer)), model.layers[step.layer].op.with()];
-        let given = reads.into_iter().flatten().map(|tensor| distances[written(&model, tensor)]);
+        let given = graph.reads(step.layer).map(|tensor| distances[graph.origin(tensor)]);
         distances[step.last_layer + 1] - given.fold(0.0, f32::max)
     };
     let worst = integer.mote().steps().max_by(|a, b| added(a).total_cmp(&added(b)));
@@ -36,9 +34,8 @@ pub fn culprit(
         return Ok(Error::new("most is lost at the input, before layer 1")
             .fix("remove or rescale inputs with a few huge values, or export weights = \"f32\""));
     };
-    let (number, name) = (step.layer + 1, model.layers[step.layer].op.name());
-    let error = Error::new(format!("most is lost in layer {number} ({name})"));
-    Ok(match step.format() {
+    let error = Error::new(format!("most is lost in {}", graph.describe(step.layer)));
+    Ok(match graph.storage(step.layer) {
         Some(Format::Int4 | Format::Ternary) => {
             error.fix("give that layer weights = \"int8\", or train with quantisation_aware = true")
         }
@@ -56,7 +53,7 @@ fn tensors(file: &ModelFile, samples: &Samples, sample: usize) -> Result<Vec<(us
     trace(&mut mote.session(&mut arena).map_err(Error::new)?, samples, sample, |step, bytes| {
         let (tensor, element, quantisation) = match step {
             Some(step) => (step.last_layer + 1, step.output.element, mote.quantisation(step)),
-            None => (0, mote.plan().input.element, mote.edges().input),
+            None => (0, mote.plan().input.element, mote.io_quantisation().input),
         };
         tensors.push((tensor, element.read(bytes, quantisation).collect()));
     })?;

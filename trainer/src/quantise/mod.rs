@@ -4,22 +4,21 @@
 //! then rounded channel by channel, and the result is held against the float model's score.
 
 mod blame;
+mod calibration;
 mod ranges;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod weights;
 
-use motenet_core::meaning::{Quantisation, Task};
-use motenet_core::model::{Element, Format, Op};
-use motenet_core::plan::{Step, Work};
+use motenet_core::meaning::Task;
+use motenet_core::model::{Format, Op};
 
 use crate::data::Samples;
 use crate::evaluate::evaluate;
-use crate::network::{FloatNetwork, IntegerLayer, IntegerNetwork, Interface, ModelFile};
+use crate::network::{FloatMatrix, FloatNetwork, IntegerNetwork, Interface, ModelFile};
 use crate::{Error, Result};
+use calibration::Calibration;
 use ranges::Ranges;
-use survey::Survey;
 
 /// The most accuracy, or R², that quantising may cost.
 const TOLERANCE: f64 = 0.02;
@@ -28,31 +27,32 @@ const IGNORED_SHARES: [f32; 4] = [0.002, 0.01, 0.05, 0.25];
 /// Enough validation samples to see a loss of [`TOLERANCE`].
 const JUDGED_SAMPLES: usize = 2000;
 
-/// Makes the model file, with weights in the formats that the network's architecture names.
+/// Makes the model file, with weights in the formats that the network's graph names.
 ///
-/// Ranges come from `calibration`, which should be training data. If they cost over two points on
+/// Ranges come from `samples`, which should be training data. If they cost over two points on
 /// `validation`, others are tried; if the best still does, the error names the layer most to blame.
 /// With no validation samples, nothing is checked.
 pub fn quantise(
     network: &FloatNetwork,
     interface: &Interface,
-    calibration: &Samples,
+    samples: &Samples,
     validation: &Samples,
 ) -> Result<ModelFile> {
-    let network = network.folded()?;
+    let network = network.folded();
     let float = network.encode(interface)?;
-    if network.architecture.format == Format::F32 {
+    if network.graph.model().format == Format::F32 {
         return Ok(float);
     }
-    let survey = Survey::take(&network, &float, interface, calibration)?;
-    let attempt =
-        |ignored| round(&network, &survey, Ranges::new(&survey, ignored))?.encode(interface);
+    let calibration = Calibration::new(&network, &float, interface, samples)?;
+    let attempt = |ignored| {
+        round(&network, &calibration, Ranges::new(&calibration, ignored))?.encode(interface)
+    };
     let mut best = attempt(0.0)?;
     if validation.is_empty() {
         return Ok(best);
     }
 
-    let judged = validation.select(survey::spread(validation.len(), JUDGED_SAMPLES));
+    let judged = validation.select(calibration::spread(validation.len(), JUDGED_SAMPLES));
     let reference = evaluate(&float, &judged)?.scores;
     let mut scores = evaluate(&best, &judged)?.scores;
     if reference.score() - scores.score() <= TOLERANCE {
@@ -70,7 +70,7 @@ pub fn quantise(
     if reference.score() - scores.score() <= TOLERANCE.max(one_sample) {
         return Ok(best);
     }
-    let culprit = blame::culprit(&network.architecture, &float, &best, &judged)?;
+    let culprit = blame::culprit(&network.graph, &float, &best, &judged)?;
     let (measure, before, after) = (scores.measure(), reference.shown(), scores.shown());
     let message = format!(
         "quantising takes the validation {measure} from {before} to {after}, even with other \
@@ -81,45 +81,35 @@ pub fn quantise(
 }
 
 /// Rounds every weight, for tensors of these ranges.
-fn round(network: &FloatNetwork, survey: &Survey, mut ranges: Ranges) -> Result<IntegerNetwork> {
-    let (model, shapes) = (network.architecture.model(), network.architecture.shapes()?);
-    for step in survey.steps.iter().filter(|step| step.fan_in() > 0) {
-        let input = ranges.quantisation(model.source(step.layer));
-        let reach = weights::largest_output(&network.layers[step.layer], input.scale);
-        ranges.make_room(step.last_layer + 1, reach);
-    }
-    let tensors: Vec<Quantisation> = (0..shapes.len()).map(|t| ranges.quantisation(t)).collect();
-
-    let round_step = |step: &Step| {
-        let (layer, source) = (&network.layers[step.layer], model.source(step.layer));
-        let format = match step.work {
-            Work::Dense { .. } | Work::Conv { .. } => model.format_of(step.layer),
-            Work::Depthwise { .. } => Format::Int8,
-            Work::Constant => return weights::round_constant(layer, tensors[step.layer + 1]),
-            _ => return IntegerLayer::default(),
-        };
-        // Only coarse weights shift an output's mean enough to be worth correcting.
-        let means = match (format, step.work) {
-            (Format::Int8, _) => Vec::new(),
-            (_, Work::Dense { .. }) => survey.means(source, shapes[source].values()),
-            _ => survey.means(source, shapes[source].channels),
-        };
-        weights::round_layer(
-            layer,
-            format.limit().unwrap_or(i8::MAX),
-            tensors[source].scale,
-            &means,
-        )
-    };
-    let mut layers = vec![IntegerLayer::default(); model.layers.len()];
-    survey.steps.iter().for_each(|step| layers[step.layer] = round_step(step));
-
-    let mut architecture = network.architecture.clone();
-    architecture.input_element = None;
-    for layer in &mut architecture.layers {
-        if let Op::Convert { to } = &mut layer.op {
-            *to = Element::I8;
+fn round(
+    network: &FloatNetwork,
+    calibration: &Calibration,
+    mut ranges: Ranges,
+) -> Result<IntegerNetwork> {
+    let graph = network.graph.with_format(network.graph.model().format)?;
+    for step in graph.steps().iter().filter(|step| step.needs().format.is_some()) {
+        let input = ranges.quantisation(graph.source(step.layer));
+        for matrix in &network.layers[step.layer] {
+            ranges.make_room(step.last_layer + 1, weights::largest_output(matrix, input.scale));
         }
     }
-    Ok(IntegerNetwork { architecture, tensors, layers })
+    let tensors = Vec::from_iter((0..graph.shapes().len()).map(|t| ranges.quantisation(t)));
+
+    let round_matrix = |layer: usize, matrix: &FloatMatrix| {
+        let source = graph.source(layer);
+        let Some(limit) = graph.storage(layer).and_then(Format::limit) else {
+            return weights::round_constant(matrix, tensors[layer + 1]);
+        };
+        // Only coarse weights shift an output's mean enough to be worth correcting.
+        let shape = graph.shapes()[source];
+        let is_dense = matches!(graph.layers[layer].op, Op::Dense { .. });
+        let period = if is_dense { shape.values() } else { shape.channels };
+        let means = if limit == i8::MAX { Vec::new() } else { calibration.means(source, period) };
+        weights::round_layer(matrix, limit, tensors[source].scale, &means)
+    };
+    let round_layer = |(layer, matrices): (usize, &Vec<_>)| {
+        matrices.iter().map(|matrix| round_matrix(layer, matrix)).collect()
+    };
+    let layers = network.layers.iter().enumerate().map(round_layer).collect();
+    Ok(IntegerNetwork { graph, tensors, layers })
 }

@@ -1,9 +1,11 @@
 //! Chooses each tensor's scale and zero point.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Activation, Model, Op};
+use motenet_core::model::{Activation, Op};
+use motenet_core::ops::{Effect, Form};
 
-use super::survey::{Extent, Survey};
+use super::calibration::{Calibration, Extent};
+use crate::network::Graph;
 
 /// What the integer softmax always gives. A final sigmoid does too, so that 0 stands for a half.
 const PROBABILITIES: Quantisation = Quantisation { scale: 1.0 / 256.0, zero_point: -128 };
@@ -21,23 +23,25 @@ pub struct Ranges {
 
 impl Ranges {
     /// Covers all that was seen, but for the `ignored` share of the samples at each end.
-    pub fn new(survey: &Survey, ignored: f32) -> Self {
-        let (groups, wanted) = (groups(survey), wanted_by_readers(&survey.model));
+    pub fn new(calibration: &Calibration, ignored: f32) -> Self {
+        let groups = groups(calibration.graph);
+        let wanted = wanted_by_readers(calibration.graph);
         // Every range holds 0, since padding and ReLU need it exactly.
         let mut extents = vec![(0.0, 0.0); groups.len()];
         for (tensor, &group) in groups.iter().enumerate() {
-            let Some(seen @ (low, high)) = survey.extent(tensor, ignored) else { continue };
-            let margin = if tensor == survey.answer { ANSWER_MARGIN * (high - low) } else { 0.0 };
-            let declared = (tensor == 0).then(|| survey.declared_input(seen)).flatten();
+            let Some(seen @ (low, high)) = calibration.extent(tensor, ignored) else { continue };
+            let margin =
+                if tensor == calibration.answer { ANSWER_MARGIN * (high - low) } else { 0.0 };
+            let declared = (tensor == 0).then(|| calibration.declared_input(seen)).flatten();
             let (low, high) = declared.unwrap_or((low - margin, high + margin));
             let needed = (low.max(wanted[tensor].0), high.min(wanted[tensor].1));
             extents[group] = union(extents[group], needed);
         }
         let mut quantisations: Vec<_> = extents.into_iter().map(covering).collect();
-        for (index, layer) in survey.model.layers.iter().enumerate() {
-            let is_answer = groups[index + 1] == groups[survey.answer];
-            let last_sigmoid = layer.op == Op::Activation(Activation::Sigmoid) && is_answer;
-            if last_sigmoid || matches!(layer.op, Op::Softmax { .. }) {
+        for (index, op) in calibration.graph.ops() {
+            let is_answer = groups[index + 1] == groups[calibration.answer];
+            let last_sigmoid = op == Op::Activation(Activation::Sigmoid) && is_answer;
+            if last_sigmoid || matches!(op, Op::Softmax { .. }) {
                 quantisations[groups[index + 1]] = PROBABILITIES;
             }
         }
@@ -67,17 +71,12 @@ fn union(a: Extent, b: Extent) -> Extent {
 }
 
 /// Groups the tensors inside one step, and those on both sides of a layer that only moves bytes.
-fn groups(survey: &Survey) -> Vec<usize> {
-    let model = &survey.model;
-    let mut groups: Vec<usize> = (0..=model.layers.len()).collect();
-    for (index, layer) in model.layers.iter().enumerate() {
-        let moves_bytes = matches!(
-            layer.op,
-            Op::MaxPool { .. } | Op::AveragePool { .. } | Op::Pad { .. } | Op::Concat { .. }
-        );
-        if moves_bytes || survey.steps.iter().all(|step| step.layer != index) {
-            for read in [Some(model.source(index)), layer.op.with()].into_iter().flatten() {
-                let (a, b) = (groups[read], groups[index + 1]);
+fn groups(graph: &Graph) -> Vec<usize> {
+    let mut groups = Vec::from_iter(0..graph.shapes().len());
+    for (layer, op) in graph.ops() {
+        if op.effect() == Effect::Moves || graph.step_of(layer).is_none() {
+            for read in graph.reads(layer) {
+                let [a, b] = [groups[read], groups[layer + 1]];
                 groups.iter_mut().filter(|group| **group == a.max(b)).for_each(|g| *g = a.min(b));
             }
         }
@@ -86,18 +85,16 @@ fn groups(survey: &Survey) -> Vec<usize> {
 }
 
 /// For each tensor, the range beyond which its readers' results no longer change.
-fn wanted_by_readers(model: &Model) -> Vec<Extent> {
-    let mut wanted = vec![(0.0, 0.0); model.layers.len()];
-    for (index, layer) in model.layers.iter().enumerate() {
-        let extent = match layer.op {
-            Op::Activation(Activation::Tanh) => (-3.5, 3.5),
-            Op::Activation(Activation::Sigmoid) => (-7.0, 7.0),
-            Op::Activation(activation) => activation.bounds().unwrap_or(EVERYTHING),
-            _ => EVERYTHING,
+fn wanted_by_readers(graph: &Graph) -> Vec<Extent> {
+    let mut wanted = vec![(0.0, 0.0); graph.layers.len()];
+    for (layer, op) in graph.ops() {
+        let form = if let Op::Activation(activation) = op { Some(activation.form()) } else { None };
+        let extent = match form {
+            Some(Form::Clamp(low, high)) => (low, high),
+            Some(Form::Curve(curve)) => curve.useful_range(),
+            Some(Form::Leaky(_)) | None => EVERYTHING,
         };
-        for read in [Some(model.source(index)), layer.op.with()].into_iter().flatten() {
-            wanted[read] = union(wanted[read], extent);
-        }
+        graph.reads(layer).for_each(|read| wanted[read] = union(wanted[read], extent));
     }
     wanted.push(EVERYTHING);
     wanted

@@ -1,8 +1,9 @@
-use motenet_core::meaning::{Scaling, Source};
+use motenet_core::meaning::{Quantisation, Scaling, Source};
 use motenet_core::model::*;
+use motenet_core::ops::Matrix;
 
 use super::*;
-use crate::network::{Architecture, FloatLayer};
+use crate::network::Graph;
 
 fn uniform(random: &mut fastrand::Rng, count: usize, reach: f32) -> Vec<f32> {
     (0..count).map(|_| (2.0 * random.f32() - 1.0) * reach).collect()
@@ -10,21 +11,22 @@ fn uniform(random: &mut fastrand::Rng, count: usize, reach: f32) -> Vec<f32> {
 
 /// Random weights that keep each layer's values at about the size of its input's.
 fn network(model: Model) -> FloatNetwork {
-    let (architecture, mut random) = (Architecture::from(model), fastrand::Rng::with_seed(1));
-    let shapes = architecture.shapes().unwrap();
-    let layer = |(index, layer): (usize, &Layer)| {
-        let counts = layer.op.parameter_counts(shapes[model.source(index)]);
-        let fan_in = counts.weights.checked_div(counts.biases).unwrap_or(1);
-        let weights = uniform(&mut random, counts.weights, (5.0 / fan_in as f32).sqrt());
-        FloatLayer { weights, biases: uniform(&mut random, counts.biases, 0.2) }
+    let graph = Graph::new(model).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut fill = |size: &Matrix| {
+        let fan_in = if size.biased { size.rows } else { 1 };
+        let weights = uniform(&mut random, size.weights(), (5.0 / fan_in as f32).sqrt());
+        FloatMatrix { weights, biases: uniform(&mut random, size.biases(), 0.2) }
     };
-    FloatNetwork { layers: model.layers.iter().enumerate().map(layer).collect(), architecture }
+    let layers =
+        graph.ops().map(|(layer, _)| graph.matrices(layer).iter().map(&mut fill).collect());
+    FloatNetwork { layers: layers.collect(), graph }
 }
 
 /// Random inputs whose answers are the float network's own, so that it scores 1.
 fn answered(network: &FloatNetwork, task: Task, count: usize, seed: u64) -> Samples {
     let (shape, float) =
-        (network.architecture.input, network.encode(&Interface::new(task)).unwrap());
+        (network.graph.model().input, network.encode(&Interface::new(task)).unwrap());
     let values = uniform(&mut fastrand::Rng::with_seed(seed), count * shape.values(), 1.0);
     let mut samples = Samples::new(shape, values, vec![0u32; count]).unwrap();
     let answers = float.map(count, |index, session| {
@@ -79,7 +81,10 @@ fn pixels_map_to_the_whole_of_int8() {
     let interface = Interface { source, input_scaling, ..Interface::new(Task::Classify) };
     let network = network(Model::new(shape, &[dense(2)]));
     let file = quantise(&network, &interface, &samples, &samples.select([])).unwrap();
-    assert_eq!(file.mote().edges().input, Quantisation { scale: 1.0 / 255.0, zero_point: -128 });
+    assert_eq!(
+        file.mote().io_quantisation().input,
+        Quantisation { scale: 1.0 / 255.0, zero_point: -128 }
+    );
 }
 
 #[test]
@@ -87,9 +92,9 @@ fn dead_channels_and_constant_activations_do_no_harm() {
     let layers = [dense(8), relu(), dense(8), relu(), dense(8), add(1), dense(2)];
     let mut network = network(Model::new(Shape::vector(5), &layers));
     // The second ReLU never fires, though its input is huge. The next layer has no weights.
-    network.layers[2].weights.iter_mut().for_each(|weight| *weight = -1e9 * weight.abs());
-    network.layers[2].biases.fill(-1e9);
-    network.layers[4].weights.fill(0.0);
+    network.layers[2][0].weights.iter_mut().for_each(|weight| *weight = -1e9 * weight.abs());
+    network.layers[2][0].biases.fill(-1e9);
+    network.layers[4][0].weights.fill(0.0);
     let r2 = agreement(&network, Task::Regress).unwrap();
     assert!(r2 > 0.99, "{r2}");
 }
@@ -97,7 +102,7 @@ fn dead_channels_and_constant_activations_do_no_harm() {
 #[test]
 fn a_class_that_is_far_behind_does_not_coarsen_the_logits() {
     let mut network = network(Model::new(Shape::vector(16), &[dense(6)]));
-    network.layers[0].biases[5] = -5000.0;
+    network.layers[0][0].biases[5] = -5000.0;
     let accuracy = agreement(&network, Task::Classify).unwrap();
     assert!(accuracy > 0.96, "{accuracy}");
 }
@@ -124,16 +129,16 @@ fn a_loss_that_no_range_mends_names_its_layer() {
         let layers = [dense(24), relu(), dense(6).weights(format), tanh(), dense(24), dense(4)];
         let mut network = network(Model::new(shape, &layers));
         // One weight in each channel dwarfs the rest, and reads a unit that never fires.
-        network.layers[0].biases[0] = -100.0;
-        network.layers[2].weights[..6].fill(30.0);
+        network.layers[0][0].biases[0] = -100.0;
+        network.layers[2][0].weights[..6].fill(30.0);
         let error = agreement(&network, Task::Regress).unwrap_err().to_string();
         assert!(error.contains("layer 3 (dense)") && error.contains("\"int8\""), "{error}");
     }
 
     // One unit is a million times the others, and the next layer ignores it.
     let mut network = network(Model::new(shape, &[dense(8), relu(), dense(8), relu(), dense(2)]));
-    network.layers[2].biases[0] = 1e6;
-    network.layers[4].weights[..2].fill(0.0);
+    network.layers[2][0].biases[0] = 1e6;
+    network.layers[4][0].weights[..2].fill(0.0);
     let error = agreement(&network, Task::Regress).unwrap_err().to_string();
     assert!(error.contains("layer 3 (dense)") && error.contains("batch_norm"), "{error}");
 }

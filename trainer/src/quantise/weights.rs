@@ -3,7 +3,7 @@
 use motenet_core::meaning::Quantisation;
 use rayon::prelude::*;
 
-use crate::network::{FloatLayer, IntegerLayer};
+use crate::network::{FloatMatrix, IntegerMatrix};
 
 /// What a channel with no weights and no bias gets. Its multiplier rounds to 0.
 const SMALLEST_SCALE: f32 = 1e-20;
@@ -16,7 +16,12 @@ const WORST_INPUT: f64 = 256.0;
 ///
 /// `means`, repeated as needed, are those of the inputs that each row of weights multiplies. With
 /// them, the bias takes back the shift that coarse rounding gives each output.
-pub fn round_layer(layer: &FloatLayer, limit: i8, input_scale: f32, means: &[f32]) -> IntegerLayer {
+pub fn round_layer(
+    layer: &FloatMatrix,
+    limit: i8,
+    input_scale: f32,
+    means: &[f32],
+) -> IntegerMatrix {
     let count = layer.biases.len();
     let channels: Vec<Channel> = (0..count)
         .into_par_iter()
@@ -27,7 +32,7 @@ pub fn round_layer(layer: &FloatLayer, limit: i8, input_scale: f32, means: &[f32
         })
         .collect();
     let rows = 0..layer.weights.len() / count;
-    IntegerLayer {
+    IntegerMatrix {
         weights: rows.flat_map(|row| channels.iter().map(move |c| c.levels[row])).collect(),
         scales: channels.iter().map(|channel| channel.scale).collect(),
         biases: channels.iter().map(|channel| channel.bias as i32).collect(),
@@ -35,13 +40,13 @@ pub fn round_layer(layer: &FloatLayer, limit: i8, input_scale: f32, means: &[f32
 }
 
 /// Rounds a stored tensor.
-pub fn round_constant(layer: &FloatLayer, quantisation: Quantisation) -> IntegerLayer {
+pub fn round_constant(layer: &FloatMatrix, quantisation: Quantisation) -> IntegerMatrix {
     let round = |&value: &f32| quantisation.quantise(value).clamp(-128, 127) as i8;
-    IntegerLayer { weights: layer.weights.iter().map(round).collect(), ..IntegerLayer::default() }
+    IntegerMatrix { weights: layer.weights.iter().map(round).collect(), ..IntegerMatrix::default() }
 }
 
 /// A bound on the size of the layer's outputs, for any int8 inputs of `input_scale`.
-pub fn largest_output(layer: &FloatLayer, input_scale: f32) -> f32 {
+pub fn largest_output(layer: &FloatMatrix, input_scale: f32) -> f32 {
     let mut bounds: Vec<f32> = layer.biases.iter().map(|bias| bias.abs()).collect();
     for row in layer.weights.chunks(bounds.len()) {
         bounds.iter_mut().zip(row).for_each(|(bound, w)| *bound += w.abs() * 255.0 * input_scale);
@@ -104,11 +109,11 @@ fn best_scale(weights: &[f32], limit: i8) -> f32 {
 mod tests {
     use super::*;
 
-    fn one_channel(weights: Vec<f32>, bias: f32, limit: i8, mean_input: f32) -> IntegerLayer {
-        round_layer(&FloatLayer { weights, biases: vec![bias] }, limit, 0.01, &[mean_input])
+    fn one_channel(weights: Vec<f32>, bias: f32, limit: i8, mean_input: f32) -> IntegerMatrix {
+        round_layer(&FloatMatrix { weights, biases: vec![bias] }, limit, 0.01, &[mean_input])
     }
 
-    fn real_bias(layer: &IntegerLayer) -> f64 {
+    fn real_bias(layer: &IntegerMatrix) -> f64 {
         f64::from(layer.biases[0]) * 0.01 * f64::from(layer.scales[0])
     }
 

@@ -35,7 +35,8 @@ const ALWAYS: [&str; 4] = ["path", "optimizer", "learning_rate", "batch"];
 impl Recipe {
     /// The recipe as a file's text, for inputs of this shape. Each line of `heading` is a comment.
     pub fn to_toml(&self, input: Shape, heading: &[String]) -> Result<String> {
-        let shapes = self.architecture(input)?.shapes()?;
+        let graph = self.graph(input)?;
+        let shapes = graph.shapes();
         let mut layers = vec![("layers = [".to_owned(), format!("the input is {input}"))];
         for (index, signal) in self.reads_signal(input).enumerate() {
             let resized = (shapes[index + 1] != shapes[index]).then_some(shapes[index + 1]);

@@ -12,12 +12,12 @@ use super::text::{Text, reword, unknown};
 use crate::{Error, Result};
 
 /// A TOML table that knows where its keys and values stand.
-pub type Table = BTreeMap<Spanned<String>, Spanned<Value>>;
+pub type Keys = BTreeMap<Spanned<String>, Spanned<Value>>;
 
 const COMMON_KEYS: [&str; 3] = ["type", "name", "input"];
 
 /// Each type of layer, and the keys that it takes beside the common ones.
-const TYPES: [(&str, &[&str]); 15] = [
+const TYPES: [(&str, &[&str]); 10] = [
     ("dense", &["units", "weights"]),
     ("conv", &["filters", "kernel", "stride", "dilation", "padding", "weights"]),
     ("depthwise", &["kernel", "multiplier", "stride", "dilation", "padding", "weights"]),
@@ -28,12 +28,16 @@ const TYPES: [(&str, &[&str]); 15] = [
     ("reshape", &["shape"]),
     ("batch_norm", &[]),
     ("dropout", &["rate"]),
-    ("relu", &[]),
-    ("relu6", &[]),
-    ("leaky_relu", &["slope"]),
-    ("tanh", &[]),
-    ("sigmoid", &[]),
 ];
+
+/// Those types, and every activation.
+fn types() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    let activations = Activation::ALL.iter().map(|&activation| match activation {
+        Activation::LeakyRelu(_) => (activation.name(), &["slope"][..]),
+        _ => (activation.name(), &[][..]),
+    });
+    TYPES.into_iter().chain(activations)
+}
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a whole number, or two as [height, width]")]
@@ -51,13 +55,13 @@ enum Reference {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Edges {
+enum PaddingName {
     Valid,
     Same,
 }
 
 /// Reads the list of layers of a model whose weights are `format`.
-pub fn parse_all(text: &Text, tables: &[Spanned<Table>], format: Format) -> Result<Vec<Layer>> {
+pub fn parse_all(text: &Text, tables: &[Spanned<Keys>], format: Format) -> Result<Vec<Layer>> {
     let mut names = BTreeMap::from([("input".to_owned(), 0)]);
     let mut layers = Vec::new();
     for table in tables {
@@ -77,7 +81,7 @@ pub fn parse_all(text: &Text, tables: &[Spanned<Table>], format: Format) -> Resu
 /// One layer's table, and the names of the tensors before it.
 struct Fields<'a> {
     text: &'a Text,
-    table: &'a Spanned<Table>,
+    table: &'a Spanned<Keys>,
     names: &'a BTreeMap<String, usize>,
 }
 
@@ -99,12 +103,13 @@ impl Fields<'_> {
             "reshape" => Op::Reshape { shape: self.shape()? },
             "batch_norm" => Op::BatchNorm,
             "dropout" => Op::Dropout { rate: self.required("rate")? },
-            "relu" => Op::Activation(Activation::Relu),
-            "relu6" => Op::Activation(Activation::Relu6),
-            "leaky_relu" => Op::Activation(Activation::LeakyRelu(self.slope()?)),
-            "tanh" => Op::Activation(Activation::Tanh),
-            "sigmoid" => Op::Activation(Activation::Sigmoid),
-            other => unreachable!("{other} is in TYPES, but not here"),
+            other => match Activation::ALL.iter().find(|activation| activation.name() == other) {
+                Some(&Activation::LeakyRelu(default)) => {
+                    Op::Activation(Activation::LeakyRelu(self.slope(default)?))
+                }
+                Some(&activation) => Op::Activation(activation),
+                None => unreachable!("{other} is in TYPES, but not here"),
+            },
         };
         let format = self.optional("weights")?;
         if format == Some(Format::F32) && model_format != Format::F32 {
@@ -118,8 +123,9 @@ impl Fields<'_> {
     /// The layer's type, once it is known to take every key in the table.
     fn checked_type(&self) -> Result<&'static str> {
         let given: String = self.required("type")?;
-        let Some((name, keys)) = TYPES.into_iter().find(|(name, _)| *name == given) else {
-            let error = unknown("layer type", &given, &TYPES.map(|(name, _)| name));
+        let Some((name, keys)) = types().find(|(name, _)| *name == given) else {
+            let error =
+                unknown("layer type", &given, &Vec::from_iter(types().map(|(name, _)| name)));
             let error = match given.as_str() {
                 "flatten" => error.fix("remove it: a dense layer flattens its input"),
                 "softmax" => error.fix("remove it: training and `predict` apply it themselves"),
@@ -146,8 +152,8 @@ impl Fields<'_> {
             stride: self.size("stride")?.unwrap_or(usual_stride),
             dilation: self.size("dilation")?.unwrap_or([1, 1]),
             padding: match self.optional("padding")? {
-                Some(Edges::Same) => Padding::Same,
-                Some(Edges::Valid) | None => Padding::Valid,
+                Some(PaddingName::Same) => Padding::Same,
+                Some(PaddingName::Valid) | None => Padding::Valid,
             },
         })
     }
@@ -172,8 +178,8 @@ impl Fields<'_> {
         }
     }
 
-    fn slope(&self) -> Result<f32> {
-        let slope = self.optional("slope")?.unwrap_or(0.1);
+    fn slope(&self, default: f32) -> Result<f32> {
+        let slope = self.optional("slope")?.unwrap_or(default);
         let error = || self.text.at(self.span("slope"), Error::new("`slope` must be from 0 to 1"));
         (0.0..=1.0).contains(&slope).then_some(slope).ok_or_else(error)
     }
@@ -213,7 +219,7 @@ impl Fields<'_> {
 pub fn emit(layer: &Layer, signal: bool) -> Result<String> {
     let name = layer.op.name();
     let explicit = |window: Window| matches!(window.padding, Padding::Explicit { .. });
-    if TYPES.iter().all(|(known, _)| *known != name) || layer.op.window().is_some_and(explicit) {
+    if types().all(|(known, _)| known != name) || layer.op.window().is_some_and(explicit) {
         return Err(Error::new(format!("a recipe cannot describe this {name} layer")));
     }
     let mut keys = vec![format!("type = {name:?}")];

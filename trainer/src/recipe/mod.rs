@@ -15,9 +15,9 @@ use std::path::Path;
 
 use motenet_core::model::{Format, Layer, Model, Op, Shape};
 
-use crate::network::Architecture;
+use crate::network::{BadModel, Graph};
 use crate::train::Settings;
-use crate::{Error, Result, data, files, limits};
+use crate::{Error, Result, data, files, limits, memory};
 pub use built_in::BUILT_IN;
 use parse::Origin;
 
@@ -27,7 +27,7 @@ pub struct Recipe {
     /// The built-in name, or the file's stem.
     pub name: String,
     /// Where the samples are, and how to read them.
-    pub data: data::Options,
+    pub data: data::DataOptions,
     /// The layers. The input's shape comes from the data.
     pub layers: Vec<Layer>,
     /// How the model file stores weights, where a layer does not set its own.
@@ -39,7 +39,7 @@ pub struct Recipe {
 
 impl Recipe {
     /// A recipe for a model's layers and weight format.
-    pub fn new(name: &str, data: data::Options, model: Model<'_>, train: Settings) -> Self {
+    pub fn new(name: &str, data: data::DataOptions, model: Model<'_>, train: Settings) -> Self {
         let (layers, weights) = (model.layers.to_vec(), model.format);
         Self { name: name.to_owned(), data, layers, weights, train, origin: None }
     }
@@ -58,7 +58,7 @@ impl Recipe {
     }
 
     /// The model for inputs of this shape. Windows become 1-D where its height is 1.
-    pub fn architecture(&self, input: Shape) -> Result<Architecture> {
+    pub fn graph(&self, input: Shape) -> Result<Graph> {
         let mut layers = self.layers.clone();
         for (layer, signal) in layers.iter_mut().zip(self.reads_signal(input)) {
             if let Some(window) = layer.op.window_mut()
@@ -68,30 +68,34 @@ impl Recipe {
                 (window.size[0], window.stride[0], window.dilation[0]) = (1, 1, 1);
             }
         }
-        let architecture =
-            Architecture { input, input_element: None, format: self.weights, layers };
-        let mut shapes = vec![input; self.layers.len() + 1];
-        architecture.model().shapes(&mut shapes).map_err(|error| self.at(error.layer, error))?;
-        Ok(architecture)
+        let graph = Graph::new(Model::new(input, &layers).weights(self.weights));
+        graph.map_err(|BadModel(layer, error)| self.at(layer, error))
     }
 
-    /// The model for this data, checked to give one output for each class or quantity.
+    /// The model for this data, checked to give one output for each class or quantity, and to be
+    /// small enough to train.
     ///
     /// A built-in recipe's last layer adapts to the data, since the user cannot edit it.
-    pub fn architecture_for(&self, data: &data::Dataset) -> Result<Architecture> {
-        let mut architecture = self.architecture(data.train.shape)?;
-        let (needed, last) = (data.interface.labels.len(), self.layers.len());
-        if let (None, Op::Dense { units }) = (&self.origin, &mut architecture.layers[last - 1].op) {
+    pub fn graph_for(&self, data: &data::Dataset) -> Result<Graph> {
+        let needed = data.interface.labels.len();
+        let mut adapted = self.clone();
+        if let (None, Some(Layer { op: Op::Dense { units }, .. })) =
+            (&self.origin, adapted.layers.last_mut())
+        {
             *units = needed;
         }
-        let given = architecture.shapes()?[last].values();
-        if given == needed {
-            limits::check_training(&architecture).map_err(|error| self.at(0, error))?;
-            return Ok(architecture);
+        let graph = adapted.graph(data.train.shape)?;
+        let given = graph.output().values();
+        if given != needed {
+            let cause = format!("the model ends in {given} outputs, but the data needs {needed}");
+            let fix = format!("end the layers with {{ type = \"dense\", units = {needed} }}");
+            return Err(self.at(self.layers.len(), Error::new(cause).fix(fix)));
         }
-        let cause = format!("the model ends in {given} outputs, but the data needs {needed}");
-        let fix = format!("end the layers with {{ type = \"dense\", units = {needed} }}");
-        Err(self.at(last, Error::new(cause).fix(fix)))
+        let float =
+            graph.with_format(Format::F32).map_err(|BadModel(_, error)| self.at(0, error))?;
+        let no_room = |error| Error::new(format!("the model cannot be trained: {error}"));
+        let room = memory::afford_weights(float.plan().parameter_bytes / size_of::<f32>());
+        room.map(|()| graph).map_err(|error| self.at(0, no_room(error).fix(limits::SMALLER)))
     }
 
     /// Whether each layer reads a signal: the height is 1 at the input, or at the latest reshape.
@@ -105,8 +109,7 @@ impl Recipe {
     }
 
     /// Places an error at a layer, counted from 1; 0 is the list as a whole.
-    fn at(&self, layer: usize, error: impl Into<Error>) -> Error {
-        let error = error.into();
+    fn at(&self, layer: usize, error: Error) -> Error {
         match &self.origin {
             Some(origin) => origin.at(layer, error),
             None => Error { message: format!("recipe {}: {}", self.name, error.message), ..error },

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Recipe;
-use super::layer::{self, Table};
+use super::layer::{self, Keys};
 use super::text::Text;
 use crate::train::Settings;
 use crate::{Error, Result, data};
@@ -18,7 +18,7 @@ use crate::{Error, Result, data};
 #[serde(deny_unknown_fields)]
 struct Document {
     #[serde(default)]
-    data: data::Options,
+    data: data::DataOptions,
     model: ModelSection,
     #[serde(default)]
     train: Settings,
@@ -29,7 +29,7 @@ struct Document {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ModelSection {
-    layers: Spanned<Vec<Spanned<Table>>>,
+    layers: Spanned<Vec<Spanned<Keys>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,18 +71,18 @@ pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
     Ok(Recipe { name, data, layers, weights, train, origin: Some(Origin { text, spans }) })
 }
 
-/// Places the first value that cannot work. Each fault's message starts with its key, in backticks.
-fn check_values(text: &Text, data: &data::Options, train: &Settings) -> Result<()> {
-    let (section, error) = match (data.check(), train.check()) {
-        (Err(error), _) => ("data", error),
-        (_, Err(bad)) => ("train", Error::new(format!("`{}` {}", bad.key, bad.cause))),
+/// Places the first value that cannot work.
+fn check_values(text: &Text, data: &data::DataOptions, train: &Settings) -> Result<()> {
+    let (section, key, error) = match (data.check(), train.check()) {
+        (Err((key, error)), _) => ("data", key, error),
+        (_, Err(bad)) => ("train", bad.key, Error::new(format!("`{}` {}", bad.key, bad.cause))),
         _ if train.epochs.is_some() && train.steps.is_some() => {
-            ("train", Error::new("`steps` and `epochs` are both set").fix("keep one of them"))
+            let error = Error::new("`steps` and `epochs` are both set").fix("keep one of them");
+            ("train", "steps", error)
         }
         _ => return Ok(()),
     };
-    let sections: BTreeMap<String, Table> = toml::from_str(&text.contents).unwrap_or_default();
-    let key = error.message.split('`').nth(1);
-    let value = key.and_then(|key| sections.get(section)?.get(key));
+    let sections: BTreeMap<String, Keys> = toml::from_str(&text.contents).unwrap_or_default();
+    let value = sections.get(section).and_then(|keys| keys.get(key));
     Err(text.at(value.map(Spanned::span).unwrap_or_default(), error))
 }

@@ -32,15 +32,15 @@ fn a_recipe_gives_the_same_model_as_the_constant_functions() {
         average_pool(2).stride(1), tanh(), global_average_pool(), dropout(0.25), dense(10),
     ];
     let expected = Model::new(DIGIT, &expected).weights(Format::Int4);
-    assert_eq!(recipe.architecture(DIGIT).unwrap().model(), expected);
+    assert_eq!(recipe.graph(DIGIT).unwrap().model(), expected);
 }
 
 #[test]
 fn windows_on_a_signal_have_only_a_width() {
     let layers =
         [r#"{ type = "conv", filters = 4, kernel = 5 }"#, r#"{ type = "max_pool", size = 2 }"#];
-    let architecture = parse(&with_layers(&layers)).unwrap().architecture(Shape::signal(40, 3));
-    assert_eq!(architecture.unwrap().shapes().unwrap()[2], Shape::signal(18, 4));
+    let graph = parse(&with_layers(&layers)).unwrap().graph(Shape::signal(40, 3));
+    assert_eq!(graph.unwrap().shapes()[2], Shape::signal(18, 4));
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn every_built_in_recipe_reads_back_from_its_toml() {
         let recipe = Recipe::built_in(name).unwrap();
         let heading = ["a name with\nlines = 2\r".to_owned()];
         let read = parse(&recipe.to_toml(DIGIT, &heading).unwrap()).unwrap();
-        assert_eq!(read.architecture(DIGIT).unwrap(), recipe.architecture(DIGIT).unwrap());
+        assert_eq!(read.graph(DIGIT).unwrap(), recipe.graph(DIGIT).unwrap());
         assert_eq!((read.data, read.train), (recipe.data, recipe.train), "{name}");
     }
 }
@@ -89,7 +89,7 @@ fn a_fault_is_placed_on_its_line_with_the_likely_fix() {
         (train("[exports]"), 3, "mean `export`?"),
     ];
     for (text, line, words) in cases {
-        let error = parse(&text).and_then(|recipe| recipe.architecture(DIGIT)).unwrap_err();
+        let error = parse(&text).and_then(|recipe| recipe.graph(DIGIT)).unwrap_err();
         let error = error.to_string();
         assert!(error.starts_with(&format!("work/r.toml:{line}: ")), "{text}\n{error}");
         assert!(error.contains(words), "{error}");

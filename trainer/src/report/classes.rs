@@ -17,18 +17,18 @@ const MOST_MISTAKES: usize = 16;
 /// The values shown for a mistake that has no picture.
 const MOST_VALUES: usize = 8;
 
-pub struct Section {
+pub struct ClassResults {
     pub total: usize,
     pub baseline: String,
     pub too_small: String,
-    pub rows: Vec<Row>,
+    pub rows: Vec<ClassRow>,
     /// The label of each row and column, and the row's cells.
     pub matrix: Vec<(String, Vec<Cell>)>,
     pub wrong: usize,
     pub mistakes: Vec<Mistake>,
 }
 
-pub struct Row {
+pub struct ClassRow {
     pub label: String,
     pub samples: usize,
     pub recall: String,
@@ -58,10 +58,10 @@ pub enum Look {
     Values(Vec<(String, String)>),
 }
 
-impl Section {
+impl ClassResults {
     /// `truth` and `logits` are those of the test split.
     pub fn new(data: &Dataset, scores: &ClassScores, truth: &[u32], logits: &[f32]) -> Self {
-        let row = |class: &Class| Row {
+        let row = |class: &Class| ClassRow {
             label: names::shown(&class.label),
             samples: class.samples,
             recall: percent(class.recall()),

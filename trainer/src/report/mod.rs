@@ -13,7 +13,6 @@ mod weights;
 use std::borrow::Borrow;
 
 use askama::Template;
-use motenet_core::plan::Step;
 use motenet_sim::{Board, Footprint, Simulation};
 
 use crate::data::{Dataset, Targets};
@@ -25,7 +24,7 @@ use chart::Chart;
 
 /// What a page is about.
 #[derive(Clone, Copy)]
-pub struct Run<'a> {
+pub struct Subject<'a> {
     /// What was asked for.
     pub recipe: &'a Recipe,
     /// What it was trained and tested on.
@@ -39,21 +38,20 @@ pub struct Run<'a> {
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
-    run: Run<'a>,
+    run: Subject<'a>,
     curves: Vec<Chart>,
-    classes: Option<classes::Section>,
+    classes: Option<classes::ClassResults>,
     fits: Vec<Chart>,
-    weights: Option<weights::Section>,
-    steps: Vec<Step>,
+    weights: Option<weights::WeightPictures>,
     boards: Vec<(Board, Footprint)>,
 }
 
 /// The page's HTML.
-pub fn render(run: Run<'_>) -> String {
+pub fn render(run: Subject<'_>) -> String {
     let (mote, test) = (run.fitted.model.mote(), &run.fitted.test);
     let (classes, fits) = match (&test.scores, &run.data.test.targets) {
         (Scores::Classes(scores), Targets::Classes(truth)) => {
-            (Some(classes::Section::new(run.data, scores, truth, &test.outputs)), Vec::new())
+            (Some(classes::ClassResults::new(run.data, scores, truth, &test.outputs)), Vec::new())
         }
         (_, Targets::Quantities(truth)) => (None, quantities::charts(run, truth)),
         _ => (None, Vec::new()),
@@ -64,8 +62,7 @@ pub fn render(run: Run<'_>) -> String {
     };
     let page = Page {
         curves: learning::charts(&run.fitted.trained.history, run.data.interface.task),
-        weights: weights::Section::new(&run.fitted.trained.network, &run.data.interface),
-        steps: mote.steps().collect(),
+        weights: weights::WeightPictures::new(&run.fitted.trained.network, &run.data.interface),
         boards: Board::all().into_iter().map(with_footprint).collect(),
         classes,
         fits,

@@ -1,6 +1,6 @@
 //! A regression's predictions beside the truth.
 
-use super::Run;
+use super::Subject;
 use super::chart::{Chart, Series, draw};
 use crate::data::names;
 use crate::table::significant;
@@ -8,7 +8,7 @@ use crate::table::significant;
 const MOST_QUANTITIES: usize = 6;
 
 /// The fitted line if the model is one, then predicted against true for each quantity.
-pub fn charts(Run { data, fitted, .. }: Run, truth: &[f32]) -> Vec<Chart> {
+pub fn charts(Subject { data, fitted, .. }: Subject, truth: &[f32]) -> Vec<Chart> {
     let (interface, count) = (&data.interface, truth.len() / data.test.len());
     let name = |names: &[String], index: usize, unnamed: &str| {
         names.get(index).map_or(unnamed.to_owned(), |name| names::shown(name))

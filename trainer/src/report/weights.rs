@@ -4,11 +4,11 @@ use motenet_core::model::{Op, Shape};
 
 use super::picture;
 use crate::data::names;
-use crate::network::{FloatNetwork, Interface};
+use crate::network::{FloatMatrix, FloatNetwork, Interface};
 
 const MOST_TILES: usize = 32;
 
-pub struct Section {
+pub struct WeightPictures {
     /// What each picture is.
     pub explanation: &'static str,
     pub total: usize,
@@ -18,13 +18,13 @@ pub struct Section {
     pub are_strips: bool,
 }
 
-impl Section {
+impl WeightPictures {
     /// `None` if there is nothing to see.
     pub fn new(network: &FloatNetwork, interface: &Interface) -> Option<Self> {
-        let (model, shapes) = (network.architecture.model(), network.architecture.shapes().ok()?);
-        let (index, grid) = model.layers.iter().enumerate().find_map(|(index, layer)| {
-            let input = shapes[model.source(index)];
-            match (layer.op, layer.op.window().map(|window| window.size)) {
+        let graph = &network.graph;
+        let (index, grid) = graph.ops().find_map(|(index, op)| {
+            let input = graph.shapes()[graph.source(index)];
+            match (op, op.window().map(|window| window.size)) {
                 (Op::Dense { .. }, _) => Some((index, input)),
                 (Op::Conv { .. }, Some([rows, columns])) => {
                     Some((index, Shape::image(rows, columns, input.channels)))
@@ -35,7 +35,8 @@ impl Section {
                 _ => None,
             }
         })?;
-        let (weights, units) = (&network.layers[index].weights, network.layers[index].biases.len());
+        let FloatMatrix { weights, biases } = network.layers[index].first()?;
+        let units = biases.len();
         let largest = |values: &[f32]| values.iter().fold(0f32, |most, w| most.max(w.abs()));
         let caption = |names: &[String], total: usize, index: usize| match names.len() == total {
             true => names::shown(&names[index]),
@@ -58,7 +59,7 @@ impl Section {
             });
         }
 
-        let is_last = index + 1 == model.layers.len();
+        let is_last = index + 1 == graph.layers.len();
         let tile = |unit: usize| {
             let (mut values, mut shape): (Vec<f32>, _) =
                 (weights[unit..].iter().step_by(units).copied().collect(), grid);

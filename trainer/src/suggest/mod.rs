@@ -8,10 +8,9 @@ use motenet_core::model::{Layer, Model};
 use motenet_sim::{Board, Firmware, Footprint};
 
 use crate::data::{self, Loaded};
-use crate::error::Kind;
-use crate::network::Architecture;
+use crate::network::{self, Graph};
 use crate::recipe::Recipe;
-use crate::{Result, pipeline};
+use crate::{Failure, Result};
 
 /// The splits that `new` looks at are those of a run with the default seed.
 const SEED: u64 = 1;
@@ -30,14 +29,18 @@ pub struct Suggestion {
 }
 
 /// Designs a recipe for the data that `options` name. It fails if nothing fits the board.
-pub fn suggest(name: &str, options: &data::Options, board: Option<&Board>) -> Result<Suggestion> {
+pub fn suggest(
+    name: &str,
+    options: &data::DataOptions,
+    board: Option<&Board>,
+) -> Result<Suggestion> {
     let mut reading = options.clone();
     loop {
         let data = data::load(&reading, SEED)?;
         let smaller = shrunk(options, &data);
         let narrowest = if smaller.is_some() { NARROW } else { 1 };
         let (layers, footprint) = match (widest(&data.dataset, narrowest, board), smaller) {
-            (Err(error), Some(smaller)) if error.kind == Kind::DoesNotFit => {
+            (Err(error), Some(smaller)) if error.kind == Failure::DoesNotFit => {
                 reading = smaller;
                 continue;
             }
@@ -60,9 +63,9 @@ pub fn adapt(recipe: Recipe, board: Option<&Board>) -> Result<Suggestion> {
     let model = Model::new(data.dataset.train.shape, &recipe.layers).weights(recipe.weights);
     let mut recipe =
         Recipe::new(&recipe.name, pinned(recipe.data.clone(), &data), model, recipe.train.clone());
-    let architecture = recipe.architecture_for(&data.dataset)?;
-    let footprint = footprint(&architecture, &data.dataset, board)?;
-    recipe.layers = architecture.layers;
+    let graph = recipe.graph_for(&data.dataset)?;
+    let footprint = footprint(&graph, &data.dataset, board)?;
+    recipe.layers = graph.layers;
     Ok(Suggestion { recipe, data, footprint })
 }
 
@@ -73,9 +76,8 @@ fn widest(
     board: Option<&Board>,
 ) -> Result<(Vec<Layer>, Option<Footprint>)> {
     let attempt = |width| {
-        let architecture =
-            Architecture::from(Model::new(data.train.shape, &design::layers(data, width)));
-        footprint(&architecture, data, board).map(|footprint| (architecture.layers, footprint))
+        let graph = Graph::new(Model::new(data.train.shape, &design::layers(data, width)))?;
+        footprint(&graph, data, board).map(|footprint| (graph.layers, footprint))
     };
     let mut wider = design::widths(data).filter(|&width| width > narrowest);
     wider.find_map(|width| attempt(width).ok()).map_or_else(|| attempt(narrowest), Ok)
@@ -83,19 +85,19 @@ fn widest(
 
 /// What the model needs on the board, if it fits.
 fn footprint(
-    architecture: &Architecture,
+    graph: &Graph,
     data: &data::Dataset,
     board: Option<&Board>,
 ) -> Result<Option<Footprint>> {
     let Some(board) = board else { return Ok(None) };
-    let file = pipeline::untrained(architecture, data)?;
+    let file = network::blank(graph, &data.interface)?;
     let footprint = Footprint::bound(file.mote(), board.core, Firmware::Fixed);
     footprint.check(file.mote(), board)?;
     Ok(Some(footprint))
 }
 
 /// Options for smaller pictures or shorter windows, if the user left their size open.
-fn shrunk(options: &data::Options, data: &Loaded) -> Option<data::Options> {
+fn shrunk(options: &data::DataOptions, data: &Loaded) -> Option<data::DataOptions> {
     let shape = data.dataset.train.shape;
     let less = |side: usize| (side * 3 / 4).max(2);
     let mut smaller = options.clone();
@@ -113,7 +115,7 @@ fn shrunk(options: &data::Options, data: &Loaded) -> Option<data::Options> {
 
 /// Writes into the options what was found by looking, so that the user can see and change it, and
 /// so that more data cannot change it unseen.
-fn pinned(mut options: data::Options, data: &Loaded) -> data::Options {
+fn pinned(mut options: data::DataOptions, data: &Loaded) -> data::DataOptions {
     let (interface, shape) = (&data.dataset.interface, data.dataset.train.shape);
     if data.label.is_some() {
         options.label.clone_from(&data.label);

@@ -4,14 +4,14 @@
 //! validated and checkpointed. The same seed and thread count give the same bytes on one machine.
 
 mod augment;
+mod batches;
 mod checkpoint;
-mod crew;
 mod engine;
-mod feed;
 mod floats;
-mod journal;
+mod history;
 mod rounding;
 mod run;
+mod scheduler;
 mod settings;
 mod stage;
 #[cfg(test)]
@@ -24,12 +24,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use augment::Augment;
-pub use journal::{Record, Validation};
+pub use history::{Record, Validation};
 use motenet_core::model::Model;
-pub use settings::{BadSetting, Init, Optimizer, Schedule, Settings};
+pub use settings::{Init, Optimizer, Schedule, Settings};
 
 use crate::data::{Dataset, Targets};
-use crate::network::{Architecture, FloatNetwork};
+use crate::network::{FloatNetwork, Graph};
 use crate::{Error, Result};
 
 /// How a run uses the machine.
@@ -102,10 +102,11 @@ pub fn train(
     observer: impl FnMut(&Progress) -> ControlFlow<()> + Send,
 ) -> Result<Trained> {
     settings.check().map_err(|bad| Error::new(format!("{} {}", bad.key, bad.cause)))?;
-    let outputs = Architecture::from(model).shapes()?[model.layers.len()].values();
+    let graph = Graph::new(model)?;
+    let outputs = graph.output().values();
     check_data(&model, outputs, data, settings)?;
-    let class_weights = feed::class_weights(data, outputs, settings);
-    let run = run::Run::new(model, data, settings, options, &class_weights)?;
+    let class_weights = batches::class_weights(data, outputs, settings);
+    let run = run::Run::new(&graph, data, settings, options, &class_weights)?;
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(run.engine.shards().min(options.threads()))
         .build()

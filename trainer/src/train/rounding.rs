@@ -1,5 +1,5 @@
 //! Quantisation-aware training: the passes see weights rounded to their format, while the updates
-//! go to the unrounded ones, as if rounding had a slope of 1.
+//! go to the unrounded ones. This is the straight-through estimator: rounding has a slope of 1.
 
 use motenet_core::model::Format;
 
@@ -15,7 +15,7 @@ pub(super) fn round(format: Format, weights: &mut [f32], rows: usize, scratch: &
     let finest = match format {
         Format::Ternary => 1.22,
         Format::Int4 => 0.35,
-        _ => f32::MAX,
+        Format::Int8 | Format::F32 => f32::MAX,
     };
     scratch.fill([0.0; 2]);
     for row in weights.chunks_exact(scratch.len()) {

@@ -1,22 +1,21 @@
 //! The training loop: steps, validation, early stopping and checkpoints.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use motenet_core::model::Model;
-use motenet_core::train::{Backend, Update};
+use motenet_core::train::passes::{Cpu, Node, Update};
 
+use super::batches::{Batches, Order, Purpose, stream};
 use super::checkpoint::{Checkpoint, DAMAGED, Fingerprint, refuse};
-use super::crew::useful_shards;
 use super::engine::Engine;
-use super::feed::{Feed, Order, Purpose, stream};
-use super::journal::{Journal, Validation};
+use super::history::{History, Validation};
+use super::scheduler::useful_shards;
+use super::weights::Trainee;
 use super::{Augment, Options, Progress, Settings, Trained};
 use crate::data::Dataset;
-use crate::network::{Architecture, FloatNetwork};
+use crate::network::{FloatNetwork, Graph};
 use crate::{Error, Result};
 
 /// About how many points a loss curve has.
@@ -28,17 +27,16 @@ const RUNAWAY: f32 = 1000.0;
 
 /// A run of training.
 pub(super) struct Run<'a> {
-    model: Model<'a>,
+    graph: &'a Graph,
     data: &'a Dataset,
     settings: &'a Settings,
-    backend: Backend,
-    feed: Feed<'a>,
+    batches: Batches<'a>,
     batch: usize,
     steps: usize,
     pub engine: Engine,
-    journal: Journal,
-    /// Training samples in a fixed random order.
-    survey: Vec<usize>,
+    history: History,
+    /// Training samples in a fixed random order, for batch norm's statistics.
+    representative: Vec<usize>,
     /// Worked out only if it is needed, since it reads all of the data.
     fingerprint: OnceCell<Fingerprint>,
 }
@@ -46,17 +44,16 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     /// Starts a run, or takes one up from its checkpoint.
     pub fn new(
-        model: Model<'a>,
+        graph: &'a Graph,
         data: &'a Dataset,
         settings: &'a Settings,
         options: &Options,
         class_weights: &'a [f32],
     ) -> Result<Self> {
-        let backend = Backend::with_at_most(options.lanes.unwrap_or(usize::MAX));
+        let cpu = Cpu::with_at_most(options.lanes.unwrap_or(usize::MAX));
         let saved = match &options.checkpoint {
             Some(path) if options.resume => {
-                let now = Fingerprint::new(&model, data, settings, backend.lanes());
-                Some((path, Checkpoint::load(path, now)?))
+                Some((path, Checkpoint::load(path, graph, data, settings)?))
             }
             _ => None,
         };
@@ -65,24 +62,22 @@ impl<'a> Run<'a> {
         let batch = settings.batch.min(samples.len());
         let shards = match &saved {
             Some((_, saved)) => saved.shards.clamp(1, batch),
-            None => useful_shards(&model, &Architecture::from(model).shapes()?, batch)
-                .min(options.threads()),
+            None => useful_shards(graph, batch).min(options.threads()),
         };
-        let mut survey =
+        let mut representative =
             vec![0; STATISTICS_SAMPLES[1].min(samples.len()).max(batch) / batch * batch];
-        Order::new(samples.len(), settings.seed).pick(0, &mut survey);
+        Order::new(samples.len(), settings.seed).pick(0, &mut representative);
         let mut run = Self {
-            feed: Feed { samples, interface, class_weights, smoothing, augment },
+            batches: Batches { samples, interface, class_weights, smoothing, augment },
             steps: settings.total_steps(samples.len()),
-            engine: Engine::new(backend, model, settings, batch, shards)?,
-            journal: Journal::default(),
+            engine: Engine::new(cpu, graph, settings, batch, shards)?,
+            history: History::default(),
             fingerprint: OnceCell::new(),
-            model,
+            graph,
             data,
             settings,
-            backend,
             batch,
-            survey,
+            representative,
         };
         if let Some((path, saved)) = saved {
             run.restore(saved).ok_or_else(|| refuse(path, DAMAGED))?;
@@ -100,12 +95,12 @@ impl<'a> Run<'a> {
         let mut picks = vec![0; self.batch];
         let (validation_interval, record_interval) =
             (self.validation_interval(), self.steps.div_ceil(RECORDS));
-        self.journal.history.reserve(2 * RECORDS);
-        let mut validation = self.journal.history.iter().rev().find_map(|record| record.validation);
+        self.history.records.reserve(2 * RECORDS);
+        let mut validation = self.history.records.iter().rev().find_map(|record| record.validation);
         let (mut saved_at, mut interrupted) = (Instant::now(), false);
         while !interrupted && !self.is_over() {
             let loss = self.step(&mut order, &mut picks);
-            let step = self.journal.step;
+            let step = self.history.step;
             if !loss.is_finite() {
                 return Err(self.diverged(&format!("the loss is {loss}")));
             }
@@ -113,7 +108,7 @@ impl<'a> Run<'a> {
             if validates || step.is_multiple_of(record_interval) {
                 let measured = if validates { self.validate()? } else { None };
                 validation = measured.or(validation);
-                let (mean, first) = (self.journal.record(measured), self.journal.losses.0);
+                let (mean, first) = (self.history.record(measured), self.history.losses.0);
                 if step == self.steps && mean > RUNAWAY * first.max(1.0) {
                     return Err(
                         self.diverged(&format!("the loss grew from {first:.3} to {mean:.3e}"))
@@ -134,13 +129,13 @@ impl<'a> Run<'a> {
     }
 
     fn is_over(&self) -> bool {
-        let impatient = self.settings.patience.is_some_and(|most| self.journal.setbacks >= most);
-        self.journal.step >= self.steps || impatient
+        let impatient = self.settings.patience.is_some_and(|most| self.history.setbacks >= most);
+        self.history.step >= self.steps || impatient
     }
 
     /// Takes a step, and gives its mean loss.
     fn step(&mut self, order: &mut Order, picks: &mut [usize]) -> f32 {
-        let (start, settings, step) = (Instant::now(), self.settings, self.journal.step);
+        let (start, settings, step) = (Instant::now(), self.settings, self.history.step);
         order.pick(step * self.batch, picks);
         let rate =
             settings.learning_rate * settings.schedule.factor(step as f32 / self.steps as f32);
@@ -148,10 +143,10 @@ impl<'a> Run<'a> {
             Update::new(settings.method(), rate, step).regularised(settings.l2, settings.decay());
         let seed = stream(settings.seed, Purpose::Step, step).u32(..);
         let loss =
-            (self.engine.step(&self.feed, picks, seed, &update).loss / self.batch as f64) as f32;
+            (self.engine.step(&self.batches, picks, seed, &update).loss / self.batch as f64) as f32;
         let time = start.elapsed();
-        self.engine.crew.timed(time);
-        self.journal.stepped(loss, time.as_secs_f64());
+        self.engine.scheduler.timed(time);
+        self.history.stepped(loss, time.as_secs_f64());
         loss
     }
 
@@ -166,8 +161,8 @@ impl<'a> Run<'a> {
     }
 
     /// The training samples as the model will meet them in use.
-    fn plain_feed(&self) -> Feed<'a> {
-        Feed { augment: Augment::default(), ..self.feed }
+    fn unaugmented(&self) -> Batches<'a> {
+        Batches { augment: Augment::default(), ..self.batches }
     }
 
     fn validate(&mut self) -> Result<Option<Validation>> {
@@ -176,34 +171,35 @@ impl<'a> Run<'a> {
         if samples.is_empty() {
             return Ok(None);
         }
-        let surveyed = STATISTICS_SAMPLES[0].next_multiple_of(self.batch).min(self.survey.len());
-        self.engine.settle(&self.plain_feed(), &self.survey[..surveyed]);
-        let feed = Feed { samples, ..self.plain_feed() };
-        let tally = self.engine.score(&feed, &Vec::from_iter(0..samples.len()));
+        let count =
+            STATISTICS_SAMPLES[0].next_multiple_of(self.batch).min(self.representative.len());
+        self.engine.settle(&self.unaugmented(), &self.representative[..count]);
+        let batches = Batches { samples, ..self.unaugmented() };
+        let tally = self.engine.score(&batches, &Vec::from_iter(0..samples.len()));
         let loss = (tally.loss / samples.len() as f64) as f32;
         if self.settings.patience.is_some() {
-            self.journal.compare(loss, &self.engine.weights.values);
+            self.history.compare(loss, &self.engine.weights.values);
         }
-        Ok(Some(Validation { loss, score: feed.score(tally) }))
+        Ok(Some(Validation { loss, score: batches.score(tally) }))
     }
 
     fn conclude(mut self, interrupted: bool) -> Result<Trained> {
-        if let Some((_, best)) = &self.journal.best {
+        if let Some((_, best)) = &self.history.best {
             self.engine.weights.values.copy_from_slice(best);
             self.engine.refresh();
         }
-        self.engine.settle(&self.plain_feed(), &self.survey);
+        self.engine.settle(&self.unaugmented(), &self.representative);
         // The last update has not been through a forward pass yet.
-        let loss = self.engine.score(&self.plain_feed(), &self.survey[..self.batch]).loss;
+        let loss = self.engine.score(&self.unaugmented(), &self.representative[..self.batch]).loss;
         if !loss.is_finite() {
             return Err(self.diverged(&format!("the loss is {loss}")));
         }
-        let layers = self.engine.layers().take(self.model.layers.len()).collect();
+        let layers = self.engine.layers().take(self.graph.layers.len()).collect();
         Ok(Trained {
-            network: FloatNetwork { architecture: self.model.into(), layers },
-            steps: self.journal.step,
-            train_seconds: self.journal.seconds,
-            history: self.journal.history,
+            network: FloatNetwork { graph: self.graph.clone(), layers },
+            steps: self.history.step,
+            train_seconds: self.history.seconds,
+            history: self.history.records,
             interrupted,
         })
     }
@@ -218,31 +214,44 @@ impl<'a> Run<'a> {
 
     fn diverged(&self, sign: &str) -> Error {
         let rate = self.settings.learning_rate;
-        Error::new(format!("training diverged at step {}: {sign}", self.journal.step))
+        Error::new(format!("training diverged at step {}: {sign}", self.history.step))
             .fix(format!("lower learning_rate from {rate}, by ten times or more"))
+    }
+
+    /// Where each parameter lies in the engine's layout, in the plain order that checkpoints have.
+    fn places(&self) -> Vec<usize> {
+        let of_node = |node: &Node| Vec::from_iter(node.weight_places().chain(node.bias_row()));
+        self.engine.nodes.iter().flat_map(of_node).collect()
     }
 
     fn save(&self, path: &Path) -> Result<()> {
         self.check_weights()?;
-        let fingerprint = *self.fingerprint.get_or_init(|| {
-            Fingerprint::new(&self.model, self.data, self.settings, self.backend.lanes())
-        });
-        let (values, [first, second]) = (&self.engine.weights.values, &self.engine.weights.state);
-        let floats = [values, first, second].map(|floats| Cow::Borrowed(&floats[..]));
-        let journal = Cow::Borrowed(&self.journal);
-        Checkpoint { fingerprint, shards: self.engine.shards(), journal, floats }.save(path)
+        let new = || Fingerprint::new(self.graph, self.data, self.settings);
+        let Trainee { values, state: [first, second], .. } = &self.engine.weights;
+        let floats = [values, first, second].map(|floats| floats.to_vec());
+        let checkpoint =
+            Checkpoint { shards: self.engine.shards(), history: self.history.clone(), floats };
+        checkpoint.gathered(&self.places()).save(path, *self.fingerprint.get_or_init(new))
     }
 
     /// `None` if the checkpoint's sizes are not this run's.
     fn restore(&mut self, saved: Checkpoint) -> Option<()> {
-        let parameters = self.engine.weights.parameters();
-        let ([first, second], count) = (parameters.state, parameters.values.len());
-        for (to, from) in [parameters.values, first, second].into_iter().zip(saved.floats) {
-            (to.len() == from.len()).then(|| to.copy_from_slice(&from))?;
+        let places = self.places();
+        let scatter = |plain: &[f32], to: &mut [f32]| {
+            let expected = if to.is_empty() { 0 } else { places.len() };
+            (plain.len() == expected)
+                .then(|| places.iter().zip(plain).for_each(|(&at, &x)| to[at] = x))
+        };
+        let Trainee { values, state: [first, second], .. } = &mut self.engine.weights;
+        self.history = saved.history;
+        if let Some((_, best)) = &mut self.history.best {
+            let plain = std::mem::replace(best, values.to_vec());
+            scatter(&plain, best)?;
+        }
+        for (plain, to) in saved.floats.iter().zip([values, first, second]) {
+            scatter(plain, to)?;
         }
         self.engine.refresh();
-        self.journal = saved.journal.into_owned();
-        let best_fits = self.journal.best.as_ref().is_none_or(|(_, best)| best.len() == count);
-        (best_fits && self.journal.step <= self.steps).then_some(())
+        (self.history.step <= self.steps).then_some(())
     }
 }

@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 
 pub use motenet_core::train::Init;
-use motenet_core::train::Method;
+use motenet_core::train::passes::Method;
 use serde::{Deserialize, Serialize};
 
 use super::Augment;
@@ -119,7 +119,7 @@ impl Schedule {
 
 /// A setting that cannot work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BadSetting {
+pub(crate) struct BadSetting {
     /// Its key in the `[train]` table.
     pub key: &'static str,
     /// What is wrong, as the rest of a sentence that starts with the key.
@@ -128,7 +128,7 @@ pub struct BadSetting {
 
 impl Settings {
     /// Finds the first setting that cannot work.
-    pub fn check(&self) -> Result<(), BadSetting> {
+    pub(crate) fn check(&self) -> Result<(), BadSetting> {
         const COUNT: &str = "must be from 1 to 1,000,000,000";
         const SHARE: &str = "must be at least 0 and below 1";
         const SIZE: &str = "must be a number of at least 0";

@@ -1,11 +1,11 @@
 //! A step as a list of tasks, which each shard works through on its own until one needs the whole
-//! batch: batch norm's statistics, or a wide layer's blocks. The threads meet only there.
+//! batch: batch norm's statistics, or a wide layer's blocks. Those are the only barriers.
 
 use std::ops::Range;
 
-use motenet_core::train::{Layout, Node, Pass, Shard};
+use motenet_core::train::passes::{Layout, Node, Pass, Shard};
 
-use super::feed::{Feed, Tally};
+use super::batches::{Batches, Tally};
 use super::floats::Floats;
 use super::wide::Wide;
 
@@ -14,29 +14,30 @@ const LOOK_AHEAD: usize = 4;
 
 /// Something that each shard does. The numbers are those of nodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Task {
+pub(super) enum ShardTask {
     Load,
     Measure(usize),
-    /// Waits until a wide layer's blocks have met the whole batch.
-    Share(usize),
+    /// Waits while a wide layer's blocks multiply the whole batch.
+    Blocks(usize),
     Forward(usize),
-    Judge,
-    Learn(usize),
+    Loss,
+    /// The gradients of a node's weights and biases.
+    Parameters(usize),
     Backward(usize),
 }
 
-impl Task {
+impl ShardTask {
     /// The tasks of a training step.
     pub fn all(nodes: &[Node]) -> Vec<Self> {
         let (mut tasks, layers) = (vec![Self::Load], nodes.iter().enumerate().skip(1));
         for (index, node) in layers.clone() {
             tasks.extend(node.is_norm().then_some(Self::Measure(index)));
-            tasks.extend(node.is_wide().then_some(Self::Share(index)));
+            tasks.extend(node.is_wide().then_some(Self::Blocks(index)));
             tasks.push(Self::Forward(index));
         }
-        tasks.push(Self::Judge);
+        tasks.push(Self::Loss);
         for (index, node) in layers.rev() {
-            tasks.push(Self::Learn(index));
+            tasks.push(Self::Parameters(index));
             tasks.extend(node.passes_back().then_some(Self::Backward(index)));
         }
         tasks
@@ -45,8 +46,8 @@ impl Task {
     /// Whether the shards' results must be pooled before the next task.
     pub fn ends_stage(self, nodes: &[Node]) -> bool {
         match self {
-            Self::Measure(_) | Self::Share(_) => true,
-            Self::Learn(index) => nodes[index].is_norm() || nodes[index].is_wide(),
+            Self::Measure(_) | Self::Blocks(_) => true,
+            Self::Parameters(index) => nodes[index].is_norm() || nodes[index].is_wide(),
             _ => false,
         }
     }
@@ -60,13 +61,13 @@ pub(super) struct Worker {
     pub sample: Floats,
 }
 
-/// The tasks from one meeting to the next, and all that the shards share for them.
+/// The tasks from one barrier to the next, and all that the shards share for them.
 pub(super) struct Stage<'a> {
-    pub tasks: &'a [Task],
+    pub tasks: &'a [ShardTask],
     pub layout: &'a Layout,
     pub nodes: &'a [Node],
     pub pass: Pass<'a>,
-    pub feed: &'a Feed<'a>,
+    pub batches: &'a Batches<'a>,
     /// The batch's samples.
     pub picks: &'a [usize],
     pub wide: &'a Wide,
@@ -79,45 +80,47 @@ impl Stage<'_> {
         let mut shard = Shard::new(self.layout, arena, samples.clone());
         for &task in self.tasks {
             match task {
-                Task::Load => self.load(&mut shard, samples.clone(), &mut worker.sample),
-                Task::Measure(index) => shard.measure(pass.backend, &nodes[index]),
-                Task::Share(_) => {}
-                Task::Forward(index) => {
-                    shard.forward(pass, &nodes[index], wide.sums(&nodes[index], picks.len()));
+                ShardTask::Load => self.load(&mut shard, samples.clone(), &mut worker.sample),
+                ShardTask::Measure(index) => shard.measure(pass, &nodes[index]),
+                ShardTask::Blocks(_) => {}
+                ShardTask::Forward(index) if nodes[index].is_wide() => {
+                    shard.forward_wide(pass, &nodes[index], wide.sums(&nodes[index], picks.len()));
                 }
-                Task::Judge => worker.tally = self.judge(&mut shard, samples.clone()),
-                Task::Learn(index) => shard.learn(pass, &nodes[index]),
-                Task::Backward(index) => {
+                ShardTask::Forward(index) => shard.forward(pass, &nodes[index]),
+                ShardTask::Loss => worker.tally = self.loss(&mut shard, samples.clone()),
+                ShardTask::Parameters(index) => shard.parameter_gradients(pass, &nodes[index]),
+                ShardTask::Backward(index) if nodes[index].is_wide() => {
                     let node = &nodes[index];
-                    shard.backward(pass, node, wide.input_gradient(node, picks.len()));
+                    shard.backward_wide(pass, node, wide.input_gradient(node, picks.len()));
                 }
+                ShardTask::Backward(index) => shard.backward(pass, &nodes[index]),
             }
         }
     }
 
     fn load(&self, shard: &mut Shard, samples: Range<usize>, scratch: &mut [f32]) {
-        let (feed, picks) = (self.feed, &self.picks[samples.clone()]);
+        let (batches, picks) = (self.batches, &self.picks[samples.clone()]);
         // Augmentation draws from other streams than dropout does.
         let seed = !self.pass.dropout.unwrap_or(0);
         shard.sums().fill(0.0);
-        picks.iter().take(LOOK_AHEAD).for_each(|&pick| feed.prefetch(pick));
+        picks.iter().take(LOOK_AHEAD).for_each(|&pick| batches.prefetch(pick));
         for (sample, &pick) in picks.iter().enumerate() {
             if let Some(&later) = picks.get(sample + LOOK_AHEAD) {
-                feed.prefetch(later);
+                batches.prefetch(later);
             }
             let seed = seed.wrapping_add((samples.start + sample) as u32);
             shard.load(&self.nodes[0], sample, |input| {
-                feed.input(self.pass.backend, pick, seed, scratch, input);
+                batches.input(self.pass.cpu, pick, seed, scratch, input);
             });
         }
     }
 
-    fn judge(&self, shard: &mut Shard, samples: Range<usize>) -> Tally {
+    fn loss(&self, shard: &mut Shard, samples: Range<usize>) -> Tally {
         let (last, share) = (&self.nodes[self.nodes.len() - 1], 1.0 / self.picks.len() as f32);
-        let judged = self.picks[samples].iter().enumerate().map(|(sample, &pick)| {
+        let losses = self.picks[samples].iter().enumerate().map(|(sample, &pick)| {
             let (output, gradient) = shard.output(last, sample);
-            self.feed.judge(pick, output, share, gradient)
+            self.batches.loss(pick, output, share, gradient)
         });
-        judged.sum()
+        losses.sum()
     }
 }

@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
-use motenet_core::train::{
-    BLOCK, Backend, Batch, Blocks, Exchange, Node, Parameters, Pass, Update,
-};
+use motenet_core::train::desktop::wide::{self, Batch, Blocks, Exchange};
+use motenet_core::train::passes::{BLOCK, Cpu, Node, Parameters, Pass, Update};
 use rayon::prelude::*;
 
-use super::crew::Crew;
 use super::floats::Floats;
+use super::scheduler::Scheduler;
 use crate::Result;
 
 /// What the threads need to work on wide layers, one at a time.
@@ -18,7 +17,7 @@ pub(super) struct Wide {
     exchange: Floats,
     /// Each thread's.
     scratch: Vec<Floats>,
-    live: Vec<usize>,
+    active: Vec<usize>,
 }
 
 impl Wide {
@@ -27,55 +26,62 @@ impl Wide {
         for node in nodes {
             let parts = Parts::new(node, threads);
             exchange = exchange.max(parts.sums()).max(parts.inputs());
-            scratch = scratch.max(node.scratch(parts.blocks.div_ceil(threads), batch));
+            scratch = scratch.max(wide::scratch(node, parts.blocks.div_ceil(threads), batch));
         }
         Ok(Self {
             exchange: Floats::zeros(exchange.saturating_mul(batch))?,
             scratch: (0..threads).map(|_| Floats::zeros(scratch)).collect::<Result<_>>()?,
-            live: Vec::with_capacity(batch),
+            active: Vec::with_capacity(batch),
         })
     }
 
     /// Has each thread multiply the whole batch by its part of the layer.
-    pub fn forward(&mut self, crew: &Crew, pass: &Pass, node: &Node, batch: Batch) {
+    pub fn forward(&mut self, scheduler: &Scheduler, pass: &Pass, node: &Node, batch: Batch) {
         let parts = Parts::new(node, self.scratch.len());
         let sums = self.exchange.par_chunks_exact_mut(parts.panels * BLOCK * batch.samples);
         let work = sums.zip(&mut self.scratch[..parts.count]).enumerate();
-        crew.each(work, |(part, (sums, scratch))| {
-            node.forward_blocks(pass, batch, parts.blocks(part), sums, scratch);
+        scheduler.each(work, |(part, (sums, scratch))| {
+            wide::forward_blocks(node, pass, batch, parts.blocks(part), sums, scratch);
         });
     }
 
-    /// What [`forward`](Self::forward) wrote; nothing for any other layer.
+    /// What [`forward`](Self::forward) wrote.
     pub fn sums(&self, node: &Node, samples: usize) -> Exchange<'_> {
         let floats = Parts::new(node, self.scratch.len()).sums();
         Exchange { floats: &self.exchange[..floats * samples], samples }
     }
 
     /// Has each thread pass the gradient back through the same part, and update its `weights`.
-    pub fn learn(
+    pub fn backward(
         &mut self,
-        crew: &Crew,
-        (backend, update): (Backend, &Update),
+        scheduler: &Scheduler,
+        (cpu, update): (Cpu, &Update),
         node: &Node,
         batch: Batch,
         weights: Parameters,
     ) {
         let parts = Parts::new(node, self.scratch.len());
-        self.live.clear();
-        self.live.extend(node.live(batch));
+        self.active.clear();
+        self.active.extend(wide::active_samples(node, batch));
         let input_gradient = &mut self.exchange[..parts.inputs() * batch.samples];
         let blocks = Blocks { numbers: 0..parts.blocks, parameters: weights, input_gradient };
-        crew.divide(
+        scheduler.divide(
             Span { first: 0, blocks, scratch: &mut self.scratch[..parts.count] },
             &|span| span.halve(parts),
             &|Span { blocks, scratch, .. }| {
-                node.learn_blocks(backend, update, (batch, &self.live), blocks, &mut scratch[0]);
+                wide::backward_blocks(
+                    node,
+                    cpu,
+                    update,
+                    (batch, &self.active),
+                    blocks,
+                    &mut scratch[0],
+                );
             },
         );
     }
 
-    /// What [`learn`](Self::learn) wrote; nothing for any other layer.
+    /// What [`backward`](Self::backward) wrote.
     pub fn input_gradient(&self, node: &Node, samples: usize) -> Exchange<'_> {
         let floats = Parts::new(node, self.scratch.len()).inputs();
         Exchange { floats: &self.exchange[..floats * samples], samples }

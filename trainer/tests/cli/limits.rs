@@ -185,7 +185,7 @@ fn an_import_whose_sum_could_overflow_is_refused() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/keras/fixtures/digits.tflite");
     let (folder, mut file) = (Folder::new(), std::fs::read(path).unwrap());
     let Network::Integer(network) = import::parse(&file, None).unwrap().network else { panic!() };
-    let layer = network.layers.iter().find(|layer| !layer.biases.is_empty()).unwrap();
+    let layer = network.layers.iter().flatten().find(|layer| !layer.biases.is_empty()).unwrap();
     let biases: &[u8] = bytemuck::cast_slice(&layer.biases);
     let place = file.windows(biases.len()).position(|bytes| bytes == biases).unwrap();
     file[place..][..4].copy_from_slice(&i32::MAX.to_le_bytes());

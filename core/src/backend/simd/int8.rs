@@ -5,7 +5,7 @@ use fearless_simd::{i16x16, i32x8, u32x8};
 
 use super::isa::{Isa, dot};
 use crate::backend::ZEROS;
-use crate::file::weights::TILE;
+use crate::numbers::weights::TILE;
 
 /// Gives `sums` a row for each patch.
 #[inline(always)]

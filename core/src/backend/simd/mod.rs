@@ -10,12 +10,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::{Backend, Patches, Portable, Product, Rows, Taps, portable};
-use crate::file::parameters::{Channel, PackedChannel};
+use crate::numbers::{Channel, PackedChannel};
 use isa::detect;
 
-pub struct Vectors;
+pub struct Desktop;
 
-impl Backend for Vectors {
+impl Backend for Desktop {
     fn multiply(input: &[u32], weights: &[u32], sums: &mut [i32]) {
         match detect() {
             Some(simd) => int8::multiply(simd, &[input], weights, sums),

@@ -5,7 +5,7 @@ use fearless_simd::{i32x8, u8x32, u32x4, u32x8};
 
 use super::isa::{Isa, dot_bytes};
 use crate::backend::{Rows, ZEROS};
-use crate::file::weights::{TILE, packed_bias};
+use crate::numbers::weights::{TILE, packed_bias};
 
 /// Raises `best` to one tile's sums. Each filter has a word, with a byte for each of four inputs.
 #[inline(always)]

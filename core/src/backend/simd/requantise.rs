@@ -5,7 +5,7 @@ use core::array::from_fn;
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, u32x8};
 
-use crate::file::parameters::{Channel, PackedChannel};
+use crate::numbers::{Channel, PackedChannel};
 
 const BLOCK: usize = 8;
 
@@ -78,8 +78,8 @@ struct Rescales<S: Simd> {
 }
 
 impl<S: Simd> Rescales<S> {
-    /// [`Rescale::apply_right`](crate::infer::Rescale::apply_right) in each lane, with the product
-    /// in halves as [`scale`](crate::backend::scale) has it.
+    /// [`Rescale::apply_right`](crate::numbers::Rescale::apply_right) in each lane, with the product
+    /// in halves as cores without a long multiplication have it.
     #[inline(always)]
     fn apply(&self, simd: S, sums: &[i32; BLOCK], zero_point: i8) -> [i8; BLOCK] {
         let upper = |word: i32x8<S>| (word.bitcast::<u32x8<S>>() >> 16).bitcast::<i32x8<S>>();

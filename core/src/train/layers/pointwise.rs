@@ -1,15 +1,14 @@
 //! The layers that treat each value alone: activations, dropout, addition and reshaping.
 
-use crate::model::Activation;
-use crate::train::node::{Node, Tensor};
+use crate::ops::{Form, Side};
+use crate::train::node::{FloatTensor, Node, Pass};
 use crate::train::random::scramble;
-use crate::train::shard::Pass;
-use crate::train::simd::{Backend, Lanes, vectorised};
+use crate::train::simd::{Cpu, Lanes, vectorised};
 
 /// Replaces each vector of `values` by `formula`, which also sees that of `others`, if named.
 macro_rules! map {
-    ($backend:expr, |$l:ident, $value:ident in $values:ident $(, $other:ident in $others:ident)?| $formula:expr) => {
-        vectorised!($backend, $values.len(), |$l| {
+    ($cpu:expr, |$l:ident, $value:ident in $values:ident $(, $other:ident in $others:ident)?| $formula:expr) => {
+        vectorised!($cpu, $values.len(), |$l| {
             $(let mut others = $others.chunks_exact($l.count());)?
             for chunk in $values.chunks_exact_mut($l.count()) {
                 $(let Some($other) = others.next() else { break };
@@ -22,79 +21,75 @@ macro_rules! map {
 }
 
 /// Adds `terms` to `sums`.
-pub fn add(backend: Backend, terms: &[f32], sums: &mut [f32]) {
-    map!(backend, |l, sum in sums, term in terms| sum + term);
+pub fn add(cpu: Cpu, terms: &[f32], sums: &mut [f32]) {
+    map!(cpu, |l, sum in sums, term in terms| sum + term);
 }
 
-impl Node {
-    /// Applies an activation in place.
-    pub(in crate::train) fn activate(&self, backend: Backend, y: &mut [f32]) {
-        match (self.activation, self.activation.bounds()) {
-            (Activation::Relu, _) => map!(backend, |l, x in y| l.max(l.zero(), x)),
-            (_, Some((low, high))) => map!(backend, |l, x in y| {
-                            let x = l.max(l.splat(low), x);
-            l.above(x, l.splat(high), l.splat(high), x)
-                        }),
-            (Activation::LeakyRelu(slope), _) => {
-                map!(backend, |l, x in y| l.above(x, l.zero(), x, x * l.splat(slope)));
-            }
-            (Activation::Tanh, _) => map!(backend, |l, x in y| {
-                l.splat(1.0) - l.splat(2.0) / (l.exp(x + x) + l.splat(1.0))
-            }),
-            _ => {
-                map!(backend, |l, x in y| l.splat(1.0) / (l.exp(l.zero() - x) + l.splat(1.0)));
-                // The sigmoid alone does not keep the padding's zeros.
-                let channels = self.shape().channels;
-                y.chunks_exact_mut(self.pitch()).for_each(|y| y[channels..].fill(0.0));
+/// Applies an activation in place.
+pub fn activate(node: &Node, cpu: Cpu, y: &mut [f32]) {
+    match node.form {
+        None => {}
+        Some(Form::Clamp(0.0, f32::INFINITY)) => map!(cpu, |l, x in y| l.max(l.zero(), x)),
+        Some(Form::Clamp(low, high)) => map!(cpu, |l, x in y| l.clamp(x, low, high)),
+        Some(Form::Leaky(slope)) => {
+            map!(cpu, |l, x in y| l.above(x, l.zero(), x, x * l.splat(slope)));
+        }
+        Some(Form::Curve(curve)) => {
+            map!(cpu, |l, x in y| curve.value(l, x));
+            // A curve need not keep the padding's zeros.
+            let channels = node.shape().channels;
+            if channels < node.pitch() {
+                y.chunks_exact_mut(node.pitch()).for_each(|y| y[channels..].fill(0.0));
             }
         }
     }
+}
 
-    /// Drops the same values each time in a step, so it serves both directions and stores no mask.
-    /// `first` is the first sample's place in the batch.
-    pub(in crate::train) fn dropout(&self, pass: &Pass, first: usize, values: &mut [f32]) {
-        let Some(seed) = pass.dropout else { return };
-        let (threshold, gain) = ((self.rate * u32::MAX as f32) as u32, 1.0 / (1.0 - self.rate));
-        let seed = scramble(seed ^ scramble(self.number as u32));
-        pass.backend.run(
-            #[inline(always)]
-            || {
-                for (sample, values) in values.chunks_exact_mut(self.output.floats()).enumerate() {
-                    let seed = scramble(seed.wrapping_add((first + sample) as u32));
-                    for (index, value) in values.iter_mut().enumerate() {
-                        let kept = scramble(seed.wrapping_add(index as u32)) >= threshold;
-                        *value *= f32::from_bits(gain.to_bits() * u32::from(kept));
-                    }
+/// Turns `dy` into the input's gradient.
+pub fn activate_backward(node: &Node, cpu: Cpu, x: &[f32], y: &[f32], dy: &mut [f32]) {
+    match node.form {
+        None => {}
+        Some(Form::Clamp(0.0, f32::INFINITY)) => {
+            map!(cpu, |l, d in dy, y in y| l.only_above(y, l.zero(), d));
+        }
+        Some(Form::Clamp(low, high)) => map!(cpu, |l, d in dy, y in y| {
+            l.only_above(y, l.splat(low), l.only_above(l.splat(high), y, d))
+        }),
+        Some(Form::Leaky(slope)) => {
+            map!(cpu, |l, d in dy, y in y| l.above(y, l.zero(), d, d * l.splat(slope)));
+        }
+        Some(Form::Curve(curve)) => {
+            let side = if curve.side() == Side::Input { x } else { y };
+            map!(cpu, |l, d in dy, at in side| curve.gradient(l, at, d));
+        }
+    }
+}
+
+/// Drops the same values each time in a step, so it serves both directions and stores no mask.
+/// `first` is the first sample's place in the batch.
+pub fn dropout(node: &Node, pass: &Pass, first: usize, values: &mut [f32]) {
+    let Some(seed) = pass.dropout else { return };
+    let (threshold, gain) = ((node.rate * u32::MAX as f32) as u32, 1.0 / (1.0 - node.rate));
+    let seed = scramble(seed ^ scramble(node.number as u32));
+    pass.cpu.run(
+        #[inline(always)]
+        || {
+            for (sample, values) in values.chunks_exact_mut(node.output.floats()).enumerate() {
+                let seed = scramble(seed.wrapping_add((first + sample) as u32));
+                for (index, value) in values.iter_mut().enumerate() {
+                    let kept = scramble(seed.wrapping_add(index as u32)) >= threshold;
+                    *value *= f32::from_bits(gain.to_bits() * u32::from(kept));
                 }
-            },
-        );
-    }
-}
-
-impl Activation {
-    /// Turns `dy` into the input's gradient, from the output alone.
-    pub(in crate::train) fn backward(self, backend: Backend, y: &[f32], dy: &mut [f32]) {
-        match (self, self.bounds()) {
-            (Self::Relu, _) => {
-                map!(backend, |l, d in dy, y in y| l.only_above(y, l.zero(), d));
             }
-            (_, Some((low, high))) => map!(backend, |l, d in dy, y in y| {
-                l.only_above(y, l.splat(low), l.only_above(l.splat(high), y, d))
-            }),
-            (Self::LeakyRelu(slope), _) => {
-                map!(backend, |l, d in dy, y in y| l.above(y, l.zero(), d, d * l.splat(slope)));
-            }
-            (Self::Tanh, _) => map!(backend, |l, d in dy, y in y| d * (l.splat(1.0) - y * y)),
-            _ => map!(backend, |l, d in dy, y in y| d * y * (l.splat(1.0) - y)),
-        }
-    }
+        },
+    );
 }
 
 /// Calls `write` with each value of one tensor and the same value of another shape and padding.
-pub(in crate::train) fn reshape(
-    source: &Tensor,
+pub fn reshape(
+    source: &FloatTensor,
     from: &[f32],
-    target: &Tensor,
+    target: &FloatTensor,
     to: &mut [f32],
     write: impl Fn(f32, &mut f32),
 ) {

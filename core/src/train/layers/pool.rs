@@ -1,137 +1,124 @@
 //! Max and average pooling, with channels in the lanes.
 
 use super::window::GROUP;
-use crate::model::{Shape, Sweep};
+use crate::shape::{Shape, WindowAxis};
 use crate::train::node::Node;
-use crate::train::simd::{Backend, Lanes, vectorised};
+use crate::train::simd::{Cpu, Lanes, vectorised};
 
-impl Node {
-    pub(in crate::train) fn max_pool(&self, backend: Backend, x: &[f32], y: &mut [f32]) {
-        vectorised!(backend, self.pitch(), |l| self.each_vector(
-            l,
-            y.len(),
-            #[inline(always)]
-            |spot, group, c| {
-                let mut largest = [l.splat(if spot.taps() == 0 { 0.0 } else { self.floor }); GROUP];
-                self.each_input(
-                    spot,
-                    group,
-                    #[inline(always)]
-                    |_, n, at| largest[n] = l.max(largest[n], l.load(&x[at + c..])),
-                );
-                group.store(l, y, spot.output + c, largest);
-            }
-        ));
+/// The least that a max pool gives: 0 if it applies a deferred ReLU.
+#[inline(always)]
+fn floor(node: &Node) -> f32 {
+    if node.form.is_some() { 0.0 } else { f32::MIN }
+}
+
+pub fn max(node: &Node, cpu: Cpu, x: &[f32], y: &mut [f32]) {
+    vectorised!(cpu, node.pitch(), |l| node.each_vector(
+        l,
+        y.len(),
+        #[inline(always)]
+        |window, group, c| {
+            let mut largest = [l.splat(if window.taps() == 0 { 0.0 } else { floor(node) }); GROUP];
+            node.each_input(
+                window,
+                group,
+                #[inline(always)]
+                |_, n, at| largest[n] = l.max(largest[n], l.load(&x[at + c..])),
+            );
+            group.store(l, y, window.output + c, largest);
+        }
+    ));
+}
+
+pub fn max_backward(node: &Node, cpu: Cpu, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
+    let (inputs, outputs) = (GROUP * node.input.floats(), GROUP * node.output.floats());
+    for (group, dx) in dx.chunks_mut(inputs).enumerate() {
+        if node.clears[0] && !overwrites(node, dx) {
+            dx.fill(0.0);
+        }
+        let outputs = group * outputs..y.len().min((group + 1) * outputs);
+        max_backward_group(node, cpu, &x[group * inputs..], &y[outputs.clone()], &dy[outputs], dx);
     }
+}
 
-    pub(in crate::train) fn max_pool_backward(
-        &self,
-        backend: Backend,
-        x: &[f32],
-        y: &[f32],
-        dy: &[f32],
-        dx: &mut [f32],
-    ) {
-        let (inputs, outputs) = (GROUP * self.input.floats(), GROUP * self.output.floats());
-        for (group, dx) in dx.chunks_mut(inputs).enumerate() {
-            if self.clears[0] && !self.overwrites(dx) {
-                dx.fill(0.0);
+/// Whether a group's pass writes each float of `dx` once, and is the first to.
+fn overwrites(node: &Node, dx: &[f32]) -> bool {
+    let tiles = |along: WindowAxis, length| {
+        along.before == 0
+            && along.dilation == 1
+            && along.size == along.stride
+            && along.size * along.outputs >= length
+    };
+    let Shape { height, width, .. } = node.input.shape;
+    node.clears[0]
+        && dx.len() == GROUP * node.input.floats()
+        && tiles(node.geometry.rows, height)
+        && tiles(node.geometry.columns, width)
+}
+
+/// The first of the largest values takes the whole gradient.
+fn max_backward_group(node: &Node, cpu: Cpu, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
+    let x = &x[..dx.len()];
+    let overwrites = overwrites(node, dx);
+    vectorised!(cpu, node.pitch(), |l| node.each_vector(
+        l,
+        y.len(),
+        #[inline(always)]
+        |window, group, c| {
+            let largest = group.load(l, y, window.output + c);
+            let mut left = group.load(l, dy, window.output + c);
+            for (left, largest) in left.iter_mut().zip(largest) {
+                *left = l.above(largest, l.splat(floor(node)), *left, l.zero());
             }
-            let outputs = group * outputs..y.len().min((group + 1) * outputs);
-            self.reward_winners(
-                backend,
-                &x[group * inputs..],
-                &y[outputs.clone()],
-                &dy[outputs],
-                dx,
+            node.each_input(
+                window,
+                group,
+                #[inline(always)]
+                |_, n, at| {
+                    let value = l.load(&x[at + c..]);
+                    let gradient = l.above(largest[n], value, l.zero(), left[n]);
+                    match overwrites {
+                        true => l.store(&mut dx[at + c..], gradient),
+                        false => l.add_to(&mut dx[at + c..], gradient),
+                    }
+                    left[n] = l.above(largest[n], value, left[n], l.zero());
+                },
             );
         }
-    }
+    ));
+}
 
-    /// Whether a group's pass writes each float of `dx` once, and is the first to.
-    fn overwrites(&self, dx: &[f32]) -> bool {
-        let tiles = |sweep: Sweep, length| {
-            sweep.before == 0
-                && sweep.dilation == 1
-                && sweep.size == sweep.stride
-                && sweep.size * sweep.outputs >= length
-        };
-        let Shape { height, width, .. } = self.input.shape;
-        self.clears[0]
-            && dx.len() == GROUP * self.input.floats()
-            && tiles(self.walk.rows, height)
-            && tiles(self.walk.columns, width)
-    }
+pub fn average(node: &Node, cpu: Cpu, x: &[f32], y: &mut [f32]) {
+    vectorised!(cpu, node.pitch(), |l| node.each_vector(
+        l,
+        y.len(),
+        #[inline(always)]
+        |window, group, c| {
+            let (mut means, share) = ([l.zero(); GROUP], l.splat(window.share()));
+            node.each_input(
+                window,
+                group,
+                #[inline(always)]
+                |_, n, at| means[n] = l.mul_add(l.load(&x[at + c..]), share, means[n]),
+            );
+            group.store(l, y, window.output + c, means);
+        }
+    ));
+}
 
-    /// The first of the largest values takes the whole gradient.
-    fn reward_winners(&self, backend: Backend, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
-        let (x, overwrites) = (&x[..dx.len()], self.overwrites(dx));
-        vectorised!(backend, self.pitch(), |l| self.each_vector(
-            l,
-            y.len(),
-            #[inline(always)]
-            |spot, group, c| {
-                let largest = group.load(l, y, spot.output + c);
-                let mut left = group.load(l, dy, spot.output + c);
-                for (left, largest) in left.iter_mut().zip(largest) {
-                    *left = l.above(largest, l.splat(self.floor), *left, l.zero());
-                }
-                self.each_input(
-                    spot,
-                    group,
-                    #[inline(always)]
-                    |_, n, at| {
-                        let value = l.load(&x[at + c..]);
-                        let reward = l.above(largest[n], value, l.zero(), left[n]);
-                        match overwrites {
-                            true => l.store(&mut dx[at + c..], reward),
-                            false => l.add_to(&mut dx[at + c..], reward),
-                        }
-                        left[n] = l.above(largest[n], value, left[n], l.zero());
-                    },
-                );
-            }
-        ));
-    }
-
-    pub(in crate::train) fn average_pool(&self, backend: Backend, x: &[f32], y: &mut [f32]) {
-        vectorised!(backend, self.pitch(), |l| self.each_vector(
-            l,
-            y.len(),
-            #[inline(always)]
-            |spot, group, c| {
-                let (mut means, share) = ([l.zero(); GROUP], l.splat(spot.share()));
-                self.each_input(
-                    spot,
-                    group,
-                    #[inline(always)]
-                    |_, n, at| means[n] = l.mul_add(l.load(&x[at + c..]), share, means[n]),
-                );
-                group.store(l, y, spot.output + c, means);
-            }
-        ));
-    }
-
-    pub(in crate::train) fn average_pool_backward(
-        &self,
-        backend: Backend,
-        dy: &[f32],
-        dx: &mut [f32],
-    ) {
-        vectorised!(backend, self.pitch(), |l| self.each_vector(
-            l,
-            dy.len(),
-            #[inline(always)]
-            |spot, group, c| {
-                let (gradients, share) =
-                    (group.load(l, dy, spot.output + c), l.splat(spot.share()));
-                self.each_input(
-                    spot,
-                    group,
-                    #[inline(always)]
-                    |_, n, at| l.add_to(&mut dx[at + c..], gradients[n] * share),
-                );
-            }
-        ));
-    }
+pub fn average_backward(node: &Node, cpu: Cpu, dy: &[f32], dx: &mut [f32]) {
+    vectorised!(cpu, node.pitch(), |l| node.each_vector(
+        l,
+        dy.len(),
+        #[inline(always)]
+        |window, group, c| {
+            let (gradients, share) =
+                (group.load(l, dy, window.output + c), l.splat(window.share()));
+            node.each_input(
+                window,
+                group,
+                #[inline(always)]
+                |_, n, at| l.add_to(&mut dx[at + c..], gradients[n] * share),
+            );
+        }
+    ));
 }

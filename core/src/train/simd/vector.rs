@@ -3,11 +3,11 @@
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use super::{Backend, Lanes};
+use super::{Arithmetic, Cpu, Lanes};
 
-/// The instruction sets that a backend may use. Narrow layers take the narrower one.
+/// The instruction sets that a CPU may use. Narrow layers take the narrower one.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::train) struct Sets {
+pub struct Sets {
     #[cfg(target_arch = "x86_64")]
     pub avx512: Option<Vectors<fearless_simd::Avx512, 32>>,
     #[cfg(target_arch = "x86_64")]
@@ -27,7 +27,7 @@ impl Sets {
     };
 }
 
-impl Backend {
+impl Cpu {
     /// The fastest that this CPU has.
     pub fn detect() -> Self {
         Self::with_at_most(usize::MAX)
@@ -51,32 +51,14 @@ impl Backend {
 
 /// The native vectors of an instruction set with so many registers.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::train) struct Vectors<S, const REGISTERS: usize>(S);
+pub struct Vectors<S, const REGISTERS: usize>(S);
 
-impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
-    const COUNT: usize = S::f32s::LEN;
-    const REGISTERS: usize = REGISTERS;
-    type Vector = S::f32s;
+impl<S: Simd, const REGISTERS: usize> Arithmetic for Vectors<S, REGISTERS> {
+    type V = S::f32s;
 
-    #[inline(always)]
-    fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        self.0.vectorize(work)
-    }
     #[inline(always)]
     fn splat(self, value: f32) -> S::f32s {
         S::f32s::splat(self.0, value)
-    }
-    #[inline(always)]
-    fn load(self, from: &[f32]) -> S::f32s {
-        S::f32s::from_slice(self.0, &from[..Self::COUNT])
-    }
-    #[inline(always)]
-    fn store(self, to: &mut [f32], vector: S::f32s) {
-        vector.store_slice(&mut to[..Self::COUNT]);
-    }
-    #[inline(always)]
-    fn mul_add(self, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
-        a.mul_add(b, c)
     }
     #[inline(always)]
     fn above(self, a: S::f32s, b: S::f32s, then: S::f32s, otherwise: S::f32s) -> S::f32s {
@@ -92,10 +74,6 @@ impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
     fn only_above(self, a: S::f32s, b: S::f32s, vector: S::f32s) -> S::f32s {
         vector * self.above(a, b, self.splat(1.0), self.zero())
     }
-    #[inline(always)]
-    fn sqrt(self, vector: S::f32s) -> S::f32s {
-        vector.sqrt()
-    }
     /// `2^n * e^r` with `|r| <= ln(2) / 2`, where a short series is good to 3 parts in 10^7.
     #[inline(always)]
     fn exp(self, vector: S::f32s) -> S::f32s {
@@ -109,6 +87,32 @@ impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
         }
         // Adding 2^23 leaves the biased exponent in the low bits.
         series * S::f32s::from_bits((n + (127.0 + 8_388_608.0)).to_bits() << 23)
+    }
+}
+
+impl<S: Simd, const REGISTERS: usize> Lanes for Vectors<S, REGISTERS> {
+    const COUNT: usize = S::f32s::LEN;
+    const REGISTERS: usize = REGISTERS;
+
+    #[inline(always)]
+    fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        self.0.vectorize(work)
+    }
+    #[inline(always)]
+    fn load(self, from: &[f32]) -> S::f32s {
+        S::f32s::from_slice(self.0, &from[..Self::COUNT])
+    }
+    #[inline(always)]
+    fn store(self, to: &mut [f32], vector: S::f32s) {
+        vector.store_slice(&mut to[..Self::COUNT]);
+    }
+    #[inline(always)]
+    fn mul_add(self, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+        a.mul_add(b, c)
+    }
+    #[inline(always)]
+    fn sqrt(self, vector: S::f32s) -> S::f32s {
+        vector.sqrt()
     }
     #[inline(always)]
     fn nonzero(self, vector: S::f32s) -> u64 {

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use motenet::network::ModelFile;
-use motenet_sim::build::Crate;
+use motenet_sim::build::{Crate, declaration};
 use motenet_sim::qemu::Emulator;
 use motenet_sim::{Core, Machine};
 
@@ -25,8 +25,8 @@ pub fn loaded(jobs: &[Job], core: Core) -> Vec<Vec<u8>> {
 pub fn fixed(jobs: &[Job], shapes: usize, core: Core) -> Vec<Vec<u8>> {
     let (mut types, mut runners) = (String::from("use motenet_core::Fixed;\n"), String::new());
     for (index, job) in jobs[..shapes].iter().enumerate() {
-        types += &job.model.mote().declaration(&format!("Net{index}")).to_string();
-        runners += &format!("|file, job| run(Net{index}::load(file).ok()?, job),");
+        types += &format!("mod net{index} {{ {} }}", declaration(job.model.mote()));
+        runners += &format!("|file, job| run(net{index}::Net::load(file).ok()?, job),");
     }
     run(jobs, core, &types, &runners)
 }

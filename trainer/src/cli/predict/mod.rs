@@ -130,7 +130,8 @@ impl Args {
         for (index, (prediction, tensor)) in
             Prediction::each(model, &answers).zip(tensors).enumerate()
         {
-            let seen = || input.element.read(tensor, model.mote().edges().input).collect();
+            let seen =
+                || input.element.read(tensor, model.mote().io_quantisation().input).collect();
             let entry = Entry {
                 input: path.display().to_string(),
                 index,

@@ -10,7 +10,7 @@ use super::target::spinner;
 use super::{Outcome, note};
 use crate::data::{self, Dataset, Loaded};
 use crate::evaluate::shown;
-use crate::network::Architecture;
+use crate::network::Graph;
 use crate::pipeline::Fitted;
 use crate::pipeline::folder::{FLOAT_MODEL, Folder, MODEL, REPORT};
 use crate::recipe::Recipe;
@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 pub struct Job {
     pub recipe: Recipe,
     pub data: Dataset,
-    pub architecture: Architecture,
+    pub graph: Graph,
     out: PathBuf,
     args: Args,
 }
@@ -95,9 +95,9 @@ impl Job {
         }
         let Loaded { dataset: data, notes, .. } = data::load(&recipe.data, recipe.train.seed)?;
         notes.iter().for_each(note);
-        let architecture = recipe.architecture_for(&data)?;
+        let graph = recipe.graph_for(&data)?;
         let out = args.out.clone().unwrap_or_else(|| Path::new("out").join(&recipe.name));
-        Ok(Self { recipe, data, architecture, out, args })
+        Ok(Self { recipe, data, graph, out, args })
     }
 
     /// Claims the output folder, then trains, quantises and tests.
@@ -117,11 +117,11 @@ impl Job {
             ..train::Options::default()
         };
 
-        let Self { recipe, data, architecture, .. } = self;
+        let Self { recipe, data, graph, .. } = self;
         let title = format!("Training {} on {} samples", recipe.name, grouped(data.train.len()));
         let mut bar = progress::Bar::start(&title, data.interface.task)?;
         let show = move |progress: &train::Progress| bar.show(progress);
-        let trained = train::train(architecture.model(), data, &recipe.train, &options, show)?;
+        let trained = train::train(graph.model(), data, &recipe.train, &options, show)?;
         if trained.interrupted {
             let cause = format!("stopped at step {}, and saved a checkpoint", trained.steps);
             return Err(Error::new(cause).fix(progress::RESUME));

@@ -8,10 +8,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use motenet_core::meaning::Task;
 
 use crate::cli::status;
-use crate::error::Kind;
 use crate::evaluate::shown;
 use crate::train::Progress;
-use crate::{Error, Result};
+use crate::{Error, Failure, Result};
 
 /// What to do after an interruption.
 pub const RESUME: &str = "give the same command with --resume to carry on";
@@ -35,7 +34,7 @@ impl Bar {
     pub fn start(title: &str, task: Task) -> Result<Self> {
         let interrupt = || {
             if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(Kind::Failure as i32);
+                std::process::exit(Failure::Other as i32);
             }
         };
         ctrlc::set_handler(interrupt).map_err(Error::new)?;

@@ -52,7 +52,7 @@ impl Summary {
             seed: job.recipe.train.seed,
             steps: fitted.trained.steps,
             train_seconds: fitted.trained.train_seconds,
-            weights: job.architecture.format.name(),
+            weights: job.graph.model().format.name(),
             model_bytes: fitted.model.bytes().len(),
             float_model_bytes: fitted.float.bytes().len(),
             line: fitted.line(&job.data.interface).map(|(w, b)| Line { w, b }),

@@ -12,7 +12,7 @@ use zip::ZipArchive;
 
 use super::{Array, Scalar, idx, npy};
 use crate::data::answers::Answers;
-use crate::data::split::Part;
+use crate::data::samples::Part;
 use crate::data::{Found, Values, folders, names, stream};
 use crate::{Error, Result, files};
 

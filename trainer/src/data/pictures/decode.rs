@@ -8,7 +8,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, ImageResult, Limits};
 
 use crate::table::grouped;
-use crate::{Error, Result, limits};
+use crate::{Error, Result, memory};
 
 /// Room for a phone's 108 million.
 const MAX_PIXELS: u64 = 120_000_000;
@@ -28,7 +28,7 @@ pub fn with<T>(path: &Path, prepare: impl FnOnce(DynamicImage, bool) -> T) -> Re
         let (decoder, orientation) = open(path)?;
         let pixels = pixels(&decoder);
         let _turn = (pixels > LARGE_PIXELS).then(|| LARGE.lock());
-        limits::afford((decoder.total_bytes() + WORKING_BYTES_A_PIXEL * pixels) as usize)?;
+        memory::afford((decoder.total_bytes() + WORKING_BYTES_A_PIXEL * pixels) as usize)?;
         let mut picture = DynamicImage::from_decoder(decoder)?;
         picture.apply_orientation(orientation);
         Ok(prepare(picture, orientation != Orientation::NoTransforms))

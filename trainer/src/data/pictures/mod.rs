@@ -15,7 +15,7 @@ use motenet_core::model::Shape;
 
 use super::answers::{Answers, Names};
 use super::folders::{ClassFile, read_each};
-use super::{Found, Options, Values};
+use super::{DataOptions, Found, Values};
 use crate::network::Interface;
 use crate::{Error, Result, limits};
 
@@ -112,7 +112,7 @@ pub(super) fn in_model_range(pixels: Vec<u8>, interface: &Interface) -> Values {
 }
 
 /// Reads pictures for a new model. They keep their colour if any has some.
-pub(super) fn for_training(files: &[ClassFile], options: &Options) -> Result<Found> {
+pub(super) fn for_training(files: &[ClassFile], options: &DataOptions) -> Result<Found> {
     let [height, width] = options.size.map_or_else(|| usual_size(files), Ok)?;
     let channels = if options.colour == Some(false) { 1 } else { 3 };
     let mut shape = Shape::image(height, width, channels);

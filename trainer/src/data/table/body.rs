@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::blocks::Rows;
 use super::head::is_remark;
 use super::number::{self, Mark};
-use super::{Column, Table, no_rows};
+use super::{Column, Sheet, no_rows};
 use crate::data::answers::{Answers, MAX_CLASSES, Names, too_many_classes};
 use crate::data::{Values, names};
 use crate::{Error, Result, limits};
@@ -35,14 +35,14 @@ pub struct Label {
 }
 
 /// What is wrong with a row.
-struct Fault {
+struct BadRow {
     lines_above: u64,
     column: Option<usize>,
     cause: String,
     fix: &'static str,
 }
 
-impl Table {
+impl Sheet {
     /// Reads these columns of every row, or until the labels are too many to be classes.
     pub fn read(&mut self, inputs: &[usize], label: Option<Label>) -> Result<Body> {
         let mut all = Body { lines: self.lines_above, ..Body::default() };
@@ -121,7 +121,7 @@ impl Table {
         }
     }
 
-    fn error(&self, lines_above: u64, fault: Fault) -> Error {
+    fn error(&self, lines_above: u64, fault: BadRow) -> Error {
         let row = lines_above + fault.lines_above + 1;
         let column = fault.column.map(|at| match self.has_header {
             true => format!(", column {} (`{}`)", at + 1, names::shown(&self.columns[at].name)),
@@ -144,7 +144,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn block(&self, text: &[u8]) -> std::result::Result<Body, Fault> {
+    fn block(&self, text: &[u8]) -> std::result::Result<Body, BadRow> {
         let (mut rows, mut body) = (Rows::new(text, self.delimiter), Body::default());
         let mut floats = Vec::with_capacity(text.len() / 2);
         while let Some(place) = rows.advance() {
@@ -154,7 +154,7 @@ impl Reader<'_> {
             let start = floats.len();
             if let Err(fault) = self.row(&rows.cells, &mut floats, &mut body) {
                 if !self.holds_no_data(&rows.cells) {
-                    return Err(Fault { lines_above: place.lines_above, ..fault });
+                    return Err(BadRow { lines_above: place.lines_above, ..fault });
                 }
                 floats.truncate(start);
             }
@@ -167,12 +167,12 @@ impl Reader<'_> {
         cells: &ByteRecord,
         floats: &mut Vec<f32>,
         body: &mut Body,
-    ) -> std::result::Result<(), Fault> {
+    ) -> std::result::Result<(), BadRow> {
         let (least, most) = (*self.cells.start(), *self.cells.end());
         if cells.len() < least || (most..cells.len()).any(|at| !cells[at].trim_ascii().is_empty()) {
             let cause = format!("it has {} cells, where the table has {most} columns", cells.len());
             let fix = "mend the row or delete it; a cell that holds the separator needs quotes";
-            return Err(Fault { lines_above: 0, column: None, cause, fix });
+            return Err(BadRow { lines_above: 0, column: None, cause, fix });
         }
         for &column in self.inputs {
             let digit = |byte: u8| u16::from(byte - b'0');
@@ -201,7 +201,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn number(&self, cell: &[u8], column: usize) -> std::result::Result<f64, Fault> {
+    fn number(&self, cell: &[u8], column: usize) -> std::result::Result<f64, BadRow> {
         let mark = self.marks[column];
         let plain = fast_float2::parse::<f64, _>(cell).ok();
         if let Some(number) = plain.filter(|&n| mark != Mark::Comma && (n as f32).is_finite()) {
@@ -221,8 +221,8 @@ impl Reader<'_> {
     }
 }
 
-fn text(cell: &[u8], column: usize) -> std::result::Result<&str, Fault> {
-    str::from_utf8(cell).map(number::tidy).map_err(|_| Fault {
+fn text(cell: &[u8], column: usize) -> std::result::Result<&str, BadRow> {
+    str::from_utf8(cell).map(number::tidy).map_err(|_| BadRow {
         lines_above: 0,
         column: Some(column),
         cause: "its text is not UTF-8".into(),
@@ -230,7 +230,7 @@ fn text(cell: &[u8], column: usize) -> std::result::Result<&str, Fault> {
     })
 }
 
-fn not_a_number(cell: &str, column: usize) -> Fault {
+fn not_a_number(cell: &str, column: usize) -> BadRow {
     const FILL_IN: &str = "fill it in, delete the row, or leave the column out with `ignore`";
     let shown = names::shown(cell);
     let (cause, fix) = match () {
@@ -245,5 +245,5 @@ fn not_a_number(cell: &str, column: usize) -> Fault {
             "write a plain number, delete the row, or leave the column out with `ignore`",
         ),
     };
-    Fault { lines_above: 0, column: Some(column), cause, fix }
+    BadRow { lines_above: 0, column: Some(column), cause, fix }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::Table;
+use super::Sheet;
 use super::number::{self, Mark, is_missing};
 use crate::data::answers::names_a_class;
-use crate::data::{Options, names};
+use crate::data::{DataOptions, names};
 use crate::{Error, Result};
 
 /// A table with this many columns may be one of pixels.
@@ -143,7 +143,7 @@ pub struct Choice {
     pub left_out: Vec<(String, &'static str)>,
 }
 
-impl Table {
+impl Sheet {
     /// Opens one recording. Its clock, and columns that say what or who was recorded, are no
     /// channels: a model would learn the class from them, and a chip has no such readings.
     pub fn open_recording(path: &Path) -> Result<Self> {
@@ -245,7 +245,7 @@ impl Table {
     }
 
     /// The columns of numbers that are neither the label, nor ids, nor timestamps.
-    pub fn choose_inputs(&self, label: Option<usize>, options: &Options) -> Result<Choice> {
+    pub fn choose_inputs(&self, label: Option<usize>, options: &DataOptions) -> Result<Choice> {
         let named = |names: &[String]| -> Result<HashSet<usize>> {
             names.iter().map(|name| self.require(name)).collect()
         };

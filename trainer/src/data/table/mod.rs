@@ -26,7 +26,7 @@ const MAX_COLUMNS: usize = 65_536;
 const SAVE_AS_UTF8: &str = "save the file as \"CSV UTF-8\"";
 
 /// A table whose first rows have been looked at.
-pub struct Table {
+pub struct Sheet {
     pub path: PathBuf,
     pub columns: Vec<Column>,
     pub has_header: bool,
@@ -43,7 +43,7 @@ pub struct Table {
     blocks: Blocks,
 }
 
-impl Table {
+impl Sheet {
     /// Opens a table and finds its columns.
     pub fn open(path: &Path) -> Result<Self> {
         let mut blocks = Blocks::new(stream::open(path)?).map_err(|e| Error::in_file(path, e))?;

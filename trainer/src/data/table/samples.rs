@@ -3,14 +3,14 @@
 use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
-use super::{Kind, Table};
-use crate::data::{Found, Options, Values, names};
+use super::{Kind, Sheet};
+use crate::data::{DataOptions, Found, Values, names};
 use crate::network::Interface;
 use crate::{Error, Result};
 
-impl Table {
+impl Sheet {
     /// Every row, for a new model.
-    pub fn for_training(mut self, options: &Options) -> Result<Found> {
+    pub fn for_training(mut self, options: &DataOptions) -> Result<Found> {
         let ignored: Vec<usize> =
             options.ignore.iter().filter_map(|name| self.find(name)).collect();
         let label = match &options.label {

@@ -32,7 +32,7 @@ fn the_bundled_set_is_mnist() {
 
 #[test]
 fn npy_types_and_orders_give_the_same_numbers() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let numbers = [-1i8, 2, -3, 4, 5, 6];
     let files = [
         npy_file("|i1", "False", "2, 3", &numbers.map(|n| n as u8)),
@@ -64,7 +64,7 @@ fn npy_types_and_orders_give_the_same_numbers() {
 
 #[test]
 fn tensors_are_read_as_written_and_never_rescaled() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let path = folder.path().join("t.npy");
     let bytes = [0, 1, 2, 127, 128, 255];
     npy::write(&path, &[1, 2, 3], Element::U8, &bytes).unwrap();
@@ -80,9 +80,9 @@ fn tensors_are_read_as_written_and_never_rescaled() {
 
 #[test]
 fn damaged_and_absurd_arrays_are_refused() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("y.npy", npy_file("|u1", "False", "2,", &[0, 1]));
-    let read = |file: Vec<u8>| load(&Options::new(folder.write("x.npy", file)), 1);
+    let read = |file: Vec<u8>| load(&DataOptions::new(folder.write("x.npy", file)), 1);
     assert_refused(read(npy_file("|O", "False", "2,", b"pickle")), "Python objects");
     assert_refused(read(npy_file("<f4", "False", "4294967296, 4294967296", &[])), "limit of 2 GiB");
     assert_refused(read(npy_file("|u1", "False", &"(".repeat(900), &[])), "Python objects");
@@ -99,18 +99,18 @@ fn damaged_and_absurd_arrays_are_refused() {
 
 #[test]
 fn numbered_arrays_are_not_taken_for_copies_of_one() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     for name in ["x_0.npy", "x_1.npy", "y_0.npy", "y_1.npy"] {
         folder.write(name, npy_file("|u1", "False", "4,", &[0, 1, 0, 1]));
     }
-    assert_refused(load(&Options::new(folder.path()), 1), "several data sets");
+    assert_refused(load(&DataOptions::new(folder.path()), 1), "several data sets");
 }
 
 #[test]
 fn idx_folders_keep_their_test_split_and_emnist_is_turned() {
     let picture: Vec<u8> = (0..=255).collect();
     for (prefix, test, second_pixel) in [("", "t10k", 1.0), ("emnist-letters-", "test", 16.0)] {
-        let folder = Folder::new();
+        let folder = Scratch::new();
         for (part, labels) in [("train", &[1, 2].repeat(10)), (test, &vec![2, 2, 1])] {
             let count = labels.len() as u32;
             let images = idx_file(8, &[count, 16, 16], &picture.repeat(labels.len()));
@@ -133,7 +133,7 @@ fn idx_folders_keep_their_test_split_and_emnist_is_turned() {
 
 #[test]
 fn an_npz_may_hold_names_one_hot_rows_or_quantities() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let read = |answers: Vec<u8>| {
         let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         let planes = npy_file(

@@ -12,11 +12,11 @@ use std::path::PathBuf;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{Dataset, Loaded, Options, Samples, Targets, load};
+use super::{DataOptions, Dataset, Loaded, Samples, Targets, load};
 
-struct Folder(tempfile::TempDir);
+struct Scratch(tempfile::TempDir);
 
-impl Folder {
+impl Scratch {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
@@ -34,7 +34,7 @@ impl Folder {
 }
 
 fn loaded(path: PathBuf) -> Loaded {
-    load(&Options::new(path), 1).unwrap_or_else(|error| panic!("{error}"))
+    load(&DataOptions::new(path), 1).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[track_caller]

@@ -16,7 +16,7 @@ fn encoded(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
 fn prepared(file: &[u8]) -> crate::Result<Inputs> {
     let digits = mnist::test().select(0..50);
     let interface = Dataset::split(digits, 1).unwrap().interface;
-    inputs_for(&Folder::new().write("picture", file), &interface, Shape::image(28, 28, 1))
+    inputs_for(&Scratch::new().write("picture", file), &interface, Shape::image(28, 28, 1))
 }
 
 /// Whether a place is on an L that is 80 high and 40 wide, off the centre of its page.
@@ -33,7 +33,7 @@ fn distance(a: &Values, b: &Values) -> f32 {
 #[test]
 fn a_folder_of_pictures_takes_one_size_and_keeps_colour_only_if_it_has_some() {
     for (blue, channels) in [(200, 1), (0, 3)] {
-        let folder = Folder::new();
+        let folder = Scratch::new();
         for number in 0..5 {
             let light = RgbImage::from_pixel(64 + number, 48, Rgb([200, 200, blue]));
             folder.write(&format!("light/{number}.png"), encoded(light, ImageFormat::Png));
@@ -49,7 +49,10 @@ fn a_folder_of_pictures_takes_one_size_and_keeps_colour_only_if_it_has_some() {
         let again = load_for(&folder.path(), &data.interface, data.train.shape).unwrap();
         assert_eq!(rows(&again, &data.interface.labels)[9], all_rows(&data)[1]);
         folder.write("dark/5.png", &encoded(GrayImage::new(99, 99), ImageFormat::Png)[..50]);
-        assert_refused(load(&Options::new(folder.path()), 1), "5.png: the picture cannot be read");
+        assert_refused(
+            load(&DataOptions::new(folder.path()), 1),
+            "5.png: the picture cannot be read",
+        );
     }
 }
 
@@ -57,7 +60,7 @@ fn a_folder_of_pictures_takes_one_size_and_keeps_colour_only_if_it_has_some() {
 fn mnists_own_pictures_pass_unchanged() {
     let digits = mnist::test();
     let Values::Bytes(pixels) = &digits.values else { panic!("pixels are bytes") };
-    let (folder, shape) = (Folder::new(), digits.shape);
+    let (folder, shape) = (Scratch::new(), digits.shape);
     let interface = Dataset::split(digits.select(0..50), 1).unwrap().interface;
     for (index, pixels) in pixels.chunks(784).enumerate().step_by(97) {
         let file = encoded(GrayImage::from_raw(28, 28, pixels.into()).unwrap(), ImageFormat::Png);

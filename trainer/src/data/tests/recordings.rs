@@ -12,8 +12,8 @@ fn recording(number: usize, readings: usize) -> String {
     (0..readings).map(row).fold("time_ms,a,b\n".into(), |text, row| text + &row)
 }
 
-fn options(folder: &Folder, window: usize, stride: usize) -> Options {
-    Options { window: Some(window), stride: Some(stride), ..Options::new(folder.path()) }
+fn options(folder: &Scratch, window: usize, stride: usize) -> DataOptions {
+    DataOptions { window: Some(window), stride: Some(stride), ..DataOptions::new(folder.path()) }
 }
 
 fn readings_of(samples: &Samples, channel: usize) -> BTreeSet<usize> {
@@ -22,7 +22,7 @@ fn readings_of(samples: &Samples, channel: usize) -> BTreeSet<usize> {
 
 #[test]
 fn no_recording_lands_in_two_splits() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     for number in 0..20 {
         folder
             .write(&format!("{}/{number}.CSV", ["run", "sit"][number % 2]), recording(number, 40));
@@ -43,7 +43,7 @@ fn no_recording_lands_in_two_splits() {
 
 #[test]
 fn a_lone_recording_is_split_by_time_with_a_margin() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("run/only.csv", recording(0, 1000));
     folder.write("sit/only.csv", recording(1, 1000));
     let data = load(&options(&folder, 20, 1), 1).unwrap().dataset;
@@ -56,7 +56,7 @@ fn a_lone_recording_is_split_by_time_with_a_margin() {
 
 #[test]
 fn windows_start_a_stride_apart_with_channels_in_the_models_order() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     for number in 0..6 {
         folder.write(&format!("{}_{number}.csv", ["run", "sit"][number % 2]), recording(number, 9));
     }
@@ -70,7 +70,7 @@ fn windows_start_a_stride_apart_with_channels_in_the_models_order() {
 
 #[test]
 fn no_window_of_a_labelled_log_spans_two_classes() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let row = |at: usize| format!("{},{}.5,{}\n", at / 25, at, ["run", "sit"][at / 25 % 2]);
     folder.write("log.csv", format!("a,b,label\n{}", String::from_iter((0..250).map(row))));
     let data = load(&options(&folder, 10, 5), 1).unwrap().dataset;
@@ -84,7 +84,7 @@ fn no_window_of_a_labelled_log_spans_two_classes() {
 
 #[test]
 fn a_clock_and_a_numbered_activity_are_no_channels() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let rows = |class: usize| {
         let row = |at: usize| format!("{}.25,{},{},{class}\n", at, at % 3, at % 5);
         String::from_iter((0..20).map(row))

@@ -7,8 +7,8 @@ use crate::data::{Values, inputs_for, load_for, mnist};
 const CLEAN: &str = "width,mass,kind\n-5.5,1234.5,fox\n0.25,2000,fox\n1,30,bear\n7,0.125,bear\n";
 
 fn table(text: impl AsRef<[u8]>) -> crate::Result<Loaded> {
-    let folder = Folder::new();
-    load(&Options::new(folder.write("table.csv", text)), 1)
+    let folder = Scratch::new();
+    load(&DataOptions::new(folder.write("table.csv", text)), 1)
 }
 
 fn generated(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
@@ -31,9 +31,9 @@ fn codes_keep_their_zeros_and_na_may_be_one() {
 #[test]
 fn a_logs_clock_is_left_out_and_its_label_is_found_by_its_last_word() {
     let row = |row: usize| format!("{},{},{}.5", row * 20 + row % 7 * 2, row / 100, row * 7 % 11);
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let path = folder.write("log.csv", generated("tick,gesture_label,x", 200, row));
-    let loaded = load(&Options { window: Some(8), ..Options::new(path) }, 1).unwrap();
+    let loaded = load(&DataOptions { window: Some(8), ..DataOptions::new(path) }, 1).unwrap();
     assert_eq!(loaded.label.as_deref(), Some("gesture_label"));
     assert_eq!(loaded.dataset.interface.columns, ["x"]);
 }
@@ -101,7 +101,7 @@ fn rows_keep_their_values_and_numbers_across_blocks() {
     let text = generated("note,value,label", count, |row| {
         format!("\"a note that takes\ntwo lines, {row} of them\",{},{}", value(row), row % 3)
     });
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let path = folder.write("long.csv", &text);
     let data = loaded(path.clone()).dataset;
     let all = load_for(&path, &data.interface, data.train.shape).unwrap();
@@ -125,11 +125,11 @@ fn ids_timestamps_and_text_are_left_out_and_named() {
     assert_eq!(found.dataset.interface.columns, ["reaction_time"]);
     assert_eq!(found.left_out, ["column 1", "UserId", "when", "time_ms", "note"]);
 
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let (keep, ignore) = (vec!["time_ms".into()], vec!["Reaction_Time".into()]);
-    let options = Options { keep, ignore, ..Options::new(folder.write("t.csv", text)) };
+    let options = DataOptions { keep, ignore, ..DataOptions::new(folder.write("t.csv", text)) };
     assert_eq!(load(&options, 1).unwrap().dataset.interface.columns, ["time_ms"]);
-    let misspelt = Options { label: Some("lable".into()), ..options };
+    let misspelt = DataOptions { label: Some("lable".into()), ..options };
     assert_refused(load(&misspelt, 1), "did you mean `label`?");
 }
 
@@ -170,9 +170,9 @@ fn whole_numbers_are_classes_only_if_they_look_like_them() {
 #[test]
 fn splits_are_seeded_stratified_and_apart() {
     let class = |row| ["common", "rare", "lone"][usize::from(row >= 180) + usize::from(row == 200)];
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let path = folder.write("t.csv", generated("x,label", 201, |n| format!("{n}.5,{}", class(n))));
-    let [first, again, other] = [1, 1, 2].map(|seed| load(&Options::new(&path), seed).unwrap());
+    let [first, again, other] = [1, 1, 2].map(|seed| load(&DataOptions::new(&path), seed).unwrap());
     let Dataset { train, validation, test, .. } = &first.dataset;
     let counts = [train, validation, test].map(|split| split.class_counts(3));
     assert_eq!(counts, [[126, 1, 14], [18, 0, 2], [36, 0, 4]]);
@@ -185,7 +185,7 @@ fn splits_are_seeded_stratified_and_apart() {
 #[test]
 fn a_model_finds_its_columns_and_classes_by_name() {
     let interface = table(CLEAN).unwrap().dataset.interface;
-    let (folder, shape) = (Folder::new(), Shape::vector(2));
+    let (folder, shape) = (Scratch::new(), Shape::vector(2));
     let read = |text: &str| load_for(&folder.write("new.csv", text), &interface, shape);
     let samples = read("Kind,extra,MASS,width\nfox,9,20,1\nfox,8,40,3\n").unwrap();
     assert_eq!(samples.values, Values::Bytes(vec![1, 20, 3, 40]));
@@ -233,7 +233,7 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
         ",", ";", "\t", "\n", "\r", "\"", "#", "1", ".", "-", "3e38", "label", "Total", "é", " ",
         "",
     ];
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let (folder, mut random) = (Scratch::new(), fastrand::Rng::with_seed(1));
     let interface = table(CLEAN).unwrap().dataset.interface;
     for round in 0..4000 {
         let mut text = CLEAN.as_bytes().to_vec();
@@ -244,7 +244,8 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
         }
         let path = folder.write("t.csv", &text);
         let _ = load_for(&path, &interface, Shape::vector(2));
-        let options = Options { window: (round % 4 == 0).then_some(1), ..Options::new(path) };
+        let options =
+            DataOptions { window: (round % 4 == 0).then_some(1), ..DataOptions::new(path) };
         let Ok(Loaded { dataset: Dataset { test, interface, .. }, .. }) = load(&options, 1) else {
             continue;
         };
@@ -256,7 +257,7 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
 
 #[test]
 fn a_model_is_never_scored_against_a_column_that_only_looks_like_its_answers() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let read = |trained: &str, text: &str| {
         let interface = table(trained).unwrap().dataset.interface;
         load_for(&folder.write("new.csv", text), &interface, Shape::vector(1))

@@ -1,21 +1,21 @@
-//! Every backward pass against central differences of the f64 reference, on each backend, alone
+//! Every backward pass against central differences of the f64 reference, on each cpu, alone
 //! and divided among shards. A layer that learns comes first, so input gradients are checked too.
 
 use motenet_core::model::*;
-use motenet_core::train::{Backend, Method, Node, Update};
+use motenet_core::train::passes::{Cpu, Method, Node, Update};
 
 use super::{dataset, reference};
 use crate::data::{Dataset, Targets, Values};
-use crate::network::Architecture;
+use crate::network::Graph;
+use crate::train::batches::Batches;
 use crate::train::engine::Engine;
-use crate::train::feed::Feed;
 use crate::train::{Augment, Init, Settings};
 
 const SMOOTHING: f64 = 0.1;
 
 /// A model, and a batch for it.
 struct Case {
-    architecture: Architecture,
+    graph: Graph,
     data: Dataset,
     class_weights: Vec<f32>,
 }
@@ -23,8 +23,8 @@ struct Case {
 impl Case {
     /// `zeros` is the share of the inputs that are zero.
     fn new(input: Shape, layers: &[Layer], batch: usize, zeros: f32, classify: bool) -> Self {
-        let architecture = Architecture::from(Model::new(input, layers));
-        let outputs = architecture.shapes().unwrap()[layers.len()].values();
+        let graph = Graph::new(Model::new(input, layers)).unwrap();
+        let outputs = graph.output().values();
         let mut rng = fastrand::Rng::with_seed(7);
         let mut value = |zeros| if rng.f32() < zeros { 0.0 } else { 2.0 * rng.f32() - 1.0 };
         let values = (0..batch * input.values()).map(|_| value(zeros)).collect();
@@ -33,34 +33,35 @@ impl Case {
             false => Targets::Quantities((0..batch * outputs).map(|_| value(0.0)).collect()),
         };
         let class_weights = (0..outputs).map(|class| 0.5 + class as f32 / 4.0).collect();
-        Self { architecture, data: dataset(input, values, targets), class_weights }
+        Self { graph, data: dataset(input, values, targets), class_weights }
     }
 
     fn engine(&self, lanes: usize, shards: usize) -> Engine {
         let settings = Settings { bias_init: Init::Normal(0.3), ..Settings::default() };
-        let (backend, batch) = (Backend::with_at_most(lanes), self.data.train.len());
-        Engine::new(backend, self.architecture.model(), &settings, batch, shards).unwrap()
+        let (cpu, batch) = (Cpu::with_at_most(lanes), self.data.train.len());
+        Engine::new(cpu, &self.graph, &settings, batch, shards).unwrap()
     }
 
     /// Takes a step of plain descent, and gives the mean loss before it. With several shards it is
     /// momentum that keeps nothing, so that the path of the optimisers with state is checked too.
     fn step(&self, engine: &mut Engine, rate: f32) -> f64 {
         let method = if engine.shards() > 1 { Method::Momentum(0.0) } else { Method::Sgd };
-        let feed = Feed {
+        let batches = Batches {
             samples: &self.data.train,
             interface: &self.data.interface,
             class_weights: &self.class_weights,
             smoothing: SMOOTHING as f32,
             augment: Augment::default(),
         };
-        let (update, picks) = (Update::new(method, rate, 0), Vec::from_iter(0..feed.samples.len()));
-        engine.step(&feed, &picks, 1, &update).loss / picks.len() as f64
+        let (update, picks) =
+            (Update::new(method, rate, 0), Vec::from_iter(0..batches.samples.len()));
+        engine.step(&batches, &picks, 1, &update).loss / picks.len() as f64
     }
 
     fn reference_loss(&self, parameters: &reference::Parameters) -> f64 {
         let Values::Floats(values) = &self.data.train.values else { unreachable!() };
         let input: Vec<f64> = values.iter().map(|&value| value.into()).collect();
-        let output = reference::forward(&self.architecture, parameters, &input);
+        let output = reference::forward(&self.graph, parameters, &input);
         match &self.data.train.targets {
             Targets::Quantities(targets) => {
                 let errors = output.iter().zip(targets).map(|(y, &t)| (y - f64::from(t)).powi(2));
@@ -71,8 +72,8 @@ impl Case {
                 let losses = samples.map(|(logits, &class)| {
                     let total = logits.iter().map(|logit| logit.exp()).sum::<f64>().ln();
                     let mean = logits.iter().sum::<f64>() / logits.len() as f64;
-                    let target = (1.0 - SMOOTHING) * logits[class as usize] + SMOOTHING * mean;
-                    f64::from(self.class_weights[class as usize]) * (total - target)
+                    let setup = (1.0 - SMOOTHING) * logits[class as usize] + SMOOTHING * mean;
+                    f64::from(self.class_weights[class as usize]) * (total - setup)
                 });
                 losses.sum::<f64>() / classes.len() as f64
             }
@@ -83,7 +84,7 @@ impl Case {
     fn check(&self) {
         let start = parameters(&self.engine(1, 1));
         let (loss, mut rng) = (self.reference_loss(&start), fastrand::Rng::with_seed(1));
-        let shapes = self.architecture.shapes().unwrap();
+        let shapes = self.graph.shapes();
         let mut probes = Vec::new();
         for (layer, held) in start.iter().enumerate().filter(|(_, held)| !held.is_empty()) {
             let weights = held.len() - shapes[layer + 1].channels;
@@ -98,7 +99,7 @@ impl Case {
             }
         }
         for (lanes, shards) in [(1, 1), (1, 3), (8, 1), (16, 1), (16, 3)] {
-            let context = format!("{lanes} lanes, {shards} shards, {:?}", self.architecture);
+            let context = format!("{lanes} lanes, {shards} shards, {:?}", self.graph.model());
             let mut engine = self.engine(lanes, shards);
             // A step that changes nothing leaves every buffer dirty.
             self.step(&mut engine, 0.0);

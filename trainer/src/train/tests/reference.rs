@@ -2,14 +2,14 @@
 
 use motenet_core::model::{Activation, Op, Shape, Window};
 
-use crate::network::Architecture;
+use crate::network::Graph;
 
 /// Each layer's weights and then its biases, in plain order.
 pub type Parameters = Vec<Vec<f64>>;
 
 /// The output for a batch. Batch norm uses the batch's statistics.
-pub fn forward(architecture: &Architecture, parameters: &Parameters, input: &[f64]) -> Vec<f64> {
-    let (model, shapes) = (architecture.model(), architecture.shapes().unwrap());
+pub fn forward(graph: &Graph, parameters: &Parameters, input: &[f64]) -> Vec<f64> {
+    let (model, shapes) = (graph.model(), graph.shapes());
     let mut tensors = vec![input.to_vec()];
     for (index, (layer, held)) in model.layers.iter().zip(parameters).enumerate() {
         let source = model.source(index);
@@ -74,11 +74,12 @@ fn moments(values: &[f64], channel: usize, channels: usize) -> (f64, f64) {
 
 /// The number and input offset of each tap that falls inside the input.
 fn taps(window: Window, input: Shape, row: usize, column: usize) -> Vec<(usize, usize)> {
-    let walk = window.over(input).unwrap();
+    let geometry = window.over(input).unwrap();
     let tap = |tap: usize| {
         let y = row * window.stride[0] + tap / window.size[1] * window.dilation[0];
         let x = column * window.stride[1] + tap % window.size[1] * window.dilation[1];
-        let (y, x) = (y.checked_sub(walk.rows.before)?, x.checked_sub(walk.columns.before)?);
+        let (y, x) =
+            (y.checked_sub(geometry.rows.before)?, x.checked_sub(geometry.columns.before)?);
         (y < input.height && x < input.width).then(|| (tap, (y * input.width + x) * input.channels))
     };
     (0..window.size[0] * window.size[1]).filter_map(tap).collect()

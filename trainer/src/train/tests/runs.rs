@@ -9,6 +9,7 @@ use motenet_core::model::*;
 use super::{dataset, reference};
 use crate::Result;
 use crate::data::{Dataset, Targets, Values};
+use crate::network::Graph;
 use crate::train::{Augment, Init, Optimizer, Options, Schedule, Settings, Trained, train};
 
 const PICTURE: Shape = Shape::image(8, 8, 1);
@@ -65,7 +66,7 @@ fn final_score(trained: &Trained) -> f32 {
 }
 
 fn slope_and_offset(trained: &Trained) -> [f32; 2] {
-    [trained.network.layers[0].weights[0], trained.network.layers[0].biases[0]]
+    [trained.network.layers[0][0].weights[0], trained.network.layers[0][0].biases[0]]
 }
 
 #[test]
@@ -132,15 +133,14 @@ fn one_cycle_rises_to_the_full_rate_and_falls_to_nothing() {
 fn batch_norm_ends_with_the_statistics_of_the_final_weights() {
     let layers = [conv(5, 3), batch_norm(), dense(3)];
     let (data, settings) = (pictures(), Settings { learning_rate: 0.05, batch: 10, ..steps(5) });
-    let mut network = run(Model::new(PICTURE, &layers), &data, &settings).unwrap().network;
-    network.architecture.layers.truncate(1);
-    let held = network.layers[0].weights.iter().chain(&network.layers[0].biases);
+    let network = run(Model::new(PICTURE, &layers), &data, &settings).unwrap().network;
+    let first = Graph::new(Model::new(PICTURE, &layers[..1])).unwrap();
+    let held = network.layers[0][0].weights.iter().chain(&network.layers[0][0].biases);
     let Values::Floats(values) = &data.train.values else { unreachable!() };
     let input: Vec<f64> = values.iter().map(|&value| value.into()).collect();
-    let x =
-        reference::forward(&network.architecture, &vec![held.map(|&w| w.into()).collect()], &input);
+    let x = reference::forward(&first, &vec![held.map(|&w| w.into()).collect()], &input);
     // Five steps of Adam move a gain of 1, and a bias of 0, by at most about five times the rate.
-    let norm = &network.layers[1];
+    let norm = &network.layers[1][0];
     for c in 0..5 {
         let y = x.iter().skip(c).step_by(5).map(|&x| x as f32 * norm.weights[c] + norm.biases[c]);
         let mean = y.clone().sum::<f32>() / y.len() as f32;
@@ -223,7 +223,7 @@ fn unbalanced_classes_are_weighted_by_default() {
         let data = dataset(Shape::vector(1), vec![0.0; classes.len()], Targets::Classes(classes));
         let model = Model::new(Shape::vector(1), const { &[dense(2)] });
         let trained = run(model, &data, &Settings { class_weights, ..descent(2.0, 100) }).unwrap();
-        let biases = &trained.network.layers[0].biases;
+        let biases = &trained.network.layers[0][0].biases;
         ((biases[0] - biases[1]).exp() * 10.0).round() / 10.0
     };
     assert_eq!(
@@ -256,7 +256,7 @@ fn coarse_formats_train_on_weights_that_they_can_hold() {
     for format in [Format::Int4, Format::Ternary] {
         let trained = run(BUSY.weights(format), &pictures(), &steps(40)).unwrap();
         assert_eq!(final_score(&trained), 1.0);
-        for layer in [0, 3, 6].map(|index| &trained.network.layers[index]) {
+        for layer in [0, 3, 6].map(|index| &trained.network.layers[index][0]) {
             for channel in 0..layer.biases.len() {
                 let column = layer.weights.iter().skip(channel).step_by(layer.biases.len());
                 let largest = column.clone().fold(0.0, |largest, w| w.abs().max(largest));

@@ -36,7 +36,10 @@ fn prepare(folder: &Folder, format: &str) -> String {
         file.run(&tensors).outputs.chunks(plan.output.bytes()).map(line).collect()
     };
     let digits = [1, 2, 3, 4, 5, 1].map(|seed| open(&format!("digits{seed}.mote")));
-    assert_ne!(digits[0].mote().edges().output, digits[1].mote().edges().output);
+    assert_ne!(
+        digits[0].mote().io_quantisation().output,
+        digits[1].mote().io_quantisation().output
+    );
     let mut expected: String =
         digits.iter().flat_map(|file| outputs(file, Values::Bytes(pixels.clone()))).collect();
 

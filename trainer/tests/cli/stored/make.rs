@@ -8,7 +8,7 @@ use motenet::network::ModelFile;
 use motenet_core::file::CRC;
 use motenet_core::model::Element;
 use motenet_core::slots::Flash;
-use motenet_core::wire::{CHUNK_BYTES, Framer, Needs, Request};
+use motenet_core::wire::{CHUNK_BYTES, Framer, Offer, Request};
 
 use super::{HALF_WAY, answers, device, model, names, train};
 use crate::support::Folder;
@@ -76,7 +76,7 @@ fn converse(folder: &Folder) {
         for file in ["table", "regression", "int4"].map(|name| model(folder, name)) {
             let input = noise(&file, 1);
             ask(Request::Hello);
-            ask(Request::Begin(Needs::of(file.mote())));
+            ask(Request::Begin(Offer::of(file.mote())));
             for (bytes, offset) in file.bytes().chunks(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES))
             {
                 ask(Request::Write { offset, bytes });
@@ -89,7 +89,7 @@ fn converse(folder: &Folder) {
         }
         ask(Request::Check { signature: &[] });
         ask(Request::Run { input_checksum: 0 });
-        ask(Request::Begin(Needs { arena_bytes: 4096, ..Needs::of(model(folder, "int8").mote()) }));
+        ask(Request::Begin(Offer { arena_bytes: 4096, ..Offer::of(model(folder, "int8").mote()) }));
         ask(Request::Hello);
         folder.write("serial.txt", text);
         folder.write("slots.bin", device.flash().bytes());

@@ -72,9 +72,9 @@ fn train(
     let checkpoint = Some(folder.path("checkpoint"));
     let options =
         train::Options { threads: 1, lanes: Some(1), checkpoint, resume, ..Default::default() };
-    let architecture = recipe.architecture_for(&data).unwrap();
-    let trained = train::train(architecture.model(), &data, &recipe.train, &options, observer);
-    trained.unwrap().network.layers.into_iter().flat_map(|layer| layer.weights).collect()
+    let graph = recipe.graph_for(&data).unwrap();
+    let trained = train::train(graph.model(), &data, &recipe.train, &options, observer);
+    trained.unwrap().network.layers.into_iter().flatten().flat_map(|one| one.weights).collect()
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn models_keep_their_columns_scaling_and_labels() {
 #[test]
 fn recipes_train_the_same_networks() {
     let layers = |file: ModelFile| -> Vec<_> {
-        file.mote().steps().map(|step| (step.name(), step.format(), step.macs())).collect()
+        file.mote().steps().map(|step| (step.name(), step.needs().format, step.macs())).collect()
     };
     for folder in releases() {
         for name in names(&folder, ".toml") {

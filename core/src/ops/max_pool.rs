@@ -1,0 +1,62 @@
+//! The largest value in each window.
+
+use super::prelude::*;
+use crate::kernel::float::keep_larger;
+
+kernels! { MaxPool = 5: "max pool", FloatPool = 15: "f32 pool or mean" }
+
+pub const fn layer(input: Shape, window: Window) -> Result<Signature, Cause> {
+    Signature::windowed(input, window, input.channels, None)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MaxPool {
+    pub geometry: Geometry,
+}
+
+impl MaxPool {
+    #[inline(always)]
+    pub const fn needs(&self, input: &Tensor, _: &Tensor) -> Needs {
+        let kernel = if input.is_float() { Kernel::FloatPool } else { Kernel::MaxPool };
+        Needs { terms: self.geometry.taps(), ..Needs::new("max_pool", kernel) }
+    }
+
+    pub const fn check(&self, input: &Tensor, output: &Tensor) -> bool {
+        input.same_type(output)
+            && self.geometry.covers([1, 1], output.shape)
+            && output.shape.channels == input.shape.channels
+    }
+
+    #[inline(always)]
+    pub fn run<F: Build>(&self, call: &mut Call) {
+        if call.input.is_float() {
+            linked!(F, call, FloatPool => call.float(|call, _| self.float(call)));
+        } else {
+            linked!(F, call, MaxPool => call.integer(|call, _| self.int8(call)));
+        }
+    }
+
+    #[inline(never)]
+    fn float(&self, call: &mut Call) {
+        let windows = Windows::new(&self.geometry, &call.input.shape);
+        let shape = &call.output.shape;
+        let (input, output) = call.tensors::<f32, f32>(call.input);
+        output.fill(f32::NEG_INFINITY);
+        windows.each(shape, output, |best, window| {
+            windows.taps(window, |_, at| keep_larger(best, &input[at..]));
+        });
+    }
+
+    #[inline(never)]
+    fn int8(&self, call: &mut Call) {
+        let windows = Windows::new(&self.geometry, &call.input.shape);
+        let shape = &call.output.shape;
+        let (input, output) = call.tensors::<i8, i8>(call.input);
+        output.fill(i8::MIN);
+        windows.each(shape, output, |best, window| {
+            windows.taps(window, |_, at| {
+                best.iter_mut().zip(&input[at..]).for_each(|(best, &x)| *best = x.max(*best));
+            });
+        });
+    }
+}

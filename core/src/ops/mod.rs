@@ -1,0 +1,55 @@
+//! The operators. Each has one file, and one row in `table.rs`, which generates every `match`.
+//!
+//! | In its file | Gives |
+//! |---|---|
+//! | `kernels!` | The pieces of code that it adds to firmware |
+//! | `layer` | The layer's output shape and parameters, or why it cannot work |
+//! | A struct | What a step of it stores in the model file |
+//! | `needs` | That step's kernel, scratch and parameter bytes |
+//! | `check` | Whether the step is safe to run on two tensors. Kernels rely on nothing else. |
+//! | `run` | The step in int8 and in f32 |
+
+mod activation;
+mod add;
+mod average_pool;
+mod batch_norm;
+mod concat;
+mod constant;
+mod conv;
+mod convert;
+mod dense;
+mod depthwise;
+mod dropout;
+mod hash;
+mod lookup;
+mod macros;
+mod max_pool;
+mod mean;
+mod multiply;
+mod pad;
+mod reshape;
+mod signature;
+mod softmax;
+mod table;
+
+pub(crate) use activation::activation_layers;
+pub use activation::{Activation, Curve, Form, Side};
+pub use add::Addition;
+pub use convert::Convert;
+pub use hash::Hash;
+pub use signature::{Cause, Effect, Matrix, Signature};
+pub use table::*;
+
+/// What most operators' files use.
+mod prelude {
+    pub use serde::{Deserialize, Serialize};
+
+    pub use super::signature::{Cause, Matrix, Signature};
+    pub use crate::backend::Backend;
+    pub use crate::kernel::window::{Clipped, Windows};
+    pub use crate::kernel::{Buffers, Build, Call, Kernel, Needs, Tensor};
+    pub(crate) use crate::kernel::{kernels, linked};
+    pub use crate::numbers::{Channel, Element, FloatHead, Format, Head, Rescale};
+    pub use crate::numbers::{rounding_shift, saturate};
+    pub use crate::shape::{Axis, Geometry, Shape, Window};
+}

@@ -1,0 +1,106 @@
+//! The planner: from a model to fused steps and their places.
+//!
+//! It is a `const fn`, so recipes, imports and Rust constants all get the same plan, and it never
+//! runs on the chip. A plan depends only on the architecture, so retraining keeps it.
+
+mod arena;
+mod fuse;
+
+use super::{MAX_BYTES, Plan, Step, Tensor};
+use crate::model::{Cause, Format, Model, ModelError};
+use crate::numbers::IoQuantisation;
+use crate::ops::{Constant, Conv, StepKind};
+
+#[doc(hidden)]
+impl Step {
+    /// A placeholder for the planner to overwrite.
+    pub const EMPTY: Self = Self {
+        kind: StepKind::Constant(Constant),
+        input: Tensor::EMPTY,
+        output: Tensor::EMPTY,
+        scratch: 0,
+        parameters: 0,
+        layer: 0,
+        last_layer: 0,
+        live_bytes: 0,
+    };
+}
+
+#[doc(hidden)]
+impl Plan {
+    /// Plans `model`, writing its steps to the start of `steps`.
+    ///
+    /// # Panics
+    /// If `steps` has less room than the model has layers.
+    pub const fn new(model: &Model, steps: &mut [Step]) -> Result<Self, ModelError> {
+        let mut plan = match fuse::steps(model, steps) {
+            Ok(plan) => plan,
+            Err(error) => return Err(error),
+        };
+        let (steps, _) = steps.split_at_mut(plan.steps);
+        batch_convolutions(steps);
+        plan.parameter_bytes = size_of::<IoQuantisation>();
+        let mut index = 0;
+        while index < steps.len() {
+            let step = &mut steps[index];
+            let needs = step.needs();
+            step.parameters = plan.parameter_bytes;
+            plan.parameter_bytes = plan.parameter_bytes.saturating_add(needs.parameter_bytes());
+            plan.kernels = plan.kernels.with(needs.kernel);
+            if plan.parameter_bytes > MAX_BYTES || needs.scratch_bytes() > MAX_BYTES {
+                return Err(model.error(step.layer, Cause::TooLarge));
+            }
+            index += 1;
+        }
+        match arena::place(&mut plan, steps) {
+            Ok(()) => Ok(plan),
+            Err(layer) => Err(model.error(layer, Cause::TooLarge)),
+        }
+    }
+}
+
+/// Batches each int8 convolution, unless its scratch would grow the arena by more than 4 KB.
+const fn batch_convolutions(steps: &mut [Step]) {
+    const SPARE_BYTES: usize = 4096;
+    let (mut largest, mut index) = (0, 0);
+    while index < steps.len() {
+        let tensors = steps[index].input.bytes() + steps[index].output.bytes();
+        largest = if tensors > largest { tensors } else { largest };
+        index += 1;
+    }
+    while index > 0 {
+        index -= 1;
+        let mut step = steps[index];
+        if let StepKind::Conv(Conv { format: Format::Int8, batched, .. }) = &mut step.kind {
+            *batched = true;
+            if step.needs().scratch_bytes()
+                <= largest + SPARE_BYTES - step.input.bytes() - step.output.bytes()
+            {
+                steps[index] = step;
+            }
+        }
+    }
+}
+
+/// A plan with room for `LAYERS` steps, for use as a constant.
+#[doc(hidden)]
+pub struct Planned<const LAYERS: usize> {
+    pub plan: Plan,
+    steps: [Step; LAYERS],
+}
+
+impl<const LAYERS: usize> Planned<LAYERS> {
+    /// Plans `model`. In a constant, a model that cannot work is a compile error that says why.
+    pub const fn new(model: &Model) -> Self {
+        let mut steps = [Step::EMPTY; LAYERS];
+        match Plan::new(model, &mut steps) {
+            Ok(plan) => Self { plan, steps },
+            Err(error) => error.fail(),
+        }
+    }
+
+    /// The plan's `STEPS` steps, without the unused room.
+    pub const fn steps<const STEPS: usize>(&self) -> [Step; STEPS] {
+        *self.steps.first_chunk().expect("a plan has no more steps than layers")
+    }
+}

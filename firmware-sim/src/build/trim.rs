@@ -1,0 +1,74 @@
+//! Cuts the core down to what a Rust export carries, by the source's own `cfg` attributes.
+
+use cfg_expr::{Expression, Predicate};
+
+use super::{Target, Tree, sources};
+use crate::Core;
+
+/// A copy of the core for firmware, as a package of this name. It has no tests, desktop kernels or
+/// built-in models. Unless it is `full`, it also lacks other cores' assembly, the planner and training.
+pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
+    let backend = match target {
+        Target::Chip(Core::CortexM0 | Core::CortexM3) => "thumb",
+        Target::Chip(Core::CortexM4) | Target::SoftFp | Target::SoftFloat => "arm_dsp",
+        Target::Chip(Core::Rv32imc) => "riscv",
+        Target::Host => "portable",
+    };
+    // `None` is for the firmware's own build to decide.
+    let holds = |predicate: &Predicate| match *predicate {
+        Predicate::Test | Predicate::Feature("std") => Some(false),
+        Predicate::Flag("exported") => Some(true),
+        Predicate::Flag("slim") => Some(!full),
+        Predicate::KeyValue { key: "backend", val } if val == "simd" => Some(false),
+        Predicate::KeyValue { key: "backend", val }
+            if !full && ![backend, "portable"].contains(&val) =>
+        {
+            Some(false)
+        }
+        _ => None,
+    };
+    let is_off = |cfg: &str| Expression::parse(cfg).is_ok_and(|cfg| cfg.eval(holds) == Some(false));
+
+    let mut all = sources::core(name, |manifest| {
+        for (table, key) in [("features", "std"), ("dependencies", "fearless_simd")] {
+            manifest[table].as_table_mut().map(|table| table.remove(key));
+        }
+        manifest.extend(toml::toml! { [lints.rust] unused = "allow" unexpected_cfgs = "allow" });
+    });
+    let mut kept = Tree::from_iter(all.extract_if(.., |path, _| !path.starts_with("src/")));
+    let mut pending = vec!["src/lib.rs".to_owned()];
+    while let Some(path) = pending.pop() {
+        let Some(source) = all.remove(&path) else { continue };
+        let text = without_items(&String::from_utf8_lossy(&source), is_off);
+        let (folder, _) = path.rsplit_once('/').unwrap_or_default();
+        let modules = text.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
+        pending.extend(
+            modules.flat_map(|name| [".rs", "/mod.rs"].map(|end| format!("{folder}/{name}{end}"))),
+        );
+        kept.insert(path, text.into_bytes().into());
+    }
+    kept
+}
+
+/// Leaves out each item whose `cfg` is off, with its comments. The source is as rustfmt leaves it,
+/// so an item ends at the first line that is indented as far and ends in `;`, `,` or `}`.
+fn without_items(source: &str, is_off: impl Fn(&str) -> bool) -> String {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_note =
+        |line: &str| ["///", "// ", "#["].iter().any(|start| line.trim_start().starts_with(start));
+    let mut kept: Vec<&str> = Vec::new();
+    let mut lines = source.lines().peekable();
+    while let Some(line) = lines.next() {
+        let cfg = line.trim().strip_prefix("#[").and_then(|rest| rest.strip_suffix(']'));
+        if !cfg.is_some_and(|cfg| cfg.starts_with("cfg(") && is_off(cfg)) {
+            kept.push(line);
+            continue;
+        }
+        while kept.pop_if(|above| is_note(above)).is_some() {}
+        lines.find(|end| {
+            indent(end) == indent(line) && end.ends_with([';', ',', '}']) && !is_note(end)
+        });
+        kept.pop_if(|above| above.is_empty() && lines.peek().is_none_or(|next| next.is_empty()));
+    }
+    kept.join("\n") + "\n"
+}

@@ -1,0 +1,88 @@
+//! FlatBuffers tables, read by field name through planus's bounds-checked reader.
+
+use planus::errors::ErrorKind;
+use planus::{SliceWithStartOffset as Bytes, TableRead, Vector, VectorRead, table_reader};
+
+use super::schema;
+use crate::import::Fault;
+
+/// A table, and its name in the [`schema`].
+#[derive(Clone, Copy)]
+pub struct FlatTable<'a>(table_reader::Table<'a>, &'static str);
+
+/// A vector of tables.
+#[derive(Clone, Copy)]
+pub struct Tables<'a> {
+    offsets: Bytes<'a>,
+    len: usize,
+    name: &'static str,
+}
+
+fn broken<E>(_: E) -> Fault {
+    Fault::damaged("it points to data that is not there")
+}
+
+impl<'a> FlatTable<'a> {
+    pub fn root(file: &'a [u8]) -> Result<Self, Fault> {
+        Self::at(Bytes { buffer: file, offset_from_start: 0 }, 0, "Model")
+    }
+
+    fn at(bytes: Bytes<'a>, offset: usize, name: &'static str) -> Result<Self, Fault> {
+        Ok(Self(table_reader::Table::from_buffer(bytes, offset).map_err(broken)?, name))
+    }
+
+    fn field<T: TableRead<'a>>(self, field: &str) -> Result<Option<T>, Fault> {
+        self.0.access(schema::field(self.1, field), "", "").map_err(broken)
+    }
+
+    pub fn or<T: TableRead<'a>>(self, field: &str, default: T) -> Result<T, Fault> {
+        Ok(self.field(field)?.unwrap_or(default))
+    }
+
+    pub fn vector<T: VectorRead<'a>>(self, field: &str) -> Result<Vector<'a, T>, Fault> {
+        self.or(field, Vector::new_empty())
+    }
+
+    pub fn table(self, field: &str, name: &'static str) -> Result<Option<Self>, Fault> {
+        Ok(self.field(field)?.map(|Self(table, _)| Self(table, name)))
+    }
+
+    pub fn tables(self, field: &str, name: &'static str) -> Result<Tables<'a>, Fault> {
+        let offsets = Bytes { buffer: &[], offset_from_start: 0 };
+        Ok(Tables { name, ..self.or(field, Tables { offsets, len: 0, name })? })
+    }
+}
+
+impl<'a> Tables<'a> {
+    pub fn get(self, index: usize) -> Result<FlatTable<'a>, Fault> {
+        if index >= self.len {
+            return Err(broken(index));
+        }
+        FlatTable::at(self.offsets, 4 * index, self.name)
+    }
+
+    pub fn at_most(
+        self,
+        limit: usize,
+        what: &str,
+    ) -> Result<impl Iterator<Item = Result<FlatTable<'a>, Fault>>, Fault> {
+        if self.len > limit {
+            return Err(Fault::too_many(limit, what));
+        }
+        Ok((0..self.len).map(move |index| self.get(index)))
+    }
+}
+
+impl<'a> TableRead<'a> for FlatTable<'a> {
+    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+        table_reader::Table::from_buffer(buffer, offset).map(|table| Self(table, ""))
+    }
+}
+
+impl<'a> TableRead<'a> for Tables<'a> {
+    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+        let len = <Vector<u32> as TableRead>::from_buffer(buffer, offset)?.len();
+        let distance = <u32 as TableRead>::from_buffer(buffer, offset)? as usize;
+        Ok(Self { offsets: buffer.advance(offset + distance + 4)?, len, name: "" })
+    }
+}

@@ -1,0 +1,195 @@
+//! Calibration: runs the float model on training samples, and notes what each tensor holds.
+
+use motenet_core::file::Stored;
+use motenet_core::infer::Session;
+use motenet_core::meaning::{Source, Task};
+use motenet_core::plan::Step;
+
+use crate::data::{Samples, Targets};
+use crate::network::{FloatNetwork, Graph, Interface, ModelFile};
+use crate::{Error, Result};
+
+/// Samples taken evenly from the whole split.
+const SAMPLES: usize = 1024;
+/// Samples taken from each class besides, so that a rare class's peaks are seen.
+const SAMPLES_OF_A_CLASS: usize = 32;
+/// Samples in one thread's share. It is fixed, so that sums do not depend on the threads.
+const CHUNK: usize = 32;
+
+/// The lowest and highest of some values.
+pub type Extent = (f32, f32);
+
+/// What the calibration samples put in each tensor.
+pub struct Calibration<'a> {
+    pub graph: &'a Graph,
+    pub interface: &'a Interface,
+    /// The tensor that holds the logits or quantities.
+    pub answer: usize,
+    /// For each tensor. Those that no step writes have seen nothing.
+    seen: Vec<Seen>,
+}
+
+#[derive(Clone, Default)]
+struct Seen {
+    /// The part of the number line that each sample needs.
+    extents: Vec<Extent>,
+    /// Each value, summed over the samples.
+    sums: Vec<f32>,
+}
+
+impl Seen {
+    fn add(&mut self, extents: &[Extent], values: &[f32]) {
+        self.extents.extend(extents);
+        self.sums.resize(values.len(), 0.0);
+        self.sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    }
+}
+
+impl<'a> Calibration<'a> {
+    /// `float` is the file of `network`.
+    pub fn new(
+        network: &'a FloatNetwork,
+        float: &ModelFile,
+        interface: &'a Interface,
+        samples: &Samples,
+    ) -> Result<Self> {
+        if samples.is_empty() {
+            return Err(Error::new("quantising needs samples to calibrate on"));
+        }
+        let graph = &network.graph;
+        let answer = graph.origin(graph.logits());
+        let nothing = vec![Seen::default(); graph.shapes().len()];
+        let picks = picks(samples);
+        let chunks =
+            float.map(picks.len().div_ceil(CHUNK), |chunk, session| -> Result<Vec<Seen>> {
+                let mut seen = nothing.clone();
+                let mut note = |tensor: usize, bytes: &[u8]| {
+                    let values: &[f32] = bytemuck::cast_slice(bytes);
+                    let decides = tensor == answer && interface.task == Task::Classify;
+                    seen[tensor]
+                        .add(&[if decides { decisive(values) } else { extent(values) }], values);
+                };
+                for &pick in picks[chunk * CHUNK..].iter().take(CHUNK) {
+                    trace(session, samples, pick, |step, bytes| {
+                        note(step.map_or(0, |step| step.last_layer + 1), bytes)
+                    })?;
+                }
+                Ok(seen)
+            });
+        let mut seen = nothing;
+        for chunk in chunks {
+            seen.iter_mut().zip(chunk?).for_each(|(all, more)| all.add(&more.extents, &more.sums));
+        }
+        if let Some(tensor) = seen.iter().position(|seen| seen.sums.iter().any(|v| !v.is_finite()))
+        {
+            let cause = format!("layer {tensor} gives values that are not finite, so has no range");
+            return Err(Error::new(cause).fix("check the inputs' scaling, or train more gently"));
+        }
+        Ok(Self { graph, interface, answer, seen })
+    }
+
+    /// The range of a tensor, less the `ignored` share of the samples at each end. `None` if no
+    /// step writes it.
+    pub fn extent(&self, tensor: usize, ignored: f32) -> Option<Extent> {
+        let (mut lows, mut highs): (Vec<f32>, Vec<f32>) =
+            self.seen[tensor].extents.iter().copied().unzip();
+        let rank = ((lows.len() as f32 * ignored).ceil() as usize).min(lows.len().checked_sub(1)?);
+        let low = *lows.select_nth_unstable_by(rank, f32::total_cmp).1;
+        Some((low, *highs.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1))
+    }
+
+    /// The range that the input's scaling clips it to, unless the samples fill little of it.
+    /// Pixels always keep theirs, so that each of their levels is one integer.
+    pub fn declared_input(&self, seen: Extent) -> Option<Extent> {
+        let scaling = self.interface.input_scaling.iter();
+        let ends: Vec<f32> = scaling.flat_map(|s| [s.apply(s.low), s.apply(s.high)]).collect();
+        let (low, high) = extent(&ends);
+        let pixels = matches!(self.interface.source, Source::Picture | Source::Handwriting);
+        let slack = if pixels { 256.0 } else { 1.5 };
+        (low < high && high - low <= slack * (seen.1 - seen.0)).then_some((low, high))
+    }
+
+    /// The mean of a tensor's values at each index modulo `period`.
+    pub fn means(&self, tensor: usize, period: usize) -> Vec<f32> {
+        let Seen { extents, sums } = &self.seen[self.graph.origin(tensor)];
+        let count = (extents.len() * sums.len() / period) as f32;
+        (0..period).map(|first| sums[first..].iter().step_by(period).sum::<f32>() / count).collect()
+    }
+}
+
+/// Runs one sample, and shows `visit` the input's bytes and then each step's.
+pub fn trace(
+    session: &mut Session<Stored>,
+    samples: &Samples,
+    index: usize,
+    mut visit: impl FnMut(Option<&Step>, &[u8]),
+) -> Result<()> {
+    samples.fill(index, session)?;
+    visit(None, session.input());
+    session.run_while(|step, bytes| {
+        visit(Some(step), bytes);
+        true
+    });
+    Ok(())
+}
+
+/// At most `most` indices below `count`, evenly spread.
+pub fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    let taken = count.min(most);
+    (0..taken).map(move |index| (index as u64 * count as u64 / taken as u64) as usize)
+}
+
+/// An even spread, and also some of each class, or the samples with the extreme quantities.
+fn picks(samples: &Samples) -> Vec<usize> {
+    let mut picks: Vec<usize> = spread(samples.len(), SAMPLES).collect();
+    match &samples.targets {
+        Targets::Classes(classes) => {
+            let mut taken = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
+            let most = (2 * SAMPLES / taken.len()).clamp(1, SAMPLES_OF_A_CLASS);
+            picks.extend((0..classes.len()).filter(|&index| {
+                taken[classes[index] as usize] += 1;
+                taken[classes[index] as usize] <= most
+            }));
+        }
+        Targets::Quantities(all) => {
+            let each = all.len() / samples.len();
+            for quantity in 0..each.min(SAMPLES) {
+                let order = |a: &usize, b: &usize| {
+                    all[a * each + quantity].total_cmp(&all[b * each + quantity])
+                };
+                picks.extend((0..samples.len()).min_by(order));
+                picks.extend((0..samples.len()).max_by(order));
+            }
+        }
+    }
+    picks.sort_unstable();
+    picks.dedup();
+    picks
+}
+
+fn extent(values: &[f32]) -> Extent {
+    // Separate lanes let the compiler vectorise.
+    let (mut lows, mut highs) = ([f32::INFINITY; 8], [f32::NEG_INFINITY; 8]);
+    for chunk in values.chunks(8) {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(chunk) {
+            (*low, *high) = (low.min(value), high.max(value));
+        }
+    }
+    (
+        lows.into_iter().fold(f32::INFINITY, f32::min),
+        highs.into_iter().fold(f32::NEG_INFINITY, f32::max),
+    )
+}
+
+/// The part of the logits' range where the class is decided: around the gap between the best two.
+/// Scores further from it may saturate, which changes no class and no probability by over 0.25%.
+fn decisive(logits: &[f32]) -> Extent {
+    let (lowest, best) = extent(logits);
+    let winner = logits.iter().position(|&logit| logit == best);
+    let others = logits.iter().enumerate().filter(|&(class, _)| Some(class) != winner);
+    let Some(second) = others.map(|(_, &logit)| logit).reduce(f32::max) else {
+        return (lowest, best);
+    };
+    let (middle, reach) = (best.midpoint(second), 6.0 + (logits.len() as f32).ln());
+    (lowest.max(middle - reach), best.min(middle + reach))
+}

@@ -1,0 +1,74 @@
+//! What a run remembers of its course: its curves, and its best weights so far.
+
+use serde::{Deserialize, Serialize};
+
+/// A point on a run's curves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// Steps done.
+    pub step: usize,
+    /// The mean training loss since the last record.
+    pub loss: f32,
+    /// The result on the validation split, if it was measured here.
+    pub validation: Option<Validation>,
+}
+
+/// How a model does on the validation split.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    /// The mean loss, with classes weighted as in training.
+    pub loss: f32,
+    /// Accuracy, or R² for regression.
+    pub score: f32,
+}
+
+/// The course of a run so far.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct History {
+    /// Steps done.
+    pub step: usize,
+    /// Their time.
+    pub seconds: f64,
+    pub records: Vec<Record>,
+    /// The loss of the first step, and the total of those since the last record.
+    pub losses: (f32, f64),
+    /// Under early stopping, the lowest validation loss and the parameters that had it.
+    pub best: Option<(f32, Vec<f32>)>,
+    /// Validations since then.
+    pub setbacks: usize,
+}
+
+impl History {
+    /// Whether a run could have written it.
+    pub fn is_sound(&self) -> bool {
+        let steps = self.records.iter().map(|record| record.step);
+        (0.0..f64::from(u32::MAX)).contains(&self.seconds)
+            && steps.chain([self.step]).is_sorted()
+            && self.setbacks <= self.step
+    }
+
+    pub fn stepped(&mut self, loss: f32, seconds: f64) {
+        if self.step == 0 {
+            self.losses.0 = loss;
+        }
+        self.step += 1;
+        self.seconds += seconds;
+        self.losses.1 += f64::from(loss);
+    }
+
+    /// Adds a point to the curves, and gives its loss.
+    pub fn record(&mut self, validation: Option<Validation>) -> f32 {
+        let steps = self.step - self.records.last().map_or(0, |record| record.step);
+        let loss = (std::mem::take(&mut self.losses.1) / steps as f64) as f32;
+        self.records.push(Record { step: self.step, loss, validation });
+        loss
+    }
+
+    /// Keeps `parameters` if their validation loss is the lowest yet.
+    pub fn compare(&mut self, loss: f32, parameters: &[f32]) {
+        self.setbacks += 1;
+        if self.best.as_ref().is_none_or(|(best, _)| loss < *best) {
+            (self.best, self.setbacks) = (Some((loss, parameters.to_vec())), 0);
+        }
+    }
+}
