@@ -96,7 +96,7 @@ fn loading_says_what_is_wrong() {
     assert_eq!(load(b"TFL3 and so on"), Err(LoadError::Foreign));
     assert_eq!(changed(164, 9, false), Err(LoadError::Corrupt));
     assert_eq!(changed(4, 2, false), Err(LoadError::Corrupt));
-    assert_eq!(changed(4, 2, true), Err(LoadError::Newer { version: 2 }));
+    assert_eq!(changed(4, 3, true), Err(LoadError::Newer { version: 3 }));
     // The step's output, moved onto its input.
     assert_eq!(changed(75, 0, true), Err(LoadError::Invalid));
 

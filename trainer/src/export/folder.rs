@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use motenet_sim::build::Tree;
+use walkdir::WalkDir;
 
 use crate::{Error, Result, files};
 
@@ -20,24 +21,32 @@ pub fn write(folder: &Path, tree: &Tree) -> Result<()> {
     // The marked files go first, so that an export that was cut short can be repeated.
     let ordered = [marked, plain].concat();
     for (path, new) in &ordered {
-        let may_go = |old: Vec<u8>| match is_marked(new) {
-            true => is_marked(&old),
-            false => is_export || old == ***new,
+        let may_go = |old: Vec<u8>| {
+            if is_marked(new) { is_marked(&old) } else { is_export || old == ***new }
         };
         if !old(path).is_none_or(may_go) {
             return Err(Error::in_file(&folder.join(path), "it exists, and no export wrote it")
                 .fix("choose another --out or --name"));
         }
     }
-    // An earlier copy of the core may have files that this one lacks, or has elsewhere.
-    let core = folder.join("core/src");
-    let is_copy =
-        |manifest: Vec<u8>| String::from_utf8_lossy(&manifest).contains("-motenet-core\"");
-    if tree.contains_key("core/Cargo.toml")
-        && old("core/Cargo.toml").is_some_and(is_copy)
-        && core.exists()
-    {
-        std::fs::remove_dir_all(&core).map_err(|error| Error::in_file(&core, error))?;
+    let had_core = is_export && old("core/Cargo.toml").is_some();
+    ordered.iter().try_for_each(|(path, bytes)| files::write(&folder.join(path), bytes))?;
+    if had_core && tree.contains_key("core/Cargo.toml") {
+        remove_stale(folder, tree)
+    } else {
+        Ok(())
     }
-    ordered.iter().try_for_each(|(path, bytes)| files::write(&folder.join(path), bytes))
+}
+
+/// Removes the modules that only an earlier copy of the core had. One could clash with a new one.
+fn remove_stale(folder: &Path, tree: &Tree) -> Result<()> {
+    for entry in WalkDir::new(folder.join("core/src")).into_iter().flatten() {
+        let path = entry.path();
+        if path.extension() == Some("rs".as_ref())
+            && !tree.keys().any(|new| folder.join(new) == path)
+        {
+            std::fs::remove_file(path).map_err(|error| Error::in_file(path, error))?;
+        }
+    }
+    Ok(())
 }

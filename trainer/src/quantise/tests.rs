@@ -57,7 +57,7 @@ fn every_operation_stays_close_to_its_float_form() {
         &[batch_norm(), relu(), max_pool(2)],
         &[max_pool(2), relu(), batch_norm()],
         &[depthwise(3), batch_norm(), activation(Activation::Relu6), average_pool(2)],
-        &[relu().unfused(), dropout(0.5), of(Op::Convert { to: Element::F32 })],
+        &[relu().unfused(), dropout(0.5), of(Op::Convert { to: Element::I8 })],
         &[activation(Activation::LeakyRelu(0.2)), of(Op::Mean { axis: Some(Axis::Width) })],
         &[tanh(), add(1), activation(Activation::Relu1)],
         &[sigmoid(), of(Op::Multiply { with: 1 }), global_average_pool()],
