@@ -29,15 +29,14 @@ pub trait Fixed: Copy + Default {
     fn load(bytes: &[u8]) -> Result<Mote<'_, Self>, LoadError> {
         const { assert!(is_sound(Self::PLAN, Self::STEPS), "the plan is not one that the planner made") };
         let container = Container::check(bytes)?;
-        if u64::from_le_bytes(container.prefix().fingerprint)
-            != const { Self::PLAN.fingerprint(Self::STEPS) }
-        {
+        let fingerprint = const { Self::PLAN.fingerprint(Self::STEPS) };
+        if u64::from_le_bytes(container.prefix().fingerprint) != fingerprint {
             return Err(LoadError::OtherModel);
         }
-        // A model with no int8 weights then links no check of them.
-        let claiming = if const { any_may_claim_fast(Self::STEPS) } { Self::STEPS } else { &[] };
-        let truly = |step: &Step| step.claims_truly(container.parameters());
-        if container.suits(Self::PLAN) && claiming.iter().all(truly) {
+        // A model with no int8 weights links no check of their rescales.
+        let steps = if const { any_has_int8_weights(Self::STEPS) } { Self::STEPS } else { &[] };
+        let is_valid = |step: &Step| step.rescales_are_valid(container.parameters());
+        if container.suits(Self::PLAN) && steps.iter().all(is_valid) {
             Ok(Mote { container, program: Self::default() })
         } else {
             Err(LoadError::Invalid)
@@ -45,9 +44,9 @@ pub trait Fixed: Copy + Default {
     }
 }
 
-const fn any_may_claim_fast(mut steps: &[Step]) -> bool {
+const fn any_has_int8_weights(mut steps: &[Step]) -> bool {
     while let [step, rest @ ..] = steps
-        && !step.may_claim_fast()
+        && !step.has_int8_weights()
     {
         steps = rest;
     }
@@ -65,15 +64,12 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
-    // A small dense layer spends a third of its time finding its buffers, which constants spare it.
-    // Beside a convolution that is not worth any code, and a lone step folds by itself.
+    // A small dense layer spends a third of its time finding its buffers, which unrolling turns into
+    // constants. Beside a convolution the gain is too small, and a lone step is unrolled anyway.
     const UNROLLED: &'static [Step] = {
         let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
-        if matches!(M::STEPS.len(), 2..=4) && M::PLAN.kernels.without(simple).0 == 0 {
-            M::STEPS
-        } else {
-            &[]
-        }
+        let only_simple = M::PLAN.kernels.without(simple).0 == 0;
+        if only_simple && matches!(M::STEPS.len(), 2..=4) { M::STEPS } else { &[] }
     };
 
     #[inline(always)]
@@ -114,11 +110,9 @@ impl<'a, M: Fixed> Mote<'a, M> {
         let (mut session, mut outputs) = (self.on(arena), M::ZEROS);
         session.fill(raw.as_ref())?;
         session.run();
-        outputs
-            .as_mut()
-            .iter_mut()
-            .zip(session.values())
-            .for_each(|(output, value)| *output = value);
+        for (output, value) in outputs.as_mut().iter_mut().zip(session.values()) {
+            *output = value;
+        }
         Ok(outputs)
     }
 

@@ -53,8 +53,7 @@ pub mod device;
 pub mod file;
 mod fixed;
 pub mod infer;
-#[doc(hidden)]
-pub mod kernel;
+mod kernel;
 pub mod meaning;
 pub mod model;
 #[doc(hidden)]

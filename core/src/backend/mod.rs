@@ -57,13 +57,8 @@ pub trait Backend {
     #[inline(always)]
     fn output_lanes(patches: &Patches, product: &mut Product, output: &mut [i8]) {
         Self::multiply_lanes(patches, product);
-        Self::requantise(
-            product.sums,
-            product.filters,
-            product.channels,
-            product.zero_point,
-            output,
-        );
+        let Product { filters, channels, zero_point, .. } = *product;
+        Self::requantise(product.sums, filters, channels, zero_point, output);
     }
 
     /// Raises each of `best` to the product of its filter, of int4 or ternary weights of `BITS` bits,

@@ -1,9 +1,8 @@
 //! The inner loops in plain Rust.
 
 use super::{Backend, Patches, Product, Rows, Taps};
-use crate::numbers::Channel;
-use crate::numbers::Rescale;
 use crate::numbers::weights::{self, TILE};
+use crate::numbers::{Channel, Rescale};
 
 /// Four inputs of -128, which add nothing to a sum. Most zeros after a ReLU are stored so.
 pub const ZEROS: u32 = 0x8080_8080;
@@ -124,9 +123,8 @@ pub fn depthwise(taps: &Taps, starts: &[usize], sums: &mut [i32]) {
             let input = input[start + row * rows.input_step..][..rows.length].chunks(channels);
             for (input, weights) in input.zip(weights[row * rows.window_step..].chunks(channels)) {
                 for ((sum, &value), &weight) in sums.iter_mut().zip(input).zip(weights) {
-                    *sum = sum.wrapping_add(
-                        (i32::from(value) - i32::from(zero_point)) * i32::from(weight),
-                    );
+                    let value = i32::from(value) - i32::from(zero_point);
+                    *sum = sum.wrapping_add(value * i32::from(weight));
                 }
             }
         }

@@ -94,7 +94,7 @@ impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
             && header.source != Source::Recording { stride: 0 };
         for _ in 0..plan.steps {
             let step = Step::decode(&mut rest).ok_or(LoadError::Invalid)?;
-            sound = sound && plan.admits(&step) && step.claims_truly(container.parameters());
+            sound = sound && plan.admits(&step) && step.rescales_are_valid(container.parameters());
         }
         // An unknown section is named first, since it may be what makes the steps seem unsound.
         while !rest.is_empty() {

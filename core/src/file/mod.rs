@@ -36,8 +36,8 @@ compile_error!("model files run in place, and are little-endian");
 pub trait Program: Copy {
     /// The kernels to link.
     const KERNELS: Kernels;
-    #[doc(hidden)]
     /// Every step, if there are at most four and they should be compiled one by one; else none.
+    #[doc(hidden)]
     const UNROLLED: &'static [Step] = &[];
 
     /// The plan.
@@ -103,7 +103,7 @@ impl<'a, P: Program> Mote<'a, P> {
 
     /// The quantisation of what one of this model's steps writes.
     pub fn quantisation(&self, step: &Step) -> Quantisation {
-        let head = step.reader(self.container.parameters()).next::<Head>();
+        let head = step.reader(self.container.parameters()).one::<Head>();
         match step.output.element {
             Element::F32 => Quantisation::NONE,
             element @ (Element::I8 | Element::U8) => Quantisation {
@@ -118,8 +118,8 @@ impl Container<'_> {
     /// Whether the file has the parameters and scalings that `plan` needs.
     #[inline(always)]
     pub(crate) fn suits(self, plan: &Plan) -> bool {
-        let (inputs, outputs) =
-            (self.prefix().input_scalings as usize, self.prefix().output_scalings as usize);
+        let inputs = self.prefix().input_scalings as usize;
+        let outputs = self.prefix().output_scalings as usize;
         self.parameters().len() * 4 == plan.parameter_bytes
             && (inputs <= 1 || inputs == plan.input.shape.channels)
             && (outputs == 0 || outputs == plan.output.shape.values())

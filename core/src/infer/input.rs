@@ -70,15 +70,11 @@ impl<P: Program> Mote<'_, P> {
         if let Some(index) = raw.iter().position(|&value| value.into().is_nan()) {
             return Err(InputError::NotANumber { index });
         }
-        let scaled = |(&value, scaling): (&T, &Scaling)| scaling.apply(value.into());
-        match self.input_scaling() {
-            [] => return Err(InputError::UnknownScaling),
-            scaling => element.write(
-                raw.iter().zip(scaling.iter().cycle()).map(scaled),
-                quantisation,
-                input,
-            ),
+        if self.input_scaling().is_empty() {
+            return Err(InputError::UnknownScaling);
         }
+        let values = raw.iter().zip(self.input_scaling().iter().cycle());
+        element.write(values.map(|(&raw, scaling)| scaling.apply(raw.into())), quantisation, input);
         Ok(())
     }
 }
@@ -118,13 +114,11 @@ mod tests {
             let quantisation = Quantisation { scale, zero_point };
             if keeps_bytes(&scaling, quantisation, element) {
                 let mut bytes = [0; 256];
-                element.write(
-                    (0..=255u8).map(|raw| scaling.apply(raw.into())),
-                    quantisation,
-                    &mut bytes,
-                );
-                assert!(
-                    bytes.into_iter().eq((0..256).map(|raw| (raw + element.bias() - 128) as u8))
+                let scaled = (0..=255u8).map(|raw| scaling.apply(raw.into()));
+                element.write(scaled, quantisation, &mut bytes);
+                assert_eq!(
+                    bytes,
+                    core::array::from_fn(|raw| raw as u8 ^ (element.bias() - 128) as u8)
                 );
                 taken += 1;
             }

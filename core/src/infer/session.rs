@@ -47,10 +47,9 @@ impl<P: Program> Mote<'_, P> {
     pub fn session<'s>(&'s self, arena: &'s mut [u32]) -> Result<Session<'s, P>, ArenaTooSmall> {
         let (needed, given) = (self.plan().arena_bytes, size_of_val(arena));
         if given < needed {
-            Err(ArenaTooSmall { needed, given })
-        } else {
-            Ok(Session::new(self, arena))
+            return Err(ArenaTooSmall { needed, given });
         }
+        Ok(Session::new(self, arena))
     }
 }
 

@@ -41,8 +41,9 @@ impl<const BYTES: usize, const STRIDE: u32> Stream<BYTES, STRIDE> {
     ) -> Result<bool, InputError> {
         let tensor = mote.plan().input;
         if self.due == 0 || self.model != mote.checksum() {
-            (self.model, self.due, self.oldest) =
-                (mote.checksum(), tensor.shape.positions() as u32, 0);
+            self.model = mote.checksum();
+            self.due = tensor.shape.positions() as u32;
+            self.oldest = 0;
         }
         let start = self.oldest as usize;
         let end = start + tensor.shape.channels * tensor.element.bytes();

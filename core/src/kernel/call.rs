@@ -1,6 +1,6 @@
 //! One call of a kernel: its parameters in the file, and its buffers in the arena.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Tensor;
 use crate::backend::{Backend, each_sum};
@@ -14,8 +14,6 @@ pub struct Call<'a> {
     pub scratch: usize,
     pub parameters: Reader<'a>,
     pub arena: &'a mut [u32],
-    #[cfg(debug_assertions)]
-    pub kernel: super::Kernel,
 }
 
 /// A step's input, with the padding up to a whole word, its output, and its scratch.
@@ -62,25 +60,21 @@ impl Call<'_> {
     pub fn tensors<I: Pod, O: Pod>(&mut self, read: &Tensor) -> (&[I], &mut [O]) {
         let outputs = self.output.range().len() / size_of::<O>();
         let Buffers { input, output, .. } = self.split(read, 0);
-        (
-            &bytemuck::cast_slice(input)[..read.range().len() / size_of::<I>()],
-            &mut bytemuck::cast_slice_mut(output)[..outputs],
-        )
+        let inputs = read.range().len() / size_of::<I>();
+        (&cast_slice(input)[..inputs], &mut cast_slice_mut(output)[..outputs])
     }
 
     /// The output's values.
     #[inline(always)]
     pub fn outputs<O: Pod>(&mut self) -> &mut [O] {
-        bytemuck::cast_slice_mut(
-            &mut bytemuck::cast_slice_mut::<_, u8>(self.arena)[self.output.range()],
-        )
+        cast_slice_mut(&mut cast_slice_mut::<_, u8>(self.arena)[self.output.range()])
     }
 
     /// Runs an integer kernel, then its fused activation. Kernels saturate to int8, and quantisers
     /// fit that range to the activation's, so there is seldom anything left to do.
     #[inline(always)]
     pub fn integer(&mut self, kernel: impl FnOnce(&mut Self, &Head)) {
-        let head = self.parameters.next::<Head>();
+        let head = self.parameters.one::<Head>();
         kernel(self, head);
         if (head.low, head.high) != (i8::MIN, i8::MAX) {
             self.clamp_integers(head);
@@ -95,7 +89,7 @@ impl Call<'_> {
     /// Runs an f32 kernel, then its fused activation.
     #[inline(always)]
     pub fn float(&mut self, kernel: impl FnOnce(&mut Self, &FloatHead)) {
-        let head = self.parameters.next::<FloatHead>();
+        let head = self.parameters.one::<FloatHead>();
         kernel(self, head);
         self.clamp_floats(head);
     }
@@ -119,18 +113,18 @@ impl<'a> Reader<'a> {
     pub fn take<T: Pod>(&mut self, count: usize) -> &'a [T] {
         let (taken, rest) = self.0.split_at(count * (size_of::<T>() / 4));
         self.0 = rest;
-        bytemuck::cast_slice(taken)
+        cast_slice(taken)
     }
 
     #[inline(always)]
-    pub fn next<T: Pod>(&mut self) -> &'a T {
+    pub fn one<T: Pod>(&mut self) -> &'a T {
         &self.take(1)[0]
     }
 
     /// What is left, which starts with the weights once the table is taken.
     #[inline(always)]
     pub fn rest<T: Pod>(&self) -> &'a [T] {
-        bytemuck::cast_slice(self.0)
+        cast_slice(self.0)
     }
 }
 
@@ -146,18 +140,12 @@ pub fn requantise<B: Backend>(
 ) {
     let output = output.split_off_mut(..count * channels.len()).unwrap_or_default();
     match head.fast_rescale {
-        0 => requantise_slowly(sums, row, channels, head.output_zero, output),
+        0 => any_rescale(sums, row, channels, head.output_zero, output),
         _ => B::requantise(sums, row, channels, head.output_zero, output),
     }
 }
 
 #[inline(never)]
-fn requantise_slowly(
-    sums: &[i32],
-    row: usize,
-    channels: &[Channel],
-    zero_point: i8,
-    output: &mut [i8],
-) {
+fn any_rescale(sums: &[i32], row: usize, channels: &[Channel], zero_point: i8, output: &mut [i8]) {
     each_sum(sums, row, channels, output, |sum, rescale| saturate(rescale.apply(sum), zero_point));
 }

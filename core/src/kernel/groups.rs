@@ -56,7 +56,7 @@ impl<'a> WindowGroups<'a> {
 
     /// Moves on, and gives the number of windows in the group: [`LANES`], until they run out.
     #[inline(never)]
-    pub fn next(&mut self) -> usize {
+    pub fn advance(&mut self) -> usize {
         let [row, column] = self.corner;
         if self.left >= LANES
             && column + self.block_columns <= self.columns

@@ -13,5 +13,5 @@ pub mod window;
 pub use call::{Buffers, Call, Reader, requantise};
 pub use needs::Needs;
 pub use set::{Build, Kernel, Kernels};
-pub(crate) use set::{kernels, linked};
+pub(crate) use set::{kernels, run};
 pub use tensor::Tensor;

@@ -3,6 +3,8 @@
 //! These are for the smallest chips, so one short loop serves them all, and reads each window where it
 //! lies. Only a window with padding or gaps is copied first.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::window::Windows;
 use super::{Buffers, Call};
 use crate::backend::{Backend, Rows};
@@ -52,8 +54,8 @@ fn convolve(
     let Buffers { input, output, scratch } =
         call.split(call.input, scratch_words(patch_values, shape.channels));
     let (patch, best) = scratch.split_at_mut(patch_values.div_ceil(4));
-    let (patch, best) = (bytemuck::cast_slice_mut(patch), bytemuck::cast_slice_mut(best));
-    let (input, mut output) = (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(output));
+    let (patch, best) = (cast_slice_mut(patch), cast_slice_mut(best));
+    let (input, mut output) = (cast_slice(input), cast_slice_mut(output));
 
     best.fill(i32::MIN);
     for top in (0..shape.height).map(|row| row * pool[0]) {

@@ -57,15 +57,19 @@ macro_rules! kernels {
     };
 }
 
-/// Evaluates `run` if the build has the kernel, and otherwise leaves its code out.
-macro_rules! linked {
-    ($build:ident, $call:ident, $kernel:ident => $run:expr) => {{
-        #[cfg(debug_assertions)]
-        assert_eq!($call.kernel, Kernel::$kernel, "a step must run the kernel that it needs");
-        if const { $build::KERNELS.contains(Kernel::$kernel) } {
-            $run
+/// Defines a step's `run`, from the code for each kernel that its `needs` can name. A kernel that the
+/// build lacks leaves no code.
+macro_rules! run {
+    (<$build:ident>($step:ident, $call:ident) $($kernel:ident => $code:expr),* $(,)?) => {
+        #[inline(always)]
+        pub fn run<$build: Build>(&$step, $call: &mut Call) {
+            let needed = $step.needs($call.input, $call.output).kernel;
+            $(if const { $build::KERNELS.contains(Kernel::$kernel) } && needed == Kernel::$kernel {
+                return $code;
+            })*
+            debug_assert!(false, "a step must have code for the kernel that it needs");
         }
-    }};
+    };
 }
 
-pub(crate) use {kernels, linked};
+pub(crate) use {kernels, run};

@@ -104,12 +104,8 @@ impl<'a> Windows<'a> {
     /// A window that has no padding.
     #[inline(always)]
     pub fn unclipped(&self, start: usize) -> Clipped {
-        Clipped {
-            tap: 0,
-            start,
-            rows: self.geometry.rows.size,
-            columns: self.geometry.columns.size,
-        }
+        let Geometry { rows, columns } = self.geometry;
+        Clipped { tap: 0, start, rows: rows.size, columns: columns.size }
     }
 
     /// Any window, more slowly.
@@ -121,12 +117,8 @@ impl<'a> Windows<'a> {
             return Clipped { tap: 0, start: 0, rows: 0, columns: 0 };
         }
         let tap = rows.start.wrapping_mul(self.geometry.columns.size).wrapping_add(columns.start);
-        Clipped {
-            tap,
-            start: (y * self.input.width + x) * self.depth,
-            rows: rows.len(),
-            columns: columns.len(),
-        }
+        let start = (y * self.input.width + x) * self.depth;
+        Clipped { tap, start, rows: rows.len(), columns: columns.len() }
     }
 
     /// Writes a window's values side by side, with `padding` for those outside the input. It is
@@ -169,10 +161,8 @@ impl<'a> Windows<'a> {
         for row in 0..window.rows {
             let first = window.tap.wrapping_add(row.wrapping_mul(self.geometry.columns.size));
             for column in 0..window.columns {
-                visit(
-                    first.wrapping_add(column),
-                    window.start + row * self.row_step + column * self.column_step,
-                );
+                let start = window.start + row * self.row_step + column * self.column_step;
+                visit(first.wrapping_add(column), start);
             }
         }
     }
@@ -201,11 +191,8 @@ impl<'a> Windows<'a> {
         let (columns, length) = self.runs_of(window);
         for column in 0..columns {
             let rows = Rows::new(window.rows, length, self.row_step, self.row_length);
-            visit(
-                window.start + column * self.column_step,
-                (window.tap + column) * self.depth,
-                &rows,
-            );
+            let start = window.start + column * self.column_step;
+            visit(start, (window.tap + column) * self.depth, &rows);
         }
     }
 }

@@ -33,20 +33,15 @@ impl<'a> Model<'a> {
     /// The tensor that the layer at `index` reads first. Its own output is tensor `index + 1`.
     #[doc(hidden)]
     pub const fn source(&self, index: usize) -> usize {
-        match self.layers[index].input {
-            Some(tensor) => tensor,
-            None => index,
-        }
+        if let Some(tensor) = self.layers[index].input { tensor } else { index }
     }
 
     /// The tensors that it reads.
     #[doc(hidden)]
     pub const fn reads(&self, index: usize) -> [Option<usize>; 2] {
         let op = &self.layers[index].op;
-        [
-            if matches!(op.effect(), Effect::Ignores) { None } else { Some(self.source(index)) },
-            op.with(),
-        ]
+        let ignores_source = matches!(op.effect(), Effect::Ignores);
+        [if ignores_source { None } else { Some(self.source(index)) }, op.with()]
     }
 
     /// The format that it asks for. A model is wholly f32 or wholly integer, so a layer's own

@@ -70,10 +70,7 @@ impl Model<'_> {
     pub const fn signature(&self, index: usize, shapes: &[Shape]) -> Result<Signature, Cause> {
         let op = &self.layers[index].op;
         let source = self.source(index);
-        let other = match op.with() {
-            Some(tensor) => tensor,
-            None => source,
-        };
+        let other = if let Some(tensor) = op.with() { tensor } else { source };
         let latest = if source > other { source } else { other };
         if latest > index {
             return Err(Cause::NotEarlier { tensor: latest });

@@ -66,9 +66,8 @@ impl Layer {
     }
 
     const fn window_mut(&mut self) -> &mut Window {
-        self.op
-            .window_mut()
-            .expect("only convolutions and pools have a stride, dilation or padding")
+        let window = self.op.window_mut();
+        window.expect("only convolutions and pools have a stride, dilation or padding")
     }
 }
 

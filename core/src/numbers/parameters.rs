@@ -72,10 +72,8 @@ pub struct PackedChannel {
 impl PackedChannel {
     #[inline(always)]
     pub fn rescale(&self) -> Rescale {
-        Rescale {
-            multiplier: u32::from(self.multiplier) << 16,
-            shift: (self.shift << 10 >> 10).into(),
-        }
+        let multiplier = u32::from(self.multiplier) << 16;
+        Rescale { multiplier, shift: (self.shift << 10 >> 10).into() }
     }
 }
 

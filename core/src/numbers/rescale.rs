@@ -61,11 +61,11 @@ pub fn rounding_shift(value: i32, shift: u32) -> i32 {
 #[inline(always)]
 pub fn saturate(value: i32, zero_point: i8) -> i8 {
     let zero_point = i32::from(zero_point);
-    match cfg!(backend = "arm_dsp") {
+    if cfg!(backend = "arm_dsp") {
         // `QADD` and `SSAT`.
-        true => value.saturating_add(zero_point).clamp(-128, 127) as i8,
-        false => (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8,
+        return value.saturating_add(zero_point).clamp(-128, 127) as i8;
     }
+    (value.max(-128 - zero_point).min(127 - zero_point) + zero_point) as i8
 }
 
 /// `value * fraction / 2^32`, rounded half up.

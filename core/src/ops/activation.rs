@@ -115,13 +115,8 @@ macro_rules! activations {
                 Leaky.check(input, output)
             }
 
-            #[inline(always)]
-            pub fn run<F: Build>(&self, call: &mut Call) {
-                match self {
-                    $(Self::$curve => linked!(F, call, $kernel => {
-                        call.float(|call, _| map(call, |x| Self::$curve.value(Single, x)))
-                    }),)*
-                }
+            run! { <F>(self, call)
+                $($kernel => call.float(|call, _| map(call, |x| Self::$curve.value(Single, x))),)*
             }
         }
     };
@@ -175,10 +170,7 @@ impl Leaky {
         input.is_float() && output.is_float() && input.shape.equals(output.shape)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, FloatArithmetic => call.float(leak));
-    }
+    run! { <F>(self, call) FloatArithmetic => call.float(leak) }
 }
 
 #[inline(never)]

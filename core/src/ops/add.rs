@@ -29,13 +29,9 @@ impl Add {
         broadcasts(input, &self.other, output)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatArithmetic => call.float(|call, _| self.float(call)));
-        } else {
-            linked!(F, call, Add => call.integer(|call, head| self.int8(call, head)));
-        }
+    run! { <F>(self, call)
+        FloatArithmetic => call.float(|call, _| self.float(call)),
+        Add => call.integer(|call, head| self.int8(call, head)),
     }
 
     #[inline(never)]
@@ -45,7 +41,7 @@ impl Add {
 
     #[inline(never)]
     fn int8(&self, call: &mut Call, head: &Head) {
-        let addition = *call.parameters.next::<Addition>();
+        let addition = *call.parameters.one::<Addition>();
         let Head { input_zero, other_zero, output_zero, .. } = *head;
         let add = move |input_is_coarser, a: i8, b: i8| {
             let a = i32::from(a) - i32::from(input_zero);

@@ -1,5 +1,6 @@
 //! The mean of each window's positions that lie inside the input.
 
+use super::max_pool::pools;
 use super::prelude::*;
 use crate::kernel::float::{accumulate, divide};
 
@@ -22,18 +23,12 @@ impl AveragePool {
     }
 
     pub const fn check(&self, input: &Tensor, output: &Tensor) -> bool {
-        input.same_type(output)
-            && self.geometry.covers([1, 1], output.shape)
-            && output.shape.channels == input.shape.channels
+        pools(&self.geometry, input, output)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatPool => call.float(|call, _| self.float(call)));
-        } else {
-            linked!(F, call, AveragePool => call.integer(|call, _| self.int8(call)));
-        }
+    run! { <F>(self, call)
+        FloatPool => call.float(|call, _| self.float(call)),
+        AveragePool => call.integer(|call, _| self.int8(call)),
     }
 
     #[inline(never)]
@@ -72,10 +67,8 @@ fn average_window(windows: &Windows, window: Clipped, input: &[i8], output: &mut
     let count = (window.rows * window.columns).max(1) as u32;
     for (channel, output) in output.iter_mut().enumerate() {
         let row = |row| {
-            strided_sum(
-                &input[window.start + channel + row * down..][..(window.columns - 1) * across + 1],
-                across,
-            )
+            let values = &input[window.start + channel + row * down..];
+            strided_sum(&values[..(window.columns - 1) * across + 1], across)
         };
         let sum = (0..window.rows).map(row).fold(0, i32::wrapping_add);
         *output = (((sum.unsigned_abs() + count / 2) / count) as i32 * sum.signum()) as i8;

@@ -29,10 +29,7 @@ impl Concat {
             && output.values() == input.values() + self.other.values()
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, Copy => self.copy(call));
-    }
+    run! { <F>(self, call) Copy => self.copy(call) }
 
     #[inline(never)]
     fn copy(&self, call: &mut Call) {
@@ -41,8 +38,8 @@ impl Concat {
         for part in [call.input, &self.other] {
             let (input, output) = call.tensors::<u8, u8>(part);
             let length = input.len() / rows;
-            for (input, output) in input.chunks(length).zip(output.chunks_mut(output.len() / rows))
-            {
+            let outputs = output.chunks_mut(output.len() / rows);
+            for (input, output) in input.chunks(length).zip(outputs) {
                 output[start..][..length].copy_from_slice(input);
             }
             start = length;

@@ -22,15 +22,12 @@ impl Constant {
         input.same_type(output)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, Copy => copy(call));
-    }
+    run! { <F>(self, call) Copy => copy(call) }
 }
 
 #[inline(never)]
 fn copy(call: &mut Call) {
-    call.parameters.next::<Head>();
+    call.parameters.one::<Head>();
     let values = &call.parameters.rest::<u8>()[..call.output.range().len()];
     call.outputs().copy_from_slice(values);
 }

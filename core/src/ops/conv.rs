@@ -34,11 +34,10 @@ impl Conv {
         let fan_in = self.geometry.taps().saturating_mul(input.shape.channels);
         let filters = output.shape.channels;
         let members = self.pool[0].saturating_mul(self.pool[1]);
+        let int8_scratch = Scratch::new(fan_in, filters, self.batched, members);
         let (kernel, scratch_words) = match self.format {
             Format::F32 => (Kernel::FloatProduct, filters),
-            Format::Int8 => {
-                (Kernel::Conv, Scratch::new(fan_in, filters, self.batched, members).words())
-            }
+            Format::Int8 => (Kernel::Conv, int8_scratch.words()),
             Format::Int4 => (Kernel::Int4, packed::scratch_words(fan_in, filters)),
             Format::Ternary => (Kernel::Ternary, packed::scratch_words(fan_in, filters)),
         };
@@ -53,21 +52,11 @@ impl Conv {
             && self.geometry.covers(self.pool, output.shape)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        let windowed = Some((&self.geometry, &self.pool));
-        match self.format {
-            Format::F32 => {
-                linked!(F, call, FloatProduct => call.float(|call, _| self.float::<F::Backend>(call)))
-            }
-            Format::Int8 => {
-                linked!(F, call, Conv => call.integer(|call, head| self.int8::<F::Backend>(call, head)))
-            }
-            Format::Int4 => linked!(F, call, Int4 => packed::run::<F::Backend, 4>(call, windowed)),
-            Format::Ternary => {
-                linked!(F, call, Ternary => packed::run::<F::Backend, 2>(call, windowed))
-            }
-        }
+    run! { <F>(self, call)
+        FloatProduct => call.float(|call, _| self.float::<F::Backend>(call)),
+        Conv => call.integer(|call, head| self.int8::<F::Backend>(call, head)),
+        Int4 => packed::run::<F::Backend, 4>(call, Some((&self.geometry, &self.pool))),
+        Ternary => packed::run::<F::Backend, 2>(call, Some((&self.geometry, &self.pool))),
     }
 
     #[inline(never)]
@@ -78,19 +67,16 @@ impl Conv {
         let biases = call.parameters.take::<f32>(filters);
         let weights = call.parameters.rest::<f32>();
         let Buffers { input, output, scratch } = call.split(call.input, filters);
-        let input = bytemuck::cast_slice::<_, f32>(input);
-        let output = bytemuck::cast_slice_mut::<_, f32>(output);
-        let sums = bytemuck::cast_slice_mut(scratch);
+        let input = cast_slice::<_, f32>(input);
+        let output = cast_slice_mut::<_, f32>(output);
+        let sums = cast_slice_mut(scratch);
         output.fill(f32::NEG_INFINITY);
         for row in 0..height * pool[0] {
             for column in 0..width * pool[1] {
                 sums.copy_from_slice(biases);
                 windows.runs(windows.at(row, column), |tap, run| {
-                    B::multiply_floats(
-                        &input[run],
-                        &weights[tap * windows.depth * filters..],
-                        sums,
-                    );
+                    let weights = &weights[tap * windows.depth * filters..];
+                    B::multiply_floats(&input[run], weights, sums);
                 });
                 let position = row / pool[0] * width + column / pool[1];
                 let best = &mut output[position * filters..][..filters];
@@ -102,10 +88,10 @@ impl Conv {
     #[inline(never)]
     fn int8<B: Backend>(&self, call: &mut Call, head: &Head) {
         let Self { geometry, pool, batched, .. } = self;
-        let grid = &call.input.shape;
+        let from = &call.input.shape;
         let shape = &call.output.shape;
         let members = pool[0].saturating_mul(pool[1]);
-        let fan_in = geometry.rows.size * geometry.columns.size * grid.channels;
+        let fan_in = geometry.rows.size * geometry.columns.size * from.channels;
         let filters = padded_filters(Format::Int8, shape.channels);
         let parts = Scratch::new(fan_in, shape.channels, *batched, members);
 
@@ -114,20 +100,20 @@ impl Conv {
         let Buffers { input, output, scratch } = call.split(call.input, parts.words());
         let (buffers, scratch) = scratch.split_at_mut(parts.patches);
         let (panel, scratch) = scratch.split_at_mut(parts.panel);
-        let (sums, best) = bytemuck::cast_slice_mut(scratch).split_at_mut(parts.sums);
+        let (sums, best) = cast_slice_mut(scratch).split_at_mut(parts.sums);
 
-        let mut groups = WindowGroups::new(Windows::new(geometry, grid), shape, *pool);
+        let mut groups = WindowGroups::new(Windows::new(geometry, from), shape, *pool);
         let mut patches = Im2col::new(&groups.windows, input, buffers, fan_in, head.input_zero);
-        let output = bytemuck::cast_slice_mut(output);
+        let output = cast_slice_mut(output);
         let mut results = Results { output, channels, head, filters, best, members, pooled: 0 };
         if !batched {
-            while let count @ 1.. = groups.next() {
+            while let count @ 1.. = groups.advance() {
                 singly::<B>(&groups, count, &mut patches, weights, sums, &mut results);
             }
             return;
         }
         let product = &mut Product::new(fan_in, weights, channels, head.output_zero, panel, sums);
-        while let count @ 1.. = groups.next() {
+        while let count @ 1.. = groups.advance() {
             if count == 1 {
                 singly::<B>(&groups, 1, &mut patches, weights, product.sums(), &mut results);
                 continue;
@@ -199,7 +185,7 @@ struct Im2col<'a> {
     input: &'a [u32],
     /// Room for a patch in each lane.
     buffers: &'a mut [u32],
-    /// The words in a patch.
+    /// The words in a patch, of four values each.
     quads: usize,
     /// Four values of padding.
     padding: u32,
@@ -231,9 +217,9 @@ impl<'a> Im2col<'a> {
     fn all<B: Backend>(&mut self, groups: &WindowGroups, count: usize) -> [&[u32]; LANES] {
         let (quads, runs) = (self.quads, groups.windows.has_runs());
         if runs && !self.in_place {
-            let (input, buffers) =
-                (bytemuck::cast_slice(self.input), bytemuck::cast_slice_mut(self.buffers));
-            B::gather(input, &groups.starts, &groups.windows.whole, buffers, 4 * quads);
+            let buffers = cast_slice_mut(self.buffers);
+            let whole = &groups.windows.whole;
+            B::gather(cast_slice(self.input), &groups.starts, whole, buffers, 4 * quads);
         }
         if !(runs && groups.is_whole()) {
             for lane in (0..count).filter(|&lane| !runs || groups.starts[lane] == PADDED) {
@@ -281,9 +267,9 @@ impl<'a> Im2col<'a> {
             rest.fill(self.padding);
             *last = self.last_word;
         }
-        let (input, patch) = (bytemuck::cast_slice(self.input), bytemuck::cast_slice_mut(buffer));
+        let patch = cast_slice_mut(buffer);
         groups.windows.blocks(groups.window(lane), |start, place, rows| {
-            B::gather(input, &[start], rows, &mut patch[place..], 0);
+            B::gather(cast_slice(self.input), &[start], rows, &mut patch[place..], 0);
         });
     }
 }

@@ -26,15 +26,12 @@ impl<const TO_FLOAT: bool> Convert<TO_FLOAT> {
             && input.shape.equals(output.shape)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, Convert => convert(call));
-    }
+    run! { <F>(self, call) Convert => convert(call) }
 }
 
 #[inline(never)]
 fn convert(call: &mut Call) {
-    let head = call.parameters.next::<Head>();
+    let head = call.parameters.one::<Head>();
     let from = call.input.element;
     let to = call.output.element;
     let zero = if call.input.is_float() { head.output_zero } else { head.input_zero };

@@ -46,19 +46,15 @@ impl Dense {
             && output.shape.positions() == 1
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        match self.format {
-            Format::F32 => linked!(F, call, FloatProduct => call.float(float::<F::Backend>)),
-            Format::Int8 => linked!(F, call, Dense => match const { F::UNROLLED } {
-                true => call.integer(int8_inline::<F::Backend>),
-                false => call.integer(int8::<F::Backend>),
-            }),
-            Format::Int4 => linked!(F, call, Int4 => packed::run::<F::Backend, 4>(call, None)),
-            Format::Ternary => {
-                linked!(F, call, Ternary => packed::run::<F::Backend, 2>(call, None))
-            }
-        }
+    run! { <F>(self, call)
+        FloatProduct => call.float(float::<F::Backend>),
+        Dense => if const { F::UNROLLED } {
+            call.integer(int8_inline::<F::Backend>)
+        } else {
+            call.integer(int8::<F::Backend>)
+        },
+        Int4 => packed::run::<F::Backend, 4>(call, None),
+        Ternary => packed::run::<F::Backend, 2>(call, None),
     }
 }
 
@@ -78,10 +74,10 @@ fn int8_inline<B: Backend>(call: &mut Call, head: &Head) {
     let mut weights = call.parameters.rest();
     let Buffers { input, output, scratch } =
         call.split_inline(call.input, int8_scratch_words(channels.len()));
-    let mut output = bytemuck::cast_slice_mut(output);
+    let mut output = cast_slice_mut(output);
     for channels in channels.chunks(CHUNK) {
         let filters = padded_filters(Format::Int8, channels.len());
-        let sums = &mut bytemuck::cast_slice_mut(scratch)[..filters];
+        let sums = &mut cast_slice_mut(scratch)[..filters];
         B::multiply(input, weights, sums);
         requantise::<B>(sums, filters, 1, channels, head, &mut output);
         weights = weights.get(input.len() * CHUNK..).unwrap_or_default();

@@ -39,13 +39,9 @@ impl Depthwise {
             && output.shape.channels.is_multiple_of(input.shape.channels)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatProduct => call.float(|call, _| self.float(call)));
-        } else {
-            linked!(F, call, Depthwise => call.integer(|call, head| self.int8::<F::Backend>(call, head)));
-        }
+    run! { <F>(self, call)
+        FloatProduct => call.float(|call, _| self.float(call)),
+        Depthwise => call.integer(|call, head| self.int8::<F::Backend>(call, head)),
     }
 
     #[inline(never)]
@@ -77,16 +73,16 @@ impl Depthwise {
         let channels = call.parameters.take::<Channel>(filters);
         let weights = call.parameters.rest::<i8>();
         let Buffers { input, output, scratch } = call.split(from, LANES * filters);
-        let input = bytemuck::cast_slice::<_, i8>(input);
-        let sums = bytemuck::cast_slice_mut::<_, i32>(scratch);
-        let mut output = bytemuck::cast_slice_mut(output);
+        let input = cast_slice::<_, i8>(input);
+        let sums = cast_slice_mut::<_, i32>(scratch);
+        let mut output = cast_slice_mut(output);
         let windows = Windows::new(&self.geometry, &from.shape);
         let mut groups = WindowGroups::new(windows, &to.shape, [1, 1]);
         let (whole, zero_point) = (groups.windows.whole, head.input_zero);
         let taps =
             Taps { input, zero_point, weights, rows: &whole, channels: filters, accumulate: false };
         let plain = filters == groups.windows.depth && groups.windows.has_runs();
-        while let count @ 1.. = groups.next() {
+        while let count @ 1.. = groups.advance() {
             if plain {
                 B::depthwise(&taps, &groups.starts, sums);
             }
@@ -123,13 +119,13 @@ fn multiplied(windows: &Windows, window: Clipped, taps: &Taps, sums: &mut [i32])
     windows.taps(window, |tap, start| {
         let (mut products, mut share) = (sums.iter_mut().zip(&weights[tap * filters..]), 0);
         for &value in &input[start..][..windows.depth] {
+            let value = i32::from(value) - i32::from(zero_point);
             // Counts off `filters / depth` without dividing, which small cores do in software.
             share += filters;
             while share > 0
                 && let Some((sum, &weight)) = products.next()
             {
-                *sum = sum
-                    .wrapping_add((i32::from(value) - i32::from(zero_point)) * i32::from(weight));
+                *sum = sum.wrapping_add(value * i32::from(weight));
                 share -= windows.depth;
             }
         }

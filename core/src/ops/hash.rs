@@ -23,10 +23,8 @@ impl Hash {
         self.numbers(&[shape.height, shape.width, shape.channels, element as usize, offset])
     }
 
-    const fn axis(
-        self,
-        &WindowAxis { size, stride, dilation, before, outputs }: &WindowAxis,
-    ) -> Self {
+    const fn axis(self, axis: &WindowAxis) -> Self {
+        let WindowAxis { size, stride, dilation, before, outputs } = *axis;
         self.numbers(&[size, stride, dilation, before, outputs])
     }
 }

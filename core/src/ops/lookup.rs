@@ -24,15 +24,12 @@ impl Lookup {
             && input.shape.equals(output.shape)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, Lookup => look_up(call));
-    }
+    run! { <F>(self, call) Lookup => look_up(call) }
 }
 
 #[inline(never)]
 fn look_up(call: &mut Call) {
-    call.parameters.next::<Head>();
-    let table = call.parameters.next::<[u8; 256]>();
+    call.parameters.one::<Head>();
+    let table = call.parameters.one::<[u8; 256]>();
     map(call, |byte: u8| table[usize::from(byte)]);
 }

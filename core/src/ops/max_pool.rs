@@ -22,18 +22,12 @@ impl MaxPool {
     }
 
     pub const fn check(&self, input: &Tensor, output: &Tensor) -> bool {
-        input.same_type(output)
-            && self.geometry.covers([1, 1], output.shape)
-            && output.shape.channels == input.shape.channels
+        pools(&self.geometry, input, output)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatPool => call.float(|call, _| self.float(call)));
-        } else {
-            linked!(F, call, MaxPool => call.integer(|call, _| self.int8(call)));
-        }
+    run! { <F>(self, call)
+        FloatPool => call.float(|call, _| self.float(call)),
+        MaxPool => call.integer(|call, _| self.int8(call)),
     }
 
     #[inline(never)]
@@ -59,4 +53,10 @@ impl MaxPool {
             });
         });
     }
+}
+
+/// Whether a pool with these windows takes `input` to `output`.
+pub const fn pools(geometry: &Geometry, input: &Tensor, output: &Tensor) -> bool {
+    let same_channels = output.shape.channels == input.shape.channels;
+    input.same_type(output) && same_channels && geometry.covers([1, 1], output.shape)
 }

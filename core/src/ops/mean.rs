@@ -29,13 +29,9 @@ impl Mean {
         input.same_type(output) && output.values() == input.shape.height * input.shape.channels
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatPool => call.float(float));
-        } else {
-            linked!(F, call, Mean => call.integer(int8));
-        }
+    run! { <F>(self, call)
+        FloatPool => call.float(float),
+        Mean => call.integer(int8),
     }
 }
 
@@ -52,7 +48,7 @@ fn float(call: &mut Call, _: &FloatHead) {
 
 #[inline(never)]
 fn int8(call: &mut Call, head: &Head) {
-    let rescale = *call.parameters.next::<Rescale>();
+    let rescale = *call.parameters.one::<Rescale>();
     let Shape { width: count, channels: depth, .. } = call.input.shape;
     let (input, output) = call.tensors::<i8, i8>(call.input);
     let start = (-i32::from(head.input_zero)).wrapping_mul(count as i32);

@@ -7,7 +7,7 @@
 //! | A struct | What a step of it stores in the model file |
 //! | `needs` | That step's kernel, scratch and parameter bytes |
 //! | `check` | Whether the step is safe to run on two tensors. Kernels rely on nothing else. |
-//! | `run` | The step in int8 and in f32 |
+//! | `run!` | The code for each of its kernels |
 
 mod activation;
 mod add;
@@ -42,13 +42,14 @@ pub use table::*;
 
 /// What most operators' files use.
 mod prelude {
+    pub use bytemuck::{cast_slice, cast_slice_mut};
     pub use serde::{Deserialize, Serialize};
 
     pub use super::signature::{Cause, Matrix, Signature};
     pub use crate::backend::Backend;
     pub use crate::kernel::window::{Clipped, Windows};
     pub use crate::kernel::{Buffers, Build, Call, Kernel, Needs, Tensor};
-    pub(crate) use crate::kernel::{kernels, linked};
+    pub(crate) use crate::kernel::{kernels, run};
     pub use crate::numbers::{Channel, Element, FloatHead, Format, Head, Rescale};
     pub use crate::numbers::{rounding_shift, saturate};
     pub use crate::shape::{Axis, Geometry, Shape, Window};

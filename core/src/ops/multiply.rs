@@ -29,13 +29,9 @@ impl Multiply {
         broadcasts(input, &self.other, output)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatArithmetic => call.float(|call, _| self.float(call)));
-        } else {
-            linked!(F, call, Multiply => call.integer(|call, head| self.int8(call, head)));
-        }
+    run! { <F>(self, call)
+        FloatArithmetic => call.float(|call, _| self.float(call)),
+        Multiply => call.integer(|call, head| self.int8(call, head)),
     }
 
     #[inline(never)]
@@ -45,7 +41,7 @@ impl Multiply {
 
     #[inline(never)]
     fn int8(&self, call: &mut Call, head: &Head) {
-        let rescale = *call.parameters.next::<Rescale>();
+        let rescale = *call.parameters.one::<Rescale>();
         let Head { input_zero, other_zero, output_zero, .. } = *head;
         combine(call, &self.other, |a: i8, b: i8| {
             let a = i32::from(a) - i32::from(input_zero);

@@ -4,23 +4,21 @@ use super::prelude::*;
 
 kernels! {}
 
-pub const fn layer(
-    input: Shape,
-    before: [usize; 3],
-    after: [usize; 3],
-) -> Result<Signature, Cause> {
+/// Rows, columns and channels.
+type Margin = [usize; 3];
+
+pub const fn layer(input: Shape, before: Margin, after: Margin) -> Result<Signature, Cause> {
     Ok(Signature::new(grown(grown(input, before), after)))
 }
 
-const fn grown(shape: Shape, by: [usize; 3]) -> Shape {
+const fn grown(shape: Shape, by: Margin) -> Shape {
     let height = shape.height.saturating_add(by[0]);
     Shape::image(height, shape.width.saturating_add(by[1]), shape.channels.saturating_add(by[2]))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pad {
-    /// The row, column and channel at which the input starts.
-    pub before: [usize; 3],
+    pub before: Margin,
 }
 
 impl Pad {
@@ -37,16 +35,13 @@ impl Pad {
             && end.channels <= output.shape.channels
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        linked!(F, call, Copy => self.copy(call));
-    }
+    run! { <F>(self, call) Copy => self.copy(call) }
 
     #[inline(never)]
     fn copy(&self, call: &mut Call) {
         let Call { input: from, output: to, .. } = *call;
         let [top, left, front] = self.before;
-        let zero = call.parameters.next::<Head>().output_zero;
+        let zero = call.parameters.one::<Head>().output_zero;
         let bytes = from.element.bytes();
         let (input, output) = call.tensors::<u8, u8>(from);
         output.fill(if to.is_float() { 0 } else { zero as u8 });

@@ -98,16 +98,12 @@ impl Signature {
         fan_in: Option<usize>,
     ) -> Result<Self, Cause> {
         let Window { size, stride, dilation, .. } = window;
-        match (window.over(input), fan_in, [size, stride, dilation]) {
-            (Some(geometry), Some(fan_in), _) => {
-                Ok(Self::weighted(geometry.output(channels), fan_in))
-            }
-            (Some(geometry), None, _) => Ok(Self::new(geometry.output(channels))),
-            (.., [[(1..), (1..)], [(1..), (1..)], [(1..), (1..)]]) => {
-                let dilated = dilation[0] > 1 || dilation[1] > 1;
-                Err(Cause::WindowTooLarge { size, dilated, input })
-            }
-            _ => Err(Cause::Zero),
+        let dilated = dilation[0] > 1 || dilation[1] > 1;
+        match (window.over(input), fan_in) {
+            (Some(placed), Some(fan_in)) => Ok(Self::weighted(placed.output(channels), fan_in)),
+            (Some(placed), None) => Ok(Self::new(placed.output(channels))),
+            _ if has_zero(size) || has_zero(stride) || has_zero(dilation) => Err(Cause::Zero),
+            _ => Err(Cause::WindowTooLarge { size, dilated, input }),
         }
     }
 
@@ -117,4 +113,8 @@ impl Signature {
             None => Err(Cause::Mismatch { first, second }),
         }
     }
+}
+
+const fn has_zero([rows, columns]: [usize; 2]) -> bool {
+    rows == 0 || columns == 0
 }

@@ -30,13 +30,9 @@ impl Softmax {
         input.same_type(output) && input.shape.equals(output.shape)
     }
 
-    #[inline(always)]
-    pub fn run<F: Build>(&self, call: &mut Call) {
-        if call.input.is_float() {
-            linked!(F, call, FloatSoftmax => call.float(float));
-        } else {
-            linked!(F, call, Softmax => int8(call));
-        }
+    run! { <F>(self, call)
+        FloatSoftmax => call.float(float),
+        Softmax => int8(call),
     }
 }
 
@@ -53,8 +49,8 @@ fn float(call: &mut Call, head: &FloatHead) {
 
 #[inline(never)]
 fn int8(call: &mut Call) {
-    call.parameters.next::<Head>();
-    let exponentials = call.parameters.next::<[i32; 256]>();
+    call.parameters.one::<Head>();
+    let exponentials = call.parameters.one::<[i32; 256]>();
     let depth = call.input.shape.channels;
     let (input, output) = call.tensors::<i8, i8>(call.input);
     for (input, output) in input.chunks(depth).zip(output.chunks_mut(depth)) {

@@ -64,10 +64,7 @@ impl Op {
 
     /// The operation's window, if it has one.
     pub const fn window(mut self) -> Option<Window> {
-        match self.window_mut() {
-            Some(window) => Some(*window),
-            None => None,
-        }
+        self.window_mut().copied()
     }
 }
 

@@ -49,10 +49,7 @@ impl Step {
     #[doc(hidden)]
     pub const fn other(&self) -> Option<Tensor> {
         let mut kind = self.kind;
-        match kind.other_mut() {
-            Some(other) => Some(*other),
-            None => None,
-        }
+        kind.other_mut().copied()
     }
 
     /// Reads a step from the start of `bytes`, and leaves the rest.
@@ -90,17 +87,16 @@ impl Step {
         Reader(&parameters[self.parameters / 4..])
     }
 
-    /// Whether it has int8 weights, whose head may claim that every rescale is fast.
     #[inline(always)]
-    pub(crate) const fn may_claim_fast(&self) -> bool {
+    pub(crate) const fn has_int8_weights(&self) -> bool {
         matches!(self.needs().format, Some(Format::Int8))
     }
 
-    /// Whether any such claim is true. Cores would differ on a false one.
+    /// Whether every rescale is fast, if the head says so. Otherwise cores would give different bytes.
     #[inline(always)]
-    pub(crate) fn claims_truly(&self, parameters: &[u32]) -> bool {
+    pub(crate) fn rescales_are_valid(&self, parameters: &[u32]) -> bool {
         let mut reader = self.reader(parameters);
-        !self.may_claim_fast() || reader.next::<Head>().fast_rescale == 0 || {
+        !self.has_int8_weights() || reader.one::<Head>().fast_rescale == 0 || {
             let channels = reader.take::<Channel>(self.output.shape.channels);
             channels.iter().all(|channel| channel.rescale.is_fast())
         }
@@ -114,8 +110,6 @@ impl Step {
             scratch: self.scratch,
             parameters: self.reader(parameters),
             arena,
-            #[cfg(debug_assertions)]
-            kernel: self.needs().kernel,
         });
     }
 }

@@ -3,6 +3,21 @@
 
 #![allow(unsafe_code)]
 
+/// Assembles `body` with its `\names` standing for the `arguments`.
+macro_rules! fragment {
+    ($names:literal = $arguments:expr, $body:literal) => {
+        concat!(
+            ".macro once ",
+            $names,
+            "\n",
+            $body,
+            "\n.endm\n once ",
+            $arguments,
+            "\n.purgem once\n"
+        )
+    };
+}
+
 #[cfg(backend = "arm_dsp")]
 mod arm_dsp;
 #[cfg(backend = "riscv")]
@@ -22,6 +37,8 @@ use arm_dsp as isa;
 use riscv as isa;
 #[cfg(backend = "thumb")]
 use thumb as isa;
+
+use core::ops::Range;
 
 use super::{Backend, LANES, Rows, Taps, portable};
 use crate::numbers::Channel;
@@ -120,16 +137,10 @@ impl Backend for Chip {
     ) {
         let count = channels.len();
         assert!(count > 0 && count <= sums.len() && count <= output.len());
+        let sums = sums.as_mut_ptr();
+        let output = output.as_mut_ptr();
         // SAFETY: each array has `count` entries, and there is at least one.
-        unsafe {
-            isa::requantise_packed(
-                sums.as_mut_ptr(),
-                channels.as_ptr(),
-                output.as_mut_ptr(),
-                count,
-                zero_point.into(),
-            )
-        }
+        unsafe { isa::requantise_packed(sums, channels.as_ptr(), output, count, zero_point.into()) }
     }
 
     #[inline(never)]
@@ -149,16 +160,11 @@ impl Backend for Chip {
         } else {
             (isa::copy_bytes as _, 0)
         };
-        let starts = starts.as_ptr_range();
-        let lanes = CopyJob {
-            starts: starts.start,
-            end: starts.end,
-            room: rows.room(input),
-            patch_step,
-            rows,
-        };
-        let (mut from, mut to, mut left) =
-            (input.as_ptr(), patches.as_mut_ptr(), rows.length >> unit_shift);
+        let Range { start: starts, end } = starts.as_ptr_range();
+        let lanes = CopyJob { starts, end, room: rows.room(input), patch_step, rows };
+        let mut from = input.as_ptr();
+        let mut to = patches.as_mut_ptr();
+        let mut left = rows.length >> unit_shift;
         loop {
             // SAFETY: rows that have room lie inside both arrays, and words are aligned where they must be.
             unsafe { copy(from, to, left.min(COPY_UNITS), &lanes) };
@@ -166,10 +172,8 @@ impl Backend for Chip {
                 return;
             }
             left -= COPY_UNITS;
-            (from, to) = (
-                from.wrapping_add(COPY_UNITS << unit_shift),
-                to.wrapping_add(COPY_UNITS << unit_shift),
-            );
+            from = from.wrapping_add(COPY_UNITS << unit_shift);
+            to = to.wrapping_add(COPY_UNITS << unit_shift);
         }
     }
 
@@ -201,13 +205,9 @@ impl Backend for Chip {
                     if left >= 3 * channels { 3 } else { 1 + usize::from(left >= 2 * channels) };
                 // SAFETY: the strip's columns lie inside the rows, which lie inside both arrays.
                 unsafe {
-                    sum_strip(
-                        input.as_ptr().add(start + at),
-                        weights.as_ptr().add(at),
-                        row,
-                        &mut strip,
-                    )
-                };
+                    let input = input.as_ptr().add(start + at);
+                    sum_strip(input, weights.as_ptr().add(at), row, &mut strip);
+                }
                 (at, left) = (at + 3 * channels, left - strip.columns * channels);
                 strip.accumulate = 1;
             }
@@ -227,17 +227,9 @@ impl Backend for Chip {
         // The loops round by adding this and halving.
         let offset = 2 * i32::from(zero_point) + 1;
         while let Some(output) = output.split_off_mut(..count) {
-            let sums = sums.split_off(..row).expect("a row of sums");
+            let sums = sums.split_off(..row).expect("a row of sums").as_ptr();
             // SAFETY: each array has `count` entries, and there is at least one.
-            unsafe {
-                isa::requantise(
-                    sums.as_ptr(),
-                    channels.as_ptr(),
-                    output.as_mut_ptr(),
-                    count,
-                    offset,
-                )
-            }
+            unsafe { isa::requantise(sums, channels.as_ptr(), output.as_mut_ptr(), count, offset) }
         }
     }
 }

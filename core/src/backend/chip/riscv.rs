@@ -25,18 +25,16 @@ macro_rules! rv32imc {
     };
 }
 
-/// Stores (`sw`) or loads (`lw`) registers on the stack, from `$at` up.
+/// Stores (`sw`) or loads (`lw`) registers on the stack, from `start` up.
 macro_rules! frame {
-    ($op:literal, $at:literal, $registers:literal) => {
-        concat!(
-            ".set at, ",
-            $at,
-            "\n.irp register, ",
-            $registers,
-            "\n",
-            $op,
-            " \\register, at(sp)\n.set at, at + 4\n.endr"
-        )
+    ($arguments:literal) => {
+        fragment! { "op, start, registers:vararg" = $arguments, r"
+            .set at, \start
+            .irp saved, \registers
+            \op \saved, at(sp)
+            .set at, at + 4
+            .endr"
+        }
     };
 }
 
@@ -73,7 +71,7 @@ macro_rules! tile {
         pub unsafe extern "C" fn $name(input: *const u32, end: *const u32, weights: *const u32, sums: &mut [i32; $filters], _: u32) {
             rv32imc!(
                 "addi sp, sp, -16",
-                frame!("sw", 0, "s0, s1, s2, s3"),
+                frame!("sw, 0, s0, s1, s2, s3"),
                 $(concat!("li ", $both, ", 0\n li ", $second, ", 0"),)*
                 "li s1, 0",
                 "li s2, 0x80808080",
@@ -100,7 +98,7 @@ macro_rules! tile {
                     concat!("sub ", $both, ", ", $both, ", s1"),
                     concat!("sw ", $both, ", (a3)\n sw ", $second, ", 4(a3)\n addi a3, a3, 8"),
                 )*
-                frame!("lw", 0, "s0, s1, s2, s3"),
+                frame!("lw, 0, s0, s1, s2, s3"),
                 "addi sp, sp, 16",
                 "ret",;
                 filters = const $filters,
@@ -127,16 +125,8 @@ pub fn multiply_lanes(patches: &Patches, product: &mut Product) {
             wide_lanes(panel, end, weights, sums, rest, row_bytes, quads * TILE * 4, &starts);
         }
         if wide < filters {
-            narrow_lanes(
-                panel,
-                end,
-                weights.add(wide * quads),
-                rest,
-                last,
-                row_bytes,
-                quads * 8,
-                &starts,
-            );
+            let weights = weights.add(wide * quads);
+            narrow_lanes(panel, end, weights, rest, last, row_bytes, quads * 8, &starts);
         }
     }
 }
@@ -152,7 +142,7 @@ unsafe extern "C" fn fill_panel(
 ) -> *const u32 {
     rv32imc!(
         "addi sp, sp, -16",
-        frame!("sw", 0, "s0, s1"),
+        frame!("sw, 0, s0, s1"),
         "lw a5, 4(a0)",
         "lw a6, 8(a0)",
         "lw a7, 12(a0)",
@@ -197,7 +187,7 @@ unsafe extern "C" fn fill_panel(
         ".purgem spread",
         ".purgem start",
         "mv a0, a2",
-        frame!("lw", 0, "s0, s1"),
+        frame!("lw, 0, s0, s1"),
         "addi sp, sp, 16",
         "ret",;
     )
@@ -216,8 +206,8 @@ macro_rules! lanes {
         ) {
             rv32imc!(
                 "addi sp, sp, -80",
-                frame!("sw", 0, "a0, a2, a4, a5"),
-                frame!("sw", 16, "ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11"),
+                frame!("sw, 0, a0, a2, a4, a5"),
+                frame!("sw, 16, ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11"),
                 "2:",
                 "lw t0, (a7)", "lw t1, 4(a7)", "lw t2, 8(a7)", "lw ra, 12(a7)",
                 $(
@@ -238,7 +228,7 @@ macro_rules! lanes {
                 "addi a0, a0, 16",
                 "addi a2, a2, 4 * {filters}",
                 "bne a0, a1, 3b",
-                frame!("lw", 0, "a0, a2, t0, t1"),
+                frame!("lw, 0, a0, a2, t0, t1"),
                 "add t2, a3, t1",
                 "add ra, t2, t1",
                 "add t1, ra, t1",
@@ -263,7 +253,7 @@ macro_rules! lanes {
                 "sw a2, 4(sp)",
                 "j 2b",
                 "6:",
-                frame!("lw", 16, "ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11"),
+                frame!("lw, 16, ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11"),
                 "addi sp, sp, 80",
                 "ret",;
                 filters = const $filters,
@@ -334,7 +324,7 @@ pub unsafe extern "C" fn depthwise(
 ) {
     rv32imc!(
         "addi sp, sp, -48",
-        frame!("sw", 0, "s0, s1, s2, s3, s4, s5, s6, s7, s8"),
+        frame!("sw, 0, s0, s1, s2, s3, s4, s5, s6, s7, s8"),
         "lw s2, (a3)", "lw s3, 4(a3)", "lw s4, 8(a3)", "lw s5, 12(a3)",
         "lw s6, 16(a3)", "lw s7, 20(a3)", "lw t4, 24(a3)", "lw s8, 28(a3)",
         "addi s3, s3, -2",
@@ -374,7 +364,7 @@ pub unsafe extern "C" fn depthwise(
         "addi a1, a1, 4",
         "addi a2, a2, 16",
         "bne a2, s7, 2b",
-        frame!("lw", 0, "s0, s1, s2, s3, s4, s5, s6, s7, s8"),
+        frame!("lw, 0, s0, s1, s2, s3, s4, s5, s6, s7, s8"),
         "addi sp, sp, 48",
         "ret",
         "6:",
@@ -452,7 +442,7 @@ pub unsafe extern "C" fn packed_tile<const BITS: usize>(
 ) {
     rv32imc!(
         "addi sp, sp, -48",
-        frame!("sw", 0, "zero, zero, zero, zero, zero, zero, zero, zero, s0"),
+        frame!("sw, 0, zero, zero, zero, zero, zero, zero, zero, zero, s0"),
         ".irp zero, t0, t1, t2, t3, a4", "li \\zero, 0", ".endr",
         "li t4, {largest} * 0x10001",
         "li t5, 0xFFFF / {largest} - 255",

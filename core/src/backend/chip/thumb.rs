@@ -18,19 +18,13 @@ pub fn total(_: &[u32]) -> u32 {
     0
 }
 
-/// Multiplies the input in `r1` by the pair of weights at `$at`.
+/// Multiplies the input in `r1` by the pair of weights at `offset`.
 macro_rules! pair {
-    ($at:literal, $both:literal, $second:literal) => {
-        concat!(
-            "ldrh r3, [r2, #",
-            $at,
-            "]\n sxth r3, r3\n asrs r4, r3, #8\n",
-            "muls r3, r1\n add ",
-            $both,
-            ", r3\n muls r4, r1\n add ",
-            $second,
-            ", r4\n",
-        )
+    ($arguments:literal) => {
+        fragment! { "offset, both, second" = $arguments, r"
+            ldrh r3, [r2, #at + \offset]; sxth r3, r3; asrs r4, r3, #8
+            muls r3, r1; add \both, r3; muls r4, r1; add \second, r4"
+        }
     };
 }
 
@@ -49,15 +43,11 @@ macro_rules! four_inputs {
 
 /// Takes a pair's sums apart, given 128 times the inputs' total in `r5`, and stores them.
 macro_rules! store_pair {
-    ($both:literal, $second:literal) => {
-        concat!(
-            "mov r0, ",
-            $both,
-            "\n mov r1, ",
-            $second,
-            "\n",
-            "lsls r2, r1, #8\n subs r0, r2\n subs r0, r5\n stm r3!, {{r0, r1}}",
-        )
+    ($registers:literal) => {
+        fragment! { "both, second" = $registers, r"
+            mov r0, \both; mov r1, \second
+            lsls r2, r1, #8; subs r0, r2; subs r0, r5; stm r3!, {{r0, r1}}"
+        }
     };
 }
 
@@ -76,7 +66,7 @@ pub unsafe extern "C" fn wide_tile(
         "movs r5, #0",
         ".irp sum, r6, r7, r8, r9, r10, r11, r12, lr", "mov \\sum, r5", ".endr",
         "2:",
-        four_inputs!(pair!("at", "r6", "r7"), pair!("at + 4", "r8", "r9"), pair!("at + 8", "r10", "r11"), pair!("at + 12", "r12", "lr")),
+        four_inputs!(pair!("0, r6, r7"), pair!("4, r8, r9"), pair!("8, r10, r11"), pair!("12, r12, lr")),
         "ldr r1, [sp]",
         "cmp r0, r1",
         "beq 4f",
@@ -84,10 +74,10 @@ pub unsafe extern "C" fn wide_tile(
         "4:",
         "pop {{r1, r3}}",
         "lsls r5, r5, #7",
-        store_pair!("r6", "r7"),
-        store_pair!("r8", "r9"),
-        store_pair!("r10", "r11"),
-        store_pair!("r12", "lr"),
+        store_pair!("r6, r7"),
+        store_pair!("r8, r9"),
+        store_pair!("r10, r11"),
+        store_pair!("r12, lr"),
         restore!(),
         filters = const 8,
     )
@@ -107,12 +97,12 @@ pub unsafe extern "C" fn narrow_tile(
         "mov r12, r1",
         ".irp sum, r5, r6, r7", "movs \\sum, #0", ".endr",
         "2:",
-        four_inputs!(pair!("at", "r6", "r7")),
+        four_inputs!(pair!("0, r6, r7")),
         "cmp r0, r12",
         "bne 2b",
         "pop {{r3}}",
         "lsls r5, r5, #7",
-        store_pair!("r6", "r7"),
+        store_pair!("r6, r7"),
         "pop {{r4-r7, pc}}",
         filters = const 2,
     )
@@ -191,7 +181,7 @@ pub unsafe extern "C" fn depthwise(
     )
 }
 
-/// Multiplies in 16-bit halves, as [`scale`](super::scale) does. After a ReLU, which has the lowest
+/// Multiplies in 16-bit halves, as the portable rescale does. After a ReLU, which has the lowest
 /// zero point, a negative sum needs no multiplying.
 #[unsafe(naked)]
 pub unsafe extern "C" fn requantise(

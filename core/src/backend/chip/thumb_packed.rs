@@ -17,8 +17,8 @@ macro_rules! raise {
 /// Raises `best` to one tile's sums. Two filters share each multiplication, in the halves of a word,
 /// which are emptied before the inputs add up to enough to overflow them.
 ///
-/// One index, `r6`, runs up to
-/// zero along a row of both the input and the weights, and the inputs' total, `r7`, carries at its limit.
+/// One index, `r6`, runs up to zero along a row of both the input and the weights, and the inputs'
+/// total, `r7`, carries at its limit.
 #[unsafe(naked)]
 pub unsafe extern "C" fn packed_tile<const BITS: usize>(
     input: *const i8,

@@ -27,11 +27,8 @@ pub const fn place(plan: &mut Plan, steps: &mut [Step]) -> Result<(), usize> {
     // gaps that are too small to use, and need a little more.
     while let Err(index) = attempt(steps, &mut buffers, capacity) {
         let live_bytes = steps[index].live_bytes;
-        capacity = if live_bytes > capacity {
-            live_bytes
-        } else {
-            word_aligned(capacity + capacity / 64 + 1)
-        };
+        let a_little_more = word_aligned(capacity + capacity / 64 + 1);
+        capacity = if live_bytes > capacity { live_bytes } else { a_little_more };
         if capacity > MAX_BYTES {
             return Err(steps[index].layer);
         }
@@ -100,10 +97,8 @@ const fn attempt(steps: &mut [Step], buffers: &mut Buffers, capacity: usize) -> 
         };
         live.buffers[live.count] = *output;
         live.count += 1;
-        step.scratch = match live.room(needs.scratch_bytes(), capacity) {
-            Some(offset) => offset,
-            None => return Err(index),
-        };
+        let Some(scratch) = live.room(needs.scratch_bytes(), capacity) else { return Err(index) };
+        step.scratch = scratch;
         index += 1;
         live.keep_until(index);
     }

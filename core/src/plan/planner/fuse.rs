@@ -18,10 +18,7 @@ pub const fn steps(model: &Model, steps: &mut [Step]) -> Result<Plan, ModelError
     if let Err(error) = model.shapes(&mut shapes) {
         return Err(error);
     }
-    let element = match model.input_element {
-        Some(element) => element,
-        None => model.format.element(),
-    };
+    let element = if let Some(own) = model.input_element { own } else { model.format.element() };
     let input = Tensor { shape: model.input, element, offset: 0 };
     let readers = readers(model);
     let mut tensors = [input; MAX_LAYERS + 1];

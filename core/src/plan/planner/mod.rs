@@ -73,9 +73,8 @@ const fn batch_convolutions(steps: &mut [Step]) {
         let mut step = steps[index];
         if let StepKind::Conv(Conv { format: Format::Int8, batched, .. }) = &mut step.kind {
             *batched = true;
-            if step.needs().scratch_bytes()
-                <= largest + SPARE_BYTES - step.input.bytes() - step.output.bytes()
-            {
+            let room = largest + SPARE_BYTES - step.input.bytes() - step.output.bytes();
+            if step.needs().scratch_bytes() <= room {
                 steps[index] = step;
             }
         }

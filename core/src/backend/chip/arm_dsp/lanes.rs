@@ -102,19 +102,15 @@ macro_rules! row {
     };
 }
 
-/// Chooses where to enter a loop of `2^$bits` rows so that it ends with the panel, or to pass it by.
+/// Chooses where to enter a loop of `2^bits` rows so that it ends with the panel, or to pass it by.
 macro_rules! choose_entry {
-    ($loop:literal, $bits:literal) => {
-        concat!(
-            "ldr r0, [sp, #PANEL]\n ldr r1, [sp, #END]\n",
-            "adr.w r3, 5f\n subs r0, r1\n beq 9f\n",
-            "adr.w r3, ",
-            $loop,
-            "\n ubfx r0, r0, #4, #",
-            $bits,
-            "\n movs r1, #52\n mla r3, r0, r1, r3\n",
-            "9: adds r3, #1\n str r3, [sp, #ENTRY]",
-        )
+    ($arguments:literal) => {
+        fragment! { "loop, bits" = $arguments, r"
+            ldr r0, [sp, #PANEL]; ldr r1, [sp, #END]
+            adr.w r3, 5f; subs r0, r1; beq 9f
+            adr.w r3, \loop; ubfx r0, r0, #4, #\bits; movs r1, #52; mla r3, r0, r1, r3
+            9: adds r3, #1; str r3, [sp, #ENTRY]"
+        }
     };
 }
 
@@ -183,7 +179,7 @@ unsafe extern "C" fn run(patches: &[*const u32; 4], fan_in: usize, job: &Job) {
         "cmp r0, #0",
         "beq 8f",
         "str r1, [sp, #TILE_MASK]",
-        choose_entry!("4f", 4),
+        choose_entry!("4f, 4"),
         "b 2f",
         // The pairs that follow the whole tiles, if there are any.
         "8:",
@@ -197,7 +193,7 @@ unsafe extern "C" fn run(patches: &[*const u32; 4], fan_in: usize, job: &Job) {
         "str r1, [sp, #NARROW]",
         "movs r1, #1",
         "str r1, [sp, #TILE_MASK]",
-        choose_entry!("3f", 2),
+        choose_entry!("3f, 2"),
         "2:",
         "ldr r2, [sp, #WEIGHTS]",
         // Each pair of filters starts here.
@@ -239,13 +235,13 @@ unsafe extern "C" fn run(patches: &[*const u32; 4], fan_in: usize, job: &Job) {
         "bls 6f",
         "ldm r0!, {{r1-r3}}",
         ".irp sum, r4, r5, r6, r7",
-        requantised!("\\sum", "r1", "r2", "r3", "r12"),
+        requantised!("\\sum, r1, r2, r3, r12"),
         ".endr",
         "cmp r0, lr",
         "beq 22f",
         "ldm r0!, {{r1-r3}}",
         ".irp sum, r8, r9, r10, r11",
-        requantised!("\\sum", "r1", "r2", "r3", "r12"),
+        requantised!("\\sum, r1, r2, r3, r12"),
         ".endr",
         "ldr r2, [sp, #RESULTS]",
         "ldr r1, [sp, #ROW_BYTES]",

@@ -32,34 +32,14 @@ pub fn total(input: &[u32]) -> u32 {
     rest.iter().fold(total, |total, &quad| add(total, quad))
 }
 
-/// Multiplies the two inputs in `$values` by the two filters in `$weights`, which it overwrites.
+/// Multiplies the two inputs in `values` by the two filters in `weights`, which it overwrites.
 macro_rules! pair {
-    ($weights:literal, $values:literal, $both:literal, $second:literal) => {
-        concat!(
-            "smlad ",
-            $both,
-            ", ",
-            $weights,
-            ", ",
-            $values,
-            ", ",
-            $both,
-            "\n",
-            "sxtb16 ",
-            $weights,
-            ", ",
-            $weights,
-            ", ror #8\n",
-            "smlad ",
-            $second,
-            ", ",
-            $weights,
-            ", ",
-            $values,
-            ", ",
-            $second,
-            "\n",
-        )
+    ($registers:literal) => {
+        fragment! { "weights, values, both, second" = $registers, r"
+            smlad \both, \weights, \values, \both
+            sxtb16 \weights, \weights, ror #8
+            smlad \second, \weights, \values, \second"
+        }
     };
 }
 
@@ -99,18 +79,18 @@ pub unsafe extern "C" fn wide_tile(
         "eors r1, r1, #0x80808080",
         "beq 3f",
         "uxtb16 r3, r1",
-        pair!("r12", "r3", "r4", "r5"),
-        pair!("lr", "r3", "r6", "r7"),
+        pair!("r12, r3, r4, r5"),
+        pair!("lr, r3, r6, r7"),
         "ldrd r12, lr, [r2, #-24]",
-        pair!("r12", "r3", "r8", "r9"),
-        pair!("lr", "r3", "r10", "r11"),
+        pair!("r12, r3, r8, r9"),
+        pair!("lr, r3, r10, r11"),
         "uxtb16 r1, r1, ror #8",
         "ldrd r12, lr, [r2, #-16]",
-        pair!("r12", "r1", "r4", "r5"),
-        pair!("lr", "r1", "r6", "r7"),
+        pair!("r12, r1, r4, r5"),
+        pair!("lr, r1, r6, r7"),
         "ldrd r12, lr, [r2, #-8]",
-        pair!("r12", "r1", "r8", "r9"),
-        pair!("lr", "r1", "r10", "r11"),
+        pair!("r12, r1, r8, r9"),
+        pair!("lr, r1, r10, r11"),
         "3:",
         ".endr",
         "ldr r1, [sp]",
@@ -148,9 +128,9 @@ pub unsafe extern "C" fn narrow_tile(
         "eors r6, r6, #0x80808080",
         "beq 3f",
         "uxtb16 r7, r6",
-        pair!("r12", "r7", "r4", "r5"),
+        pair!("r12, r7, r4, r5"),
         "uxtb16 r7, r6, ror #8",
-        pair!("lr", "r7", "r4", "r5"),
+        pair!("lr, r7, r4, r5"),
         "3:",
         "cmp r0, r1",
         "bne 2b",
@@ -268,47 +248,15 @@ pub unsafe extern "C" fn depthwise(
 /// Takes a sum to int8, in place. `SMMLAR` takes the multiplier as signed, which is 2^32 too little,
 /// so it adds the sum back.
 macro_rules! requantised {
-    ($sum:literal, $bias:literal, $multiplier:literal, $shift:literal, $offset:literal) => {
-        concat!(
-            "add ",
-            $sum,
-            ", ",
-            $bias,
-            "\n",
-            "smmlar ",
-            $sum,
-            ", ",
-            $sum,
-            ", ",
-            $multiplier,
-            ", ",
-            $sum,
-            "\n",
-            "add ",
-            $sum,
-            ", ",
-            $sum,
-            ", ",
-            $sum,
-            ", asr #31\n",
-            "asr ",
-            $sum,
-            ", ",
-            $sum,
-            ", ",
-            $shift,
-            "\n",
-            "add ",
-            $sum,
-            ", ",
-            $offset,
-            "\n",
-            "ssat ",
-            $sum,
-            ", #8, ",
-            $sum,
-            ", asr #1",
-        )
+    ($registers:literal) => {
+        fragment! { "value, bias, multiplier, shift, offset" = $registers, r"
+            add \value, \bias
+            smmlar \value, \value, \multiplier, \value
+            add \value, \value, \value, asr #31
+            asr \value, \value, \shift
+            add \value, \offset
+            ssat \value, #8, \value, asr #1"
+        }
     };
 }
 use requantised;
@@ -336,7 +284,7 @@ pub unsafe fn requantise(
             "ldr {bias}, [{channels}], #12",
             "ldr {multiplier}, [{channels}, #-8]",
             "ldr {shift}, [{channels}, #-4]",
-            requantised!("{sum}", "{bias}", "{multiplier}", "{shift}", "{offset}"),
+            requantised!("{sum}, {bias}, {multiplier}, {shift}, {offset}"),
             "strb {sum}, [{output}], #1",
             ".endr",
             "cmp {output}, {end}",
