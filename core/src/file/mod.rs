@@ -19,7 +19,7 @@ pub(crate) use container::Container;
 pub use container::{CRC, MAGIC, Prefix};
 pub use error::LoadError;
 pub use header::{Header, Names, Stored};
-pub use section::{Section, identify};
+pub use section::*;
 
 use crate::meaning::Scaling;
 pub use crate::numbers::IoQuantisation;

@@ -41,6 +41,7 @@ impl<'a> Section<'a> {
 
 /// A file's fingerprint, and the oldest version whose readers run it rightly or refuse it by name.
 #[doc(hidden)]
+#[cfg(not(slim))]
 pub fn identify(plan: &Plan, steps: &[Step], sections: &[Section]) -> (u64, u32) {
     let mut hash = Hash(plan.fingerprint(steps));
     let mut version = if u32::try_from(plan.kernels.0).is_ok() { 1 } else { 2 };

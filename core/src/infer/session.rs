@@ -76,6 +76,7 @@ impl<'a, P: Program> Session<'a, P> {
 
     /// As [`run_while`](Self::run_while), with the plain Rust kernels, to check faster ones against.
     #[doc(hidden)]
+    #[cfg(not(slim))]
     pub fn run_portable_while(&mut self, go_on: impl FnMut(&Step, &[u8]) -> bool) {
         self.run_on::<Portable>(go_on);
     }

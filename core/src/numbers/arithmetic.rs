@@ -39,6 +39,7 @@ pub trait Arithmetic: Copy {
 
     /// `x` where `a > b`, and zero elsewhere.
     #[inline(always)]
+    #[cfg(not(slim))]
     fn only_above(self, a: Self::V, b: Self::V, x: Self::V) -> Self::V {
         self.above(a, b, x, self.zero())
     }

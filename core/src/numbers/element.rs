@@ -34,6 +34,7 @@ impl Format {
     }
 
     /// The largest magnitude that a quantiser gives a weight; `None` for floats.
+    #[cfg(not(slim))]
     pub const fn limit(self) -> Option<i8> {
         match self {
             Self::F32 => None,
@@ -44,6 +45,7 @@ impl Format {
     }
 
     /// The name that recipes use.
+    #[cfg(not(slim))]
     pub const fn name(self) -> &'static str {
         match self {
             Self::F32 => "f32",
@@ -80,6 +82,7 @@ impl Element {
     }
 
     /// NumPy's name for the type.
+    #[cfg(not(slim))]
     pub const fn name(self) -> &'static str {
         match self {
             Self::I8 => "int8",

@@ -77,6 +77,7 @@ impl PackedChannel {
     }
 }
 
+#[cfg(not(slim))]
 impl From<Channel> for PackedChannel {
     /// Cuts the multiplier short, which changes the factor by under one part in 32,768.
     fn from(Channel { bias, rescale }: Channel) -> Self {

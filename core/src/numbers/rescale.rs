@@ -14,6 +14,7 @@ pub struct Rescale {
 
 impl Rescale {
     /// From TensorFlow Lite's form: `multiplier / 2^31 * 2^exponent`.
+    #[cfg(not(slim))]
     pub const fn new(multiplier: i32, exponent: i32) -> Self {
         match multiplier {
             // Also gives 0 for every sum, and is fast.

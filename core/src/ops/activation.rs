@@ -7,6 +7,7 @@ use crate::numbers::{Arithmetic, Single};
 
 /// How an activation is computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg(not(slim))]
 pub enum Form {
     /// It clamps to these bounds, which the step before it can do.
     Clamp(f32, f32),
@@ -17,6 +18,7 @@ pub enum Form {
 
 /// The side of a curve that its gradient is worked out from. Training saves memory on `Output`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg(not(slim))]
 pub enum Side {
     Input,
     Output,
@@ -33,12 +35,14 @@ macro_rules! activations {
     ) => {
         /// A function applied to each value.
         #[derive(Clone, Copy, Debug, PartialEq)]
+        #[cfg(not(slim))]
         pub enum Activation {
             $($(#[$ramp_doc])* $ramp $((#[doc = stringify!($slope)] f32))?,)*
             $($(#[$doc])* $curve,)*
         }
 
         #[doc(hidden)]
+        #[cfg(not(slim))]
         impl Activation {
             /// Every activation, with its default setting.
             pub const ALL: &[Self] = &[$(Self::$ramp $(($default))?,)* $(Self::$curve),*];
@@ -56,9 +60,15 @@ macro_rules! activations {
                     $(Self::$curve => Form::Curve(Curve::$curve),)*
                 }
             }
+
+            /// The lowest and highest result, for the activations that only clamp.
+            pub const fn bounds(self) -> Option<(f32, f32)> {
+                if let Form::Clamp(low, high) = self.form() { Some((low, high)) } else { None }
+            }
         }
 
         /// Defines a function that declares a layer of each activation.
+        #[cfg(not(slim))]
         macro_rules! activation_layers {
             () => {
                 $($(#[$ramp_doc])* pub const fn $ramp_name($($slope: f32)?) -> Layer {
@@ -69,6 +79,7 @@ macro_rules! activations {
                 })*
             };
         }
+        #[cfg(not(slim))]
         pub(crate) use activation_layers;
 
         /// An activation with an f32 step of its own. The file stores only that step's number.
@@ -88,15 +99,18 @@ macro_rules! activations {
 
             /// The input's gradient, given the output's and the value on its [`side`](Self::side).
             #[inline(always)]
+            #[cfg(not(slim))]
             pub fn gradient<A: Arithmetic>(self, l: A, at: A::V, dy: A::V) -> A::V {
                 match self { $(Self::$curve => { let ($l, $at, $dy) = (l, at, dy); $gradient })* }
             }
 
+            #[cfg(not(slim))]
             pub const fn side(self) -> Side {
                 match self { $(Self::$curve => Side::$side,)* }
             }
 
             /// The inputs beyond which an int8 result no longer changes.
+            #[cfg(not(slim))]
             pub const fn useful_range(self) -> (f32, f32) {
                 match self { $(Self::$curve => $useful,)* }
             }
@@ -145,13 +159,7 @@ activations! {
     }
 }
 
-impl Activation {
-    /// The lowest and highest result, for the activations that only clamp.
-    pub const fn bounds(self) -> Option<(f32, f32)> {
-        if let Form::Clamp(low, high) = self.form() { Some((low, high)) } else { None }
-    }
-}
-
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, _: Activation) -> Result<Signature, Cause> {
     Ok(Signature::new(input))
 }

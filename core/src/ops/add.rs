@@ -5,6 +5,7 @@ use crate::kernel::elementwise::{broadcasts, combine};
 
 kernels! { Add = 8: "add", FloatArithmetic = 16: "f32 add, multiply or ReLU" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, other: Shape) -> Result<Signature, Cause> {
     Signature::broadcast(input, other)
 }

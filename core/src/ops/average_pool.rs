@@ -6,6 +6,7 @@ use crate::kernel::float::{accumulate, divide};
 
 kernels! { AveragePool = 6: "average pool" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, window: Window) -> Result<Signature, Cause> {
     Signature::windowed(input, window, input.channels, None)
 }

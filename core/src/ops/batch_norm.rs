@@ -4,6 +4,7 @@ use super::prelude::*;
 
 kernels! {}
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape) -> Result<Signature, Cause> {
     Ok(Signature::weighted(input, 1))
 }

@@ -4,6 +4,7 @@ use super::prelude::*;
 
 kernels! { Copy = 12: "concatenation, pad or constant" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, other: Shape, axis: Axis) -> Result<Signature, Cause> {
     if !input.resized(axis, 1).equals(other.resized(axis, 1)) {
         return Err(Cause::Mismatch { first: input, second: other });

@@ -4,6 +4,7 @@ use super::prelude::*;
 
 kernels! {}
 
+#[cfg(not(slim))]
 pub const fn layer(_: Shape, shape: Shape) -> Result<Signature, Cause> {
     Ok(Signature::new(shape).with(Matrix { rows: shape.values(), columns: 1, biased: false }))
 }

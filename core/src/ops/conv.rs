@@ -13,6 +13,7 @@ use crate::numbers::weights::padded_filters;
 
 kernels! { Conv = 1: "int8 convolution" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, filters: usize, window: Window) -> Result<Signature, Cause> {
     let fan_in = Shape::image(window.size[0], window.size[1], input.channels).values();
     Signature::windowed(input, window, filters, Some(fan_in))

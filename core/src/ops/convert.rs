@@ -5,6 +5,7 @@ use crate::numbers::Quantisation;
 
 kernels! { Convert = 13: "quantise or dequantise" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, _to: Element) -> Result<Signature, Cause> {
     Ok(Signature::new(input))
 }

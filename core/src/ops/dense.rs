@@ -17,6 +17,7 @@ kernels! {
 /// Outputs whose int8 sums are held at once.
 const CHUNK: usize = 64;
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, units: usize) -> Result<Signature, Cause> {
     Ok(Signature::weighted(Shape::vector(units), input.values()))
 }

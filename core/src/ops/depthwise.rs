@@ -7,6 +7,7 @@ use crate::kernel::requantise;
 
 kernels! { Depthwise = 4: "depthwise convolution" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, multiplier: usize, window: Window) -> Result<Signature, Cause> {
     let taps = window.size[0].saturating_mul(window.size[1]);
     Signature::windowed(input, window, input.channels.saturating_mul(multiplier), Some(taps))

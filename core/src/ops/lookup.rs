@@ -5,6 +5,7 @@ use crate::kernel::elementwise::map;
 
 kernels! { Lookup = 10: "activation table" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape) -> Result<Signature, Cause> {
     Ok(Signature::new(input).with(Matrix { rows: 256, columns: 1, biased: false }))
 }

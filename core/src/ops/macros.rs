@@ -6,11 +6,13 @@ macro_rules! operators {
         $file:ident: $layer:ident $({ $($named:tt)* })? $(($($only:tt)*))? $effect:ident
         $(, step $number:literal $step:ident { $($field:ident),* })*;
     )*) => {
+        #[cfg(not(slim))]
         layers! { $($(#[$doc])* $file $layer $({ $($named)* })? $(($($only)*))? $effect;)* }
         steps! { $($file $($number $step { $($field)* })*;)* }
     };
 }
 
+#[cfg(not(slim))]
 macro_rules! layers {
     ($(
         $(#[$doc:meta])*
@@ -128,5 +130,3 @@ macro_rules! field {
     (with $field:ident or $other:ident) => { $other };
     ($name:ident $field:ident or $other:ident) => { $field };
 }
-
-pub(super) use {field, layers, operators, steps};

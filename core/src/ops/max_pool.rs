@@ -5,6 +5,7 @@ use crate::kernel::float::keep_larger;
 
 kernels! { MaxPool = 5: "max pool", FloatPool = 15: "f32 pool or mean" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, window: Window) -> Result<Signature, Cause> {
     Signature::windowed(input, window, input.channels, None)
 }

@@ -6,6 +6,7 @@ use crate::kernel::float::{accumulate, divide};
 
 kernels! { Mean = 7: "mean" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, axis: Option<Axis>) -> Result<Signature, Cause> {
     Ok(Signature::new(match axis {
         Some(axis) => input.resized(axis, 1),

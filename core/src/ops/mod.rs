@@ -9,6 +9,9 @@
 //! | `check` | Whether the step is safe to run on two tensors. Kernels rely on nothing else. |
 //! | `run!` | The code for each of its kernels |
 
+#[macro_use]
+mod macros;
+
 mod activation;
 mod add;
 mod average_pool;
@@ -22,35 +25,41 @@ mod depthwise;
 mod dropout;
 mod hash;
 mod lookup;
-mod macros;
 mod max_pool;
 mod mean;
 mod multiply;
 mod pad;
 mod reshape;
+#[cfg(not(slim))]
 mod signature;
 mod softmax;
 mod table;
 
+pub use activation::Curve;
+#[cfg(not(slim))]
 pub(crate) use activation::activation_layers;
-pub use activation::{Activation, Curve, Form, Side};
 pub use add::Addition;
 pub use convert::Convert;
 pub use hash::Hash;
-pub use signature::{Cause, Effect, Matrix, Signature};
 pub use table::*;
+#[cfg(not(slim))]
+pub use {
+    activation::{Activation, Form, Side},
+    signature::*,
+};
 
 /// What most operators' files use.
 mod prelude {
     pub use bytemuck::{cast_slice, cast_slice_mut};
     pub use serde::{Deserialize, Serialize};
 
-    pub use super::signature::{Cause, Matrix, Signature};
+    #[cfg(not(slim))]
+    pub use super::signature::*;
     pub use crate::backend::Backend;
     pub use crate::kernel::window::{Clipped, Windows};
     pub use crate::kernel::{Buffers, Build, Call, Kernel, Needs, Tensor};
     pub(crate) use crate::kernel::{kernels, run};
     pub use crate::numbers::{Channel, Element, FloatHead, Format, Head, Rescale};
     pub use crate::numbers::{rounding_shift, saturate};
-    pub use crate::shape::{Axis, Geometry, Shape, Window};
+    pub use crate::shape::*;
 }

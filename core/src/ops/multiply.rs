@@ -5,6 +5,7 @@ use crate::kernel::elementwise::{broadcasts, combine};
 
 kernels! { Multiply = 9: "multiply" }
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, other: Shape) -> Result<Signature, Cause> {
     Signature::broadcast(input, other)
 }

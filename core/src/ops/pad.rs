@@ -7,6 +7,7 @@ kernels! {}
 /// Rows, columns and channels.
 type Margin = [usize; 3];
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, before: Margin, after: Margin) -> Result<Signature, Cause> {
     Ok(Signature::new(grown(grown(input, before), after)))
 }

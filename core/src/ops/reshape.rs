@@ -4,6 +4,7 @@ use super::prelude::*;
 
 kernels! {}
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, shape: Shape) -> Result<Signature, Cause> {
     if shape.values() != input.values() {
         return Err(Cause::Mismatch { first: input, second: shape });

@@ -10,6 +10,7 @@ kernels! { Softmax = 11: "softmax", FloatSoftmax = 19: "f32 softmax" }
 /// The integer bits of the sum of exponentials.
 const SUM_BITS: u32 = 12;
 
+#[cfg(not(slim))]
 pub const fn layer(input: Shape, _beta: f32) -> Result<Signature, Cause> {
     Ok(Signature::new(input))
 }

@@ -1,14 +1,11 @@
 //! The table of operators, and all that follows from it.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Serializer;
 
-use super::activation::{Activation, Curve};
+use super::activation::*;
 use super::hash::{Field, Hash};
-use super::macros::{field, layers, operators, steps};
-use super::signature::{Cause, Effect, Signature};
-use crate::kernel::{Build, Call, Kernel, Kernels, Needs, Tensor};
-use crate::numbers::Element;
-use crate::shape::{Axis, Shape, Window};
+use super::prelude::*;
+use crate::kernel::Kernels;
 
 // A row is the operator's file, its layer with that layer's effect, and its steps. A step has its
 // number in the model file, and its fields in the order that the fingerprint takes them. Activations
@@ -52,6 +49,7 @@ operators! {
     batch_norm: BatchNorm Computes;
 }
 
+#[cfg(not(slim))]
 impl Op {
     /// The name that recipes and messages use.
     pub const fn name(&self) -> &'static str {

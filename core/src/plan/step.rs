@@ -34,6 +34,7 @@ impl Step {
     }
 
     /// Multiply-accumulates, counting padding and zeros.
+    #[cfg(not(slim))]
     pub const fn macs(&self) -> u64 {
         let Needs { format, terms, .. } = self.needs();
         if format.is_some() { terms as u64 * self.output.values() as u64 } else { 0 }

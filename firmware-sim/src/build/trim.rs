@@ -19,7 +19,7 @@ pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
         Predicate::Test | Predicate::Feature("std") => Some(false),
         Predicate::Flag("exported") => Some(true),
         Predicate::Flag("slim") => Some(!full),
-        Predicate::KeyValue { key: "backend", val } if val == "simd" => Some(false),
+        Predicate::KeyValue { key: "backend", val: "simd" } => Some(false),
         Predicate::KeyValue { key: "backend", val }
             if !full && ![backend, "portable"].contains(&val) =>
         {
@@ -27,19 +27,28 @@ pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
         }
         _ => None,
     };
-    let is_off = |cfg: &str| Expression::parse(cfg).is_ok_and(|cfg| cfg.eval(holds) == Some(false));
+    let decide = |cfg: &str| Expression::parse(cfg).ok()?.eval(holds);
 
     let mut all = sources::core(name, |manifest| {
         for (table, key) in [("features", "std"), ("dependencies", "fearless_simd")] {
             manifest[table].as_table_mut().map(|table| table.remove(key));
         }
-        manifest.extend(toml::toml! { [lints.rust] unused = "allow" unexpected_cfgs = "allow" });
+        // What is left names things that are gone.
+        manifest.extend(toml::toml! {
+            [lints]
+            rust = { unused = "allow", unexpected_cfgs = "allow" }
+            rustdoc = { broken_intra_doc_links = "allow" }
+        });
     });
     let mut kept = Tree::from_iter(all.extract_if(.., |path, _| !path.starts_with("src/")));
     let mut pending = vec!["src/lib.rs".to_owned()];
     while let Some(path) = pending.pop() {
         let Some(source) = all.remove(&path) else { continue };
-        let text = without_items(&String::from_utf8_lossy(&source), is_off);
+        let mut text = without_items(&String::from_utf8_lossy(&source), decide);
+        // The front page's examples need `model!` and the built-in models.
+        if path == "src/lib.rs" {
+            text.drain(text.find("//!\n").unwrap_or(0)..text.find("\n#![").unwrap_or(0));
+        }
         let (folder, _) = path.rsplit_once('/').unwrap_or_default();
         let modules = text.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
         pending.extend(
@@ -50,9 +59,9 @@ pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
     kept
 }
 
-/// Leaves out each item whose `cfg` is off, with its comments. The source is as rustfmt leaves it,
+/// Leaves out each item whose `cfg` is false, with its comments. The source is as rustfmt leaves it,
 /// so an item ends at the first line that is indented as far and ends in `;`, `,` or `}`.
-fn without_items(source: &str, is_off: impl Fn(&str) -> bool) -> String {
+fn without_items(source: &str, decide: impl Fn(&str) -> Option<bool>) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_note =
         |line: &str| ["///", "// ", "#["].iter().any(|start| line.trim_start().starts_with(start));
@@ -60,15 +69,20 @@ fn without_items(source: &str, is_off: impl Fn(&str) -> bool) -> String {
     let mut lines = source.lines().peekable();
     while let Some(line) = lines.next() {
         let cfg = line.trim().strip_prefix("#[").and_then(|rest| rest.strip_suffix(']'));
-        if !cfg.is_some_and(|cfg| cfg.starts_with("cfg(") && is_off(cfg)) {
-            kept.push(line);
-            continue;
+        match cfg.filter(|cfg| cfg.starts_with("cfg(")).and_then(&decide) {
+            None => kept.push(line),
+            Some(true) => {}
+            Some(false) => {
+                while kept.pop_if(|above| is_note(above)).is_some() {}
+                let is_end = |end: &&str| end.ends_with([';', ',', '}']) && !is_note(end);
+                lines.find(|end| indent(end) == indent(line) && is_end(end));
+                // The blank line that set it apart goes too.
+                let is_first = kept.last().is_some_and(|above| above.ends_with('{'));
+                let is_last = lines.peek().is_none_or(|next| next.is_empty() || next.trim() == "}");
+                kept.pop_if(|above| above.is_empty() && is_last);
+                lines.next_if(|next| is_first && next.is_empty());
+            }
         }
-        while kept.pop_if(|above| is_note(above)).is_some() {}
-        lines.find(|end| {
-            indent(end) == indent(line) && end.ends_with([';', ',', '}']) && !is_note(end)
-        });
-        kept.pop_if(|above| above.is_empty() && lines.peek().is_none_or(|next| next.is_empty()));
     }
     kept.join("\n") + "\n"
 }
