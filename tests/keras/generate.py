@@ -66,6 +66,8 @@ FIXTURES = [
     Fixture("column", models.column, (20, 1, 3), batch=1),
     Fixture("pools", models.pools, (11, 12, 1), batch=1),
     Fixture("activations", models.activations, (7,), limits=(-9.0, 9.0)),
+    Fixture("hard_swish", models.hard_swish, (40,), limits=(-7.0, 9.0)),
+    Fixture("float_hard_swish", models.hard_swish, (40,), weights="float32", limits=(-7.0, 9.0)),
     Fixture("late_batch_norm", models.late_batch_norm, (8, 8, 3), ends="uint8", limits=(0, 255)),
     Fixture("residual", models.residual, (6, 7, 3), ends="float32"),
     Fixture("branches", models.branches, (5, 4, 2)),

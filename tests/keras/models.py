@@ -100,6 +100,12 @@ def activations(x: Tensor) -> Tensor:
     return L.Concatenate()([L.Dense(5)(activation(x)) for activation in each])
 
 
+def hard_swish(x: Tensor) -> Tensor:
+    """On inputs of three sizes, for which its int8 form takes different paths."""
+    swish = L.Activation("hard_swish")
+    return L.Concatenate()([L.Dense(9)(swish(gain * x)) for gain in (1.0, 0.2, 0.03)])
+
+
 def late_batch_norm(x: Tensor) -> Tensor:
     return chain(
         L.Rescaling(1 / 127.5, -1),

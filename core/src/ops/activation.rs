@@ -156,6 +156,13 @@ activations! {
         Sigmoid: sigmoid, step 14, kernel FloatSigmoid = 18, useful (-7.0, 7.0),
             value |l, x| l.splat(1.0) / (l.exp(l.zero() - x) + l.splat(1.0)),
             gradient Output |y, dy| dy * y * (l.splat(1.0) - y);
+        /// `x * relu6(x + 3) / 6`.
+        HardSwish: hard_swish, step 18, kernel FloatHardSwish = 20, useful (-3.0, f32::INFINITY),
+            value |l, x| x * l.clamp(x + l.splat(3.0), 0.0, 6.0) / l.splat(6.0),
+            gradient Input |x, dy| {
+                let within = l.only_above(x, l.splat(-3.0), x / l.splat(3.0) + l.splat(0.5));
+                dy * l.above(x, l.splat(3.0), l.splat(1.0), within)
+            };
     }
 }
 

@@ -53,5 +53,6 @@ pub fn activate(activation: Activation, x: f64) -> f64 {
         Activation::LeakyRelu(slope) => x.max(0.0) + x.min(0.0) * f64::from(slope),
         Activation::Tanh => x.tanh(),
         Activation::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+        Activation::HardSwish => x * (x / 6.0 + 0.5).clamp(0.0, 1.0),
     }
 }

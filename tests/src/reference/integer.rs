@@ -138,7 +138,7 @@ fn activated(activation: Activation, x: i64, scale: f64, to: Quantisation) -> i6
         Activation::Relu6 => rescaled(1.0).clamp(0, steps(6.0)),
         Activation::Relu1 => rescaled(1.0).clamp(steps(-1.0), steps(1.0)),
         Activation::LeakyRelu(slope) => rescaled(if x < 0 { slope } else { 1.0 }),
-        Activation::Tanh | Activation::Sigmoid => {
+        Activation::Tanh | Activation::Sigmoid | Activation::HardSwish => {
             (activate(activation, scale * x as f64) / f64::from(to.scale)).round() as i64
         }
     }

@@ -154,8 +154,7 @@ fn wide_dense_layers_with_sparse_and_dense_inputs() {
 
 #[test]
 fn every_activation() {
-    use Activation::*;
-    for activation in [Relu, Relu6, Relu1, LeakyRelu(0.2), Tanh, Sigmoid] {
+    for &activation in Activation::ALL {
         let activation = Layer::new(Op::Activation(activation));
         check(Shape::signal(4, 3), &[activation, conv1d(9, 2), activation, activation, dense(3)]);
     }

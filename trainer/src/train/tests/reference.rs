@@ -54,6 +54,9 @@ pub fn forward(graph: &Graph, parameters: &Parameters, input: &[f64]) -> Vec<f64
                 Op::Activation(Activation::LeakyRelu(slope)) => x[at].max(x[at] * f64::from(slope)),
                 Op::Activation(Activation::Tanh) => x[at].tanh(),
                 Op::Activation(Activation::Sigmoid) => 1.0 / (1.0 + (-x[at]).exp()),
+                Op::Activation(Activation::HardSwish) => {
+                    x[at] * (x[at] / 6.0 + 0.5).clamp(0.0, 1.0)
+                }
                 Op::Reshape { .. } => x[at],
                 op => unimplemented!("{op:?}"),
             }
