@@ -192,3 +192,21 @@ impl Leaky {
 fn leak(call: &mut Call, head: &FloatHead) {
     map(call, |x: f32| if x < 0.0 { x * head.factor } else { x });
 }
+
+#[cfg(test)]
+#[test]
+fn each_curves_gradient_is_its_slope() {
+    use crate::numbers::Double;
+    for activation in Activation::ALL {
+        let Form::Curve(curve) = activation.form() else { continue };
+        let value = |x: f64| curve.value(Double, x);
+        for x in (-80..80).map(|tenths| f64::from(tenths) / 10.0 + 0.05) {
+            let at = if curve.side() == Side::Input { x } else { value(x) };
+            let slope = (value(x + 1e-6) - value(x - 1e-6)) / 2e-6;
+            assert!(
+                (curve.gradient(Double, at, 2.0) - 2.0 * slope).abs() < 1e-6,
+                "{curve:?} at {x}"
+            );
+        }
+    }
+}

@@ -2,9 +2,9 @@
 
 use motenet::network::{Graph, IntegerMatrix, IntegerNetwork, Interface, ModelFile};
 use motenet_core::Fixed;
-use motenet_core::file::{Aligned, CRC, LoadError, Mote};
+use motenet_core::file::{Aligned, CRC, LoadError, Mote, Section, identify};
 use motenet_core::infer::InputError;
-use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
+use motenet_core::meaning::{Quantisation, Scaling, Task};
 
 motenet_core::model!(Pair: Shape::vector(3) => [dense(2)]);
 motenet_core::model!(Other: Shape::vector(3) => [dense(2), tanh()]);
@@ -46,16 +46,20 @@ fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
         }]],
     };
     let interface = Interface {
-        task: Task::Classify,
-        source: Source::Values,
         labels: labels.map(String::from).into(),
-        columns: Vec::new(),
         input_scaling: vec![Scaling { low: 0.0, high: 10.0, offset: 1.0, gain: 2.0 }],
-        output_scaling: Vec::new(),
-        label_column: None,
-        output_rank: 1,
+        ..Interface::new(Task::Classify)
     };
     network.encode(&interface).unwrap()
+}
+
+/// The pinned file with other bytes in these places, and the right CRC.
+fn edited(edits: &[(usize, u8)]) -> Aligned<[u8; 172]> {
+    let mut bytes = PINNED.0;
+    edits.iter().for_each(|&(at, value)| bytes[at] = value);
+    let (contents, crc) = bytes.split_last_chunk_mut().unwrap();
+    *crc = CRC.checksum(contents).to_le_bytes();
+    Aligned(bytes)
 }
 
 #[test]
@@ -68,41 +72,49 @@ fn the_pinned_file_gives_the_answer_worked_by_hand() {
     let (mote, mut arena) = (Pair::load(&PINNED.0).unwrap(), Pair::ARENA);
     // The inputs become 4, 8 and 36 steps, as 50 is cut to 10: (208 - 12) / 8 and (54 - 256) / 16.
     assert_eq!(mote.predict(&mut arena, &[2.0, 3.0, 50.0f32]), Ok([25.0, -13.0]));
-    assert_eq!(
-        mote.classify(&mut arena, &[0u8; 3]).map(|class| mote.labels().get(class)),
-        Ok(Some("yes"))
-    );
-    assert_eq!(
-        mote.classify(&mut arena, &[0.0, f32::NAN, 0.0]),
-        Err(InputError::NotANumber { index: 1 })
-    );
+    assert_eq!(mote.labels().get(mote.classify(&mut arena, &[0u8; 3]).unwrap()), Some("yes"));
+    let refused = mote.classify(&mut arena, &[0.0, f32::NAN, 0.0]);
+    assert_eq!(refused, Err(InputError::NotANumber { index: 1 }));
 }
 
 #[test]
 fn loading_says_what_is_wrong() {
     let load = |bytes: &[u8]| ModelFile::new(bytes).map(drop);
-    let changed = |at: usize, value: u8, mend: bool| {
-        let mut bytes = PINNED.0;
-        bytes[at] = value;
-        if mend {
-            let (contents, crc) = bytes.split_last_chunk_mut().unwrap();
-            *crc = CRC.checksum(contents).to_le_bytes();
-        }
-        load(&bytes)
-    };
+    let with_old_crc = |edits| [&edited(edits).0[..168], &PINNED.0[168..]].concat();
     for given in 1..PINNED.0.len() {
         assert!(matches!(load(&PINNED.0[..given]), Err(LoadError::Truncated { .. })), "{given}");
     }
     assert_eq!(load(b"TFL3 and so on"), Err(LoadError::Foreign));
-    assert_eq!(changed(164, 9, false), Err(LoadError::Corrupt));
-    assert_eq!(changed(4, 2, false), Err(LoadError::Corrupt));
-    assert_eq!(changed(4, 3, true), Err(LoadError::Newer { version: 3 }));
+    assert_eq!(load(&with_old_crc(&[(164, 9)])), Err(LoadError::Corrupt));
+    assert_eq!(load(&with_old_crc(&[(4, 3)])), Err(LoadError::Corrupt));
+    assert_eq!(load(&edited(&[(4, 3)]).0), Err(LoadError::Newer { version: 3 }));
     // The step's output, moved onto its input.
-    assert_eq!(changed(75, 0, true), Err(LoadError::Invalid));
+    assert_eq!(load(&edited(&[(75, 0)]).0), Err(LoadError::Invalid));
 
     let mut shifted = Aligned([0; 176]);
     shifted.0[1..173].copy_from_slice(&PINNED.0);
     assert_eq!(Mote::load(&shifted.0[1..]).err(), Some(LoadError::Unaligned));
+}
+
+#[test]
+fn an_unknown_section_is_skipped_unless_it_changes_answers() {
+    // The header grows over its padding, by a tag, a length and one byte.
+    let with_section = |tag, length| edited(&[(12, 52), (81, tag), (82, length), (83, 7)]);
+    let file = with_section(100, 1);
+    let mote = Mote::load(&file.0).unwrap();
+    let section = |tag| Section { tag, bytes: &[7] };
+    assert_eq!(Vec::from_iter(mote.sections()), [section(100)]);
+    let answer = Pair::load(&file.0).unwrap().predict(&mut { Pair::ARENA }, &[2.0, 3.0, 50.0f32]);
+    assert_eq!(answer, Ok([25.0, -13.0]));
+    let refusal = |tag, length| Mote::load(&with_section(tag, length).0).err();
+    assert_eq!(refusal(101, 1), Some(LoadError::UnknownSection { tag: 101 }));
+    assert_eq!(refusal(100, 2), Some(LoadError::Invalid));
+
+    let identity = |tag| identify(Pair::PLAN, Pair::STEPS, &[section(tag)]);
+    let pinned = 0xC4DC_6998_F38A_5EBE;
+    assert_eq!(identity(100), (pinned, 1));
+    let mix = |hash: u64, number: u64| (hash ^ number).wrapping_mul(0x100_0000_01B3);
+    assert_eq!(identity(101), ([101, 1, 7].into_iter().fold(pinned, mix), 2));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use motenet::import::{self, ImportOptions, Network};
 use motenet_core::model::Shape;
 use motenet_tests::reference::{run_float, run_integer};
-use motenet_tests::vectors;
+use motenet_tests::vectors::{self, Vectors};
 
 #[test]
 fn the_host_gives_tflite_micros_outputs_and_logits() {
@@ -59,10 +59,12 @@ fn a_column_is_walked_as_a_row() {
 }
 
 #[test]
-fn the_wake_word_model_loses_its_dead_channels() {
-    for vectors in vectors::public().iter().filter(|vectors| vectors.name == "vww_96_int8") {
-        let macs = |keep| vectors.import(keep).mote().steps().map(|s| s.macs()).sum::<u64>();
-        assert_eq!(macs(true), 7_489_664);
-        assert!(macs(false) < 4_000_000, "{} MACs are left", macs(false));
+fn dead_channels_are_left_out() {
+    let macs =
+        |file: &Vectors, keep| file.import(keep).mote().steps().map(|s| s.macs()).sum::<u64>();
+    assert!(vectors::fixtures().iter().any(|file| macs(file, false) < macs(file, true)));
+    for file in vectors::public().iter().filter(|file| file.name == "vww_96_int8") {
+        assert_eq!(macs(file, true), 7_489_664);
+        assert!(macs(file, false) < 4_000_000, "{} MACs are left", macs(file, false));
     }
 }

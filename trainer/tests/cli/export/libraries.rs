@@ -13,7 +13,8 @@ fn prepare(folder: &Folder, format: &str) -> String {
     folder.json(&format!(
         "export digits1.mote --format {format} --board host --name digits --out digits"
     ));
-    folder.json(&format!("export waves.mote --format {format} --board host --out waves"));
+    let core = if format == "rust" { "--full-core" } else { "" };
+    folder.json(&format!("export waves.mote --format {format} --board host --out waves {core}"));
     let pixels: Vec<_> =
         (0..784).map(|index| if index % 28 / 3 == 4 { index as u8 } else { 0 }).collect();
     folder.write("pixels.bin", &pixels);

@@ -5,6 +5,8 @@ mod images;
 mod libraries;
 mod slots;
 
+use walkdir::WalkDir;
+
 use crate::support::{Finished, Folder};
 
 /// Runs a tool that must succeed.
@@ -40,7 +42,9 @@ fn a_refused_export_writes_nothing() {
 fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
     let folder = Folder::with_models();
     folder.json("export digits1.mote --format rust --board pico --out out");
+    folder.write("out/core/src/backend/chip.rs", "// An earlier release's module.");
     folder.json("export digits2.mote --format rust --board pico --out out");
+    assert!(!folder.path("out/core/src/backend/chip.rs").exists());
     assert_eq!(folder.read("out/model.mote"), folder.read("digits2.mote"));
     folder.write("out/Cargo.toml", "mine");
     folder
@@ -57,5 +61,21 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
         folder.run(&line).exits(1).says("no export wrote it");
         assert_eq!(folder.read(&format!("{out}/{users}")), b"mine");
         assert!(!folder.path(&out).join("Cargo.toml").exists());
+    }
+}
+
+#[test]
+fn a_rust_export_carries_only_what_its_chip_can_use() {
+    let folder = Folder::with_models();
+    for (board, foreign) in [("pico", "smlad"), ("nrf52840", "mulhsu"), ("esp32c3", "smlad")] {
+        folder.json(&format!("export digits1.mote --format rust --board {board} --out {board}"));
+        let files = WalkDir::new(folder.path(board)).into_iter().flatten();
+        let sources = files.filter(|file| file.path().extension() == Some("rs".as_ref()));
+        let source =
+            String::from_iter(sources.flat_map(|file| std::fs::read_to_string(file.path())));
+        assert!((1000..7000).contains(&source.lines().count()), "{board}");
+        for word in [foreign, "#[test]", "fearless_simd", "Winograd", "MNIST.", "fn backward"] {
+            assert!(!source.contains(word), "{board} has {word}");
+        }
     }
 }

@@ -14,8 +14,15 @@ use super::{HALF_WAY, answers, device, model, names, train};
 use crate::support::Folder;
 
 /// With the recipes, these use every kernel.
-const IMPORTED: [&str; 6] =
-    ["branches", "pools", "residual", "signal", "standardised", "float_sequence"];
+const IMPORTED: [&str; 7] = [
+    "branches",
+    "pools",
+    "residual",
+    "signal",
+    "standardised",
+    "float_sequence",
+    "float_hard_swish",
+];
 
 pub fn all(release: &Path) {
     let folder = Folder::copy_of(release);

@@ -23,7 +23,7 @@ const HALF_WAY: usize = 50;
 fn releases() -> Vec<Folder> {
     static MADE: Once = Once::new();
     if std::env::var_os("MOTENET_STORE").is_some() {
-        MADE.call_once(|| make::all(&Path::new(STORED).join(env!("CARGO_PKG_VERSION"))));
+        MADE.call_once(|| make::all(&Path::new(STORED).join("unreleased")));
     }
     let entries = std::fs::read_dir(STORED).unwrap().map(|entry| entry.unwrap().path());
     let releases: Vec<_> = entries.filter(|path| path.is_dir()).map(Folder::copy_of).collect();
@@ -83,11 +83,8 @@ fn models_give_their_output_bytes_and_use_every_kernel() {
     for folder in releases() {
         for name in names(&folder, ".mote") {
             folder.json(&format!("predict {name}.mote {name}.inputs.npy --raw --out now.npy"));
-            assert_eq!(
-                folder.read("now.npy"),
-                folder.read(&format!("{name}.outputs.npy")),
-                "{name}"
-            );
+            let stored = folder.read(&format!("{name}.outputs.npy"));
+            assert_eq!(folder.read("now.npy"), stored, "{name}");
             unused = unused.without(model(&folder, &name).mote().plan().kernels);
         }
     }
