@@ -7,7 +7,7 @@
 
 #[cfg(feature = "std")]
 use super::desktop::{wide, winograd};
-use super::node::{FloatTensor, Kind, Kinds, Node};
+use super::node::{FloatTensor, Kind, Node};
 use crate::model::message::Message;
 use crate::model::{Activation, Model, Op, Shape};
 use crate::ops::{Form, Matrix, Side};
@@ -27,9 +27,6 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// One sample at a time, in the least memory.
-    pub const CHIP: Self = Self { lanes: 1, samples: 1, statistics: false, wide: false };
-
     /// The floats from one position to the next.
     const fn pitch(&self, channels: usize) -> usize {
         match channels {
@@ -58,33 +55,32 @@ pub struct Layout {
     pub(super) gradients: usize,
     pub(super) sums: usize,
     pub(super) scratch: usize,
-    pub(super) kinds: Kinds,
+    /// A bit for each `Kind` in use. Where this is a constant, no other kind's passes are linked.
+    pub(super) kinds: u16,
     /// The first layer that has no backward pass, counted from 1.
     pub untrainable: Option<usize>,
 }
 
 impl Layout {
-    const EMPTY: Self = Self {
-        parameters: 0,
-        derived: 0,
-        values: 0,
-        gradients: 0,
-        sums: 0,
-        scratch: 0,
-        kinds: Kinds(0),
-        untrainable: None,
-    };
-
     /// Lays out a model with the [`shapes`](Model::shapes) that it was found to have. `nodes` has
     /// one entry for each of them.
     pub const fn new(model: &Model, shapes: &[Shape], setup: Setup, nodes: &mut [Node]) -> Self {
-        let mut layout = Self::EMPTY;
-        // Products broadcast their input's values, so an input that only they read needs no padding.
+        let mut layout = Self {
+            parameters: 0,
+            derived: 0,
+            values: 0,
+            gradients: 0,
+            sums: 0,
+            scratch: 0,
+            kinds: 0,
+            untrainable: None,
+        };
+        // A GEMM broadcasts its input's values, so an input that only GEMMs read needs no padding.
         let mut input_pitch = shapes[0].channels;
         let mut index = 0;
         while index < model.layers.len() {
-            let is_product = matches!(model.layers[index].op, Op::Dense { .. } | Op::Conv { .. });
-            if matches!(model.reads(index), [Some(0), _] | [_, Some(0)]) && !is_product {
+            let is_gemm = matches!(model.layers[index].op, Op::Dense { .. } | Op::Conv { .. });
+            if matches!(model.reads(index), [Some(0), _] | [_, Some(0)]) && !is_gemm {
                 input_pitch = setup.pitch(shapes[0].channels);
             }
             index += 1;
@@ -94,19 +90,15 @@ impl Layout {
         setup.take(&mut layout.values, input.floats().saturating_mul(setup.samples));
         index = 1;
         while index <= model.layers.len() {
-            let mut node = connect(model, index, shapes[index], &setup, nodes);
+            let mut node = new_node(model, index, shapes[index], setup, nodes);
             if matches!(node.kind, Kind::None) && layout.untrainable.is_none() {
                 layout.untrainable = Some(index);
             }
             let source = model.source(index - 1);
-            layout.place_output(
-                &mut node,
-                &nodes[source],
-                only_reader(model, source).is_some(),
-                &setup,
-            );
+            let alone = only_reader(model, source).is_some();
+            layout.place_output(&mut node, &nodes[source], alone, &setup);
             layout.place_parameters(&mut node, &setup);
-            layout.kinds.0 |= 1 << node.kind as u16;
+            layout.kinds |= 1 << node.kind as u16;
             nodes[index] = node;
             index += 1;
         }
@@ -139,22 +131,20 @@ impl Layout {
         &arena[self.values + self.gradients..][..self.sums]
     }
 
-    /// A layer that maps value to value works in place if it is `alone` in reading its input, and
+    /// An elementwise layer works in place if it is `alone` in reading its input, and
     /// no backward pass needs that input.
     const fn place_output(&mut self, node: &mut Node, source: &Node, alone: bool, setup: &Setup) {
+        let input = node.input;
         let floats = node.output.floats().saturating_mul(setup.samples);
-        let maps = matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Deferred);
+        let elementwise = matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Deferred);
         let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None)
             || matches!(node.form, Some(Form::Curve(curve)) if matches!(curve.side(), Side::Input));
-        let shares_values = alone && maps && !needed;
-        let shares_gradient = alone && node.input.learns && (maps || node.is_norm());
+        let shares_values = alone && elementwise && !needed;
+        let shares_gradient = alone && input.learns && (elementwise || node.is_norm());
         node.output.values =
-            if shares_values { node.input.values } else { setup.take(&mut self.values, floats) };
-        node.output.gradient = if shares_gradient {
-            node.input.gradient
-        } else {
-            setup.take(&mut self.gradients, floats)
-        };
+            if shares_values { input.values } else { setup.take(&mut self.values, floats) };
+        node.output.gradient =
+            if shares_gradient { input.gradient } else { setup.take(&mut self.gradients, floats) };
     }
 
     const fn place_parameters(&mut self, node: &mut Node, setup: &Setup) {
@@ -182,24 +172,18 @@ impl Layout {
     }
 }
 
-/// The node of layer `number`, counted from 1, with all but its offsets.
-const fn connect(
-    model: &Model,
-    number: usize,
-    shape: Shape,
-    setup: &Setup,
-    nodes: &[Node],
-) -> Node {
-    let op = model.layers[number - 1].op;
-    let source = model.source(number - 1);
+/// The node of a `layer`, counted from 1, with all but its offsets.
+const fn new_node(model: &Model, layer: usize, shape: Shape, setup: Setup, nodes: &[Node]) -> Node {
+    let op = model.layers[layer - 1].op;
+    let source = model.source(layer - 1);
     let other = if let Some(other) = op.with() { other } else { source };
     let input = nodes[source].output;
     let pitch = setup.pitch(shape.channels);
-    let reader = only_reader(model, number);
-    // The other operand's gradient is written first, and it may be the input's too.
+    let reader = only_reader(model, layer);
+    // In `x + x` both operands share a gradient, which only the first write may clear.
     let twice = op.with().is_some() && other == source;
     let mut node = Node {
-        number,
+        layer,
         input,
         other: nodes[other].output,
         output: FloatTensor { shape, pitch, ..Node::EMPTY.output },
@@ -208,7 +192,7 @@ const fn connect(
             None => Geometry::whole(input.shape),
         },
         centred: setup.statistics && matches!(reader, Some(Op::BatchNorm)),
-        clears: [readers(model, source).1 == number && !twice, readers(model, other).1 == number],
+        clears: [readers(model, source).1 == layer && !twice, readers(model, other).1 == layer],
         ..Node::EMPTY
     };
     node.kind = match op {
@@ -237,7 +221,7 @@ const fn connect(
         Op::Activation(Activation::Relu) if matches!(reader, Some(Op::MaxPool { .. })) => {
             Kind::Deferred
         }
-        // The backward pass tells the two sides apart by the output's sign.
+        // The backward pass goes by the output's sign, which a negative slope makes ambiguous.
         Op::Activation(Activation::LeakyRelu(slope)) if slope < 0.0 => Kind::None,
         Op::Activation(activation) => {
             node.form = Some(activation.form());

@@ -1,11 +1,11 @@
-//! How wrong one sample's output is, and which way each of its values should move.
+//! Loss functions of one sample, with their gradients.
 
 /// Below this log of its probability, a class counts as impossible. Its gradient is then an exact
 /// zero, which later passes skip, and never a denormal number, which would slow them.
 const IMPOSSIBLE: f32 = -30.0;
 
-/// Softmax cross-entropy, from logits of any size. `smoothing` is the share of the target that is
-/// spread over all classes. Returns the loss, and writes its gradient times `scale`.
+/// Softmax cross-entropy with label `smoothing`, stable for logits of any size.
+/// Returns the loss, and writes its gradient times `scale`.
 ///
 /// # Panics
 /// If there is no logit for `class`.

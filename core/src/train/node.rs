@@ -6,23 +6,23 @@ use super::simd::Cpu;
 use crate::ops::Form;
 use crate::shape::{Geometry, Shape};
 
-/// The inputs in a block of a wide layer, and the outputs in a panel. A tile is one of each.
+/// The side of a wide layer's square weight tiles: a block of inputs by a panel of outputs.
 pub const BLOCK: usize = 64;
 
 /// A tensor's place in an arena.
 #[derive(Clone, Copy, Debug)]
 pub struct FloatTensor {
     pub shape: Shape,
-    /// The floats from one position to the next.
+    /// The floats from one position to the next: its channels, padded to whole vectors.
     pub pitch: usize,
     pub values: usize,
     pub gradient: usize,
-    /// Whether any parameter depends on its gradient.
+    /// Whether it needs a gradient, because an earlier layer has parameters.
     pub learns: bool,
 }
 
 impl FloatTensor {
-    /// The floats of one sample.
+    /// The floats of one sample, padding included.
     pub const fn floats(&self) -> usize {
         self.shape.positions() * self.pitch
     }
@@ -44,7 +44,7 @@ pub(super) enum Kind {
     /// A convolution with enough channels for Winograd's method to pay.
     #[cfg(feature = "std")]
     Winograd,
-    /// A dense layer so large that it is split by blocks of inputs, and stores no gradient.
+    /// A dense layer so large that its weights are tiled, and it stores no weight gradient.
     #[cfg(feature = "std")]
     Wide,
     Depthwise,
@@ -59,23 +59,12 @@ pub(super) enum Kind {
     Deferred,
 }
 
-/// The kinds that a model uses. Where this is a constant, no other kind's passes are linked.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Kinds(pub u16);
-
-impl Kinds {
-    #[inline(always)]
-    pub const fn has(self, kind: Kind) -> bool {
-        self.0 >> kind as u16 & 1 == 1
-    }
-}
-
 /// One layer, with its tensors and parameters placed.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     pub(super) kind: Kind,
-    /// Its layer, counted from 1.
-    pub(super) number: usize,
+    /// Counted from 1.
+    pub(super) layer: usize,
     pub(super) input: FloatTensor,
     /// An addition's second operand.
     pub(super) other: FloatTensor,
@@ -85,18 +74,18 @@ pub struct Node {
     pub(super) form: Option<Form>,
     /// A dropout's rate.
     pub(super) rate: f32,
-    /// Whether only a batch norm reads it, which takes away any bias and so gives it no gradient.
+    /// Whether only a batch norm reads it. That cancels its bias, whose gradient is then zero.
     pub(super) centred: bool,
     /// Whether its backward pass is the first to write the input's gradient, and the other's.
     pub(super) clears: [bool; 2],
     /// Rows of weights, padding included. Each is as long as the output's pitch, as are the biases.
     pub(super) rows: usize,
-    /// The rows come in groups of `.1`, of which the first `.0` are not padding.
+    /// The rows of each tap: its input channels, and the same with padding.
     pub(super) group: (usize, usize),
     pub(super) parameters: usize,
     /// Where its parameters' gradients lie among an arena's sums, followed by batch norm's moments.
     pub(super) sums: usize,
-    /// Its transposed weights or its statistics, in the derived values.
+    /// The offset and length of its transposed weights or statistics, in [`Pass::derived`].
     pub(super) derived: (usize, usize),
 }
 
@@ -108,7 +97,7 @@ impl Node {
         let tensor = FloatTensor { shape, pitch: 1, values: 0, gradient: 0, learns: false };
         Self {
             kind: Kind::None,
-            number: 0,
+            layer: 0,
             input: tensor,
             other: tensor,
             output: tensor,
@@ -134,14 +123,15 @@ impl Node {
 
     /// A wide layer's blocks of inputs and panels of outputs; none for any other layer.
     pub const fn tiles(&self) -> [usize; 2] {
-        match self.is_wide() {
-            true => [self.rows.div_ceil(BLOCK), self.pitch().div_ceil(BLOCK)],
-            false => [0; 2],
-        }
+        let tiles = [self.rows.div_ceil(BLOCK), self.pitch().div_ceil(BLOCK)];
+        if self.is_wide() { tiles } else { [0; 2] }
     }
 
-    /// Where the weight between an input and an output lies among a wide layer's.
-    const fn place_in_tiles(&self, input: usize, output: usize) -> usize {
+    /// The offset of the weight between an input and an output, among its own.
+    const fn weight_offset(&self, input: usize, output: usize) -> usize {
+        if !self.is_wide() {
+            return input * self.pitch() + output;
+        }
         let (row, column) = if self.is_transposed() { (output, input) } else { (input, output) };
         let tile = input / BLOCK * self.tiles()[1] + output / BLOCK;
         tile * BLOCK * BLOCK + row % BLOCK * BLOCK + column % BLOCK
@@ -185,7 +175,6 @@ impl Node {
         start..start + if self.rows == 0 { 0 } else { self.output.pitch }
     }
 
-    /// The inputs of each of its outputs.
     pub const fn fan_in(&self) -> usize {
         self.rows / self.group.1 * self.group.0
     }
@@ -195,10 +184,7 @@ impl Node {
         let (real, group) = self.group;
         let rows = (0..self.rows).step_by(group).flat_map(move |first| first..first + real);
         rows.flat_map(move |row| {
-            (0..self.shape().channels).map(move |channel| match self.is_wide() {
-                true => self.parameters + self.place_in_tiles(row, channel),
-                false => self.parameters + row * self.pitch() + channel,
-            })
+            (0..self.shape().channels).map(move |c| self.parameters + self.weight_offset(row, c))
         })
     }
 

@@ -1,24 +1,22 @@
-//! Moves parameters against their gradients: SGD with momentum, and Adam.
+//! Optimiser steps: SGD, momentum and Adam, with L2 regularisation or decoupled weight decay.
 
 use core::ops::Range;
 
 use super::node::Node;
 use super::simd::{Cpu, Lanes, vectorised};
 
-/// How fast Adam forgets past gradients, and their squares.
+/// The decay rates of Adam's first and second moments.
 const BETAS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
-/// Averages below this become zero. They would otherwise fade into denormal numbers, which are slow.
+/// Averages below this become zero. They would otherwise decay into denormals, which are slow.
 const NEGLIGIBLE: f32 = 1e-30;
 
-/// How gradients become steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(hidden)]
 pub enum Method {
     Sgd,
-    /// Descent along a velocity, of which each step keeps this share.
+    /// SGD with this momentum.
     Momentum(f32),
-    /// Adam, with betas of 0.9 and 0.999.
     Adam,
 }
 
@@ -51,11 +49,9 @@ impl<'a> Parameters<'a> {
     /// The first `count` of them, and the rest.
     pub fn split_at(self, count: usize) -> (Self, Self) {
         let [first, second] = self.state.map(|slot| slot.split_at_mut(count.min(slot.len())));
-        let values = self.values.split_at_mut(count);
-        (
-            Self { values: values.0, state: [first.0, second.0] },
-            Self { values: values.1, state: [first.1, second.1] },
-        )
+        let (values, rest) = self.values.split_at_mut(count);
+        let rest = Self { values: rest, state: [first.1, second.1] };
+        (Self { values, state: [first.0, second.0] }, rest)
     }
 }
 
@@ -64,9 +60,10 @@ impl<'a> Parameters<'a> {
 pub struct Update {
     method: Method,
     rate: f32,
-    /// What Adam multiplies the rate and its epsilon by, since its averages start from zero.
+    /// Adam's bias corrections, as factors of the rate and of epsilon.
     corrections: [f32; 2],
     l2: f32,
+    /// Decoupled weight decay, as a factor of each parameter.
     shrink: f32,
 }
 
@@ -89,41 +86,34 @@ impl Update {
         Self { l2, shrink: 1.0 - self.rate * decay, ..self }
     }
 
-    /// The rate, if a step is no more than that times the gradient.
+    /// The rate, if this is plain SGD: no momentum and no regularisation.
     #[cfg(feature = "std")]
     pub(super) fn plain_rate(&self) -> Option<f32> {
         (self.method == Method::Sgd && self.l2 == 0.0 && self.shrink == 1.0).then_some(self.rate)
     }
 
-    /// Updates parameters from their gradients, and leaves those zero for the next batch.
-    pub fn apply(&self, cpu: Cpu, parameters: &mut Parameters, gradients: &mut [f32]) {
-        vectorised!(cpu, gradients.len(), |l| self.apply_on(l, parameters, gradients));
+    /// Updates parameters from the `sums` of their gradients, and zeroes those for the next batch.
+    fn apply(&self, cpu: Cpu, parameters: &mut Parameters, sums: &mut [f32]) {
+        vectorised!(cpu, sums.len(), |l| self.apply_on(l, parameters, sums));
     }
 
     #[inline(always)]
-    pub(super) fn apply_on<L: Lanes>(
-        &self,
-        l: L,
-        parameters: &mut Parameters,
-        gradients: &mut [f32],
-    ) {
+    pub(super) fn apply_on<L: Lanes>(&self, l: L, parameters: &mut Parameters, sums: &mut [f32]) {
         let Parameters { values, state: [means, squares] } = parameters;
         let (rate, l2) = (l.splat(self.rate * self.corrections[0]), l.splat(self.l2));
         let (shrink, epsilon) = (l.splat(self.shrink), l.splat(EPSILON * self.corrections[1]));
         let mut means = means.chunks_exact_mut(L::COUNT);
         let mut squares = squares.chunks_exact_mut(L::COUNT);
         let method = self.method;
-        for (to, from) in
-            values.chunks_exact_mut(L::COUNT).zip(gradients.chunks_exact_mut(L::COUNT))
-        {
+        for (to, from) in values.chunks_exact_mut(L::COUNT).zip(sums.chunks_exact_mut(L::COUNT)) {
             let value = l.load(to);
             let gradient = l.mul_add(l2, value, l.load(from));
             let step = match (method, means.next(), squares.next()) {
-                (Method::Momentum(kept), Some(velocity), _) => fade(l, velocity, kept, gradient),
+                (Method::Momentum(kept), Some(velocity), _) => decay(l, velocity, kept, gradient),
                 (Method::Adam, Some(mean), Some(square)) => {
-                    let mean = fade(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
+                    let mean = decay(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
                     let squared = gradient * gradient * l.splat(1.0 - BETAS[1]);
-                    mean / (l.sqrt(fade(l, square, BETAS[1], squared)) + epsilon)
+                    mean / (l.sqrt(decay(l, square, BETAS[1], squared)) + epsilon)
                 }
                 _ => gradient,
             };
@@ -150,11 +140,11 @@ impl Node {
     }
 }
 
-/// Keeps a share of a running average, and adds `fresh` to it.
+/// An exponential moving average: `average = kept * average + fresh`.
 #[inline(always)]
-fn fade<L: Lanes>(l: L, average: &mut [f32], kept: f32, fresh: L::V) -> L::V {
-    let faded = l.mul_add(l.load(average), l.splat(kept), fresh);
-    let faded = l.above(l.splat(NEGLIGIBLE), l.max(l.zero() - faded, faded), l.zero(), faded);
-    l.store(average, faded);
-    faded
+fn decay<L: Lanes>(l: L, average: &mut [f32], kept: f32, fresh: L::V) -> L::V {
+    let new = l.mul_add(l.load(average), l.splat(kept), fresh);
+    let new = l.above(l.splat(NEGLIGIBLE), l.max(l.zero() - new, new), l.zero(), new);
+    l.store(average, new);
+    new
 }

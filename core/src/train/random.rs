@@ -1,4 +1,4 @@
-//! Seeded randomness that is the same on every machine, and the weights that training starts from.
+//! Seeded randomness that is the same on every machine, and weight initialisation.
 
 use serde::{Deserialize, Serialize};
 

@@ -5,13 +5,13 @@ use super::desktop::{statistics, wide, winograd};
 use super::layers::pointwise::{self, add, reshape};
 use super::layers::{conv, depthwise, norm, pool};
 use super::layout::Layout;
-use super::node::{FloatTensor, Kind, Kinds, Node, Pass};
+use super::node::{FloatTensor, Kind, Node, Pass};
 
 /// Runs the arm for a node's kind. Arms that the model does not use fold away.
 macro_rules! by_kind {
     ($shard:ident, $node:ident, { $($(#[$cfg:meta])* $($kind:ident)|+ => $pass:expr,)* }) => {
         match $node.kind {
-            $($(#[$cfg])* $(Kind::$kind)|+ => if $($shard.kinds.has(Kind::$kind))||+ { $pass },)*
+            $($(#[$cfg])* $(Kind::$kind)|+ => if $shard.kinds & ($(1 << Kind::$kind as u16)|+) != 0 { $pass },)*
         }
     };
 }
@@ -26,7 +26,7 @@ pub struct Shard<'a> {
     /// The place of its first sample in the batch.
     first: usize,
     samples: usize,
-    kinds: Kinds,
+    kinds: u16,
 }
 
 impl<'a> Shard<'a> {
@@ -37,19 +37,12 @@ impl<'a> Shard<'a> {
         let (values, rest) = arena.split_at_mut(layout.values);
         let (gradients, rest) = rest.split_at_mut(layout.gradients);
         let (sums, scratch) = rest.split_at_mut(layout.sums);
-        let Layout { kinds, .. } = *layout;
-        Self {
-            values,
-            gradients,
-            sums,
-            scratch,
-            first: samples.start,
-            samples: samples.len(),
-            kinds,
-        }
+        let first = samples.start;
+        let samples = samples.len();
+        Self { values, gradients, sums, scratch, first, samples, kinds: layout.kinds }
     }
 
-    /// Has `write` put one of its samples, as plain values, into the tensor of the `input` node.
+    /// Fills one sample of the `input` node: `write` gives its values, which are then padded.
     #[inline(always)]
     pub fn load(&mut self, input: &Node, sample: usize, write: impl FnOnce(&mut [f32])) {
         let FloatTensor { shape, pitch, .. } = input.output;
@@ -67,12 +60,10 @@ impl<'a> Shard<'a> {
     /// One sample's output from `node`, and the gradient that a loss is to give it. The output
     /// must be a single position, unless the layout is scalar.
     pub fn output(&mut self, node: &Node, sample: usize) -> (&[f32], &mut [f32]) {
-        let (output, start) = (&node.output, sample * node.output.floats());
-        let values = output.shape.values();
-        (
-            &self.values[output.values + start..][..values],
-            &mut self.gradients[output.gradient + start..][..values],
-        )
+        let FloatTensor { shape, values, gradient, .. } = node.output;
+        let start = sample * node.output.floats();
+        let y = &self.values[values + start..][..shape.values()];
+        (y, &mut self.gradients[gradient + start..][..shape.values()])
     }
 
     /// The sums of the parameters' gradients. The backward pass adds to them.
@@ -87,9 +78,9 @@ impl<'a> Shard<'a> {
         let y = &mut y[..self.samples * node.output.floats()];
         let values =
             |tensor: &FloatTensor| &earlier[tensor.values..][..self.samples * tensor.floats()];
-        let maps =
+        let in_place =
             matches!(node.kind, Kind::Activation | Kind::Deferred | Kind::Dropout | Kind::Add);
-        if maps && node.input.values != node.output.values {
+        if in_place && node.input.values != node.output.values {
             y.copy_from_slice(values(&node.input));
         }
         by_kind!(self, node, {
@@ -135,7 +126,7 @@ impl<'a> Shard<'a> {
         }
     }
 
-    /// Passes the gradient of a node's output on to its inputs.
+    /// Backpropagates the gradient of a node's output to its inputs.
     #[inline(always)]
     pub fn backward(&mut self, pass: &Pass, node: &Node) {
         let Self { samples, first, .. } = *self;
@@ -188,10 +179,11 @@ impl Shard<'_> {
         statistics::measure(node, pass.cpu, x, &mut self.sums[statistics::moments(node)]);
     }
 
-    /// Takes a wide layer's output from what [`wide::forward_blocks`] wrote.
+    /// Finishes a wide layer's output: its biases, plus what [`wide::forward_blocks`] wrote.
     pub fn forward_wide(&mut self, pass: &Pass, node: &Node, sums: wide::Exchange) {
         let y = &mut self.values[node.output.values..][..self.samples * node.output.floats()];
-        wide::finish_forward(node, pass, sums, self.first, y);
+        y.chunks_exact_mut(node.pitch()).for_each(|y| y.copy_from_slice(pass.biases(node)));
+        sums.add_to(pass.cpu, self.first, node.pitch(), y);
     }
 
     /// Takes its input's gradient from what [`wide::backward_blocks`] wrote.
@@ -201,14 +193,10 @@ impl Shard<'_> {
     }
 }
 
-/// A tensor's gradient, ready to be added to, since a residual branch may have written first.
-fn gradient<'a>(
-    all: &'a mut [f32],
-    tensor: &FloatTensor,
-    samples: usize,
-    clear: bool,
-) -> &'a mut [f32] {
-    let gradient = &mut all[tensor.gradient..][..samples * tensor.floats()];
+/// A tensor's gradient for `count` samples. Passes add to it, since a residual branch may have
+/// written first, so only the first writer may `clear` it.
+fn gradient<'a>(all: &'a mut [f32], of: &FloatTensor, count: usize, clear: bool) -> &'a mut [f32] {
+    let gradient = &mut all[of.gradient..][..count * of.floats()];
     if clear {
         gradient.fill(0.0);
     }

@@ -20,11 +20,13 @@ pub trait Trainable: Fixed {
     type Workspace: Floats + AsMut<[f32]>;
 }
 
-/// Lays out a constant model for a chip. `N` is one more than its layers.
+/// Lays out a constant model for a chip: one sample at a time, in the least memory. `N` is one
+/// more than its layers.
 pub const fn chip_layout<const N: usize>(model: &Model) -> (Layout, [Node; N]) {
+    let setup = Setup { lanes: 1, samples: 1, statistics: false, wide: false };
     let (mut shapes, mut nodes) = ([Shape::vector(1); N], [Node::EMPTY; N]);
     match model.shapes(&mut shapes) {
-        Ok(()) => (Layout::new(model, &shapes, Setup::CHIP, &mut nodes), nodes),
+        Ok(()) => (Layout::new(model, &shapes, setup, &mut nodes), nodes),
         Err(error) => error.fail(),
     }
 }
@@ -126,10 +128,10 @@ pub trait Answer<A> {
 
 impl<A> Answer<A> for usize {
     fn loss(self, logits: &[f32], gradient: &mut [f32]) -> Result<f32, LearnError> {
-        match self < logits.len() {
-            true => Ok(cross_entropy(logits, self, 0.0, 1.0, gradient)),
-            false => Err(LearnError::UnknownClass(self)),
+        if self >= logits.len() {
+            return Err(LearnError::UnknownClass(self));
         }
+        Ok(cross_entropy(logits, self, 0.0, 1.0, gradient))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What only a desktop gains from: whole batches, and kernels that are shaped for its caches.
+//! Desktop-only training: batch statistics, Winograd convolution and cache-tiled dense layers.
 
 mod sparse;
 pub mod statistics;
@@ -21,7 +21,7 @@ pub fn prefetch<T>(values: &[T]) {
     values.iter().step_by(line).for_each(|value| prefetch_line(value));
 }
 
-/// Brings a node's transposed or transformed weights up to date with its parameters.
+/// Recomputes a node's transposed or Winograd-transformed weights from its parameters.
 pub fn derive(node: &Node, cpu: Cpu, parameters: &[f32], derived: &mut [f32]) {
     let weights = &parameters[node.weights()];
     let derived = &mut derived[node.derived.0..][..node.derived.1];

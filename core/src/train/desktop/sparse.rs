@@ -1,17 +1,17 @@
-//! Products with sparse rows: they skip the zeros of pixels, ReLUs and dropout.
+//! Sparse-by-dense products (SpMM), which skip the zeros of pixels, ReLUs and dropout.
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
 
 use crate::train::node::BLOCK;
 use crate::train::simd::Lanes;
 
-/// A row of the dense operand, which is a tile that fits the fastest cache, or of the result.
+/// A row of the dense operand, which is a tile that fits the L1 cache, or of the result.
 pub type Row = [f32; BLOCK];
 
-/// A column's number and the bits of its value.
-type Term = [u32; 2];
+/// A value that is not zero: its column, and its bits.
+pub type Term = [u32; 2];
 
-/// The rows of a sparse matrix. Each is its length, followed by a term for each value but zeros.
+/// A matrix in compressed rows. Each row is a header with its length, and then its terms.
 pub struct Sparse<'a> {
     terms: &'a mut [Term],
     len: usize,
@@ -23,12 +23,11 @@ impl<'a> Sparse<'a> {
         2 * rows * (columns + 1)
     }
 
-    /// No rows yet.
     pub fn new(room: &'a mut [f32]) -> Self {
         Self { terms: bytemuck::cast_slice_mut(room), len: 0 }
     }
 
-    /// Whether it has so few zeros among so many values that a plain product is faster.
+    /// Whether it has so few zeros among these `values` that a dense GEMM is faster.
     pub fn is_dense(&self, values: usize) -> bool {
         5 * self.len > 3 * values
     }
@@ -37,7 +36,6 @@ impl<'a> Sparse<'a> {
         self.len = 0;
     }
 
-    /// Adds a row.
     #[inline(always)]
     pub fn push<L: Lanes>(&mut self, l: L, row: &[f32]) {
         let (head, mut end) = (self.len, self.len + 1);
@@ -61,44 +59,33 @@ impl<'a> Sparse<'a> {
     }
 
     #[inline(always)]
-    pub fn rows(&self) -> impl Iterator<Item = SparseRow<'_>> {
+    pub fn rows(&self) -> impl Iterator<Item = &[Term]> {
         let mut rest = &self.terms[..self.len];
         core::iter::from_fn(
             #[inline(always)]
             move || {
                 let [count, _] = rest.split_off_first()?;
-                rest.split_off(..*count as usize).map(SparseRow)
+                rest.split_off(..*count as usize)
             },
         )
     }
 }
 
-/// One of a [`Sparse`] matrix's rows.
-#[derive(Clone, Copy)]
-pub struct SparseRow<'a>(&'a [Term]);
-
-impl SparseRow<'_> {
-    #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Adds its product with `matrix` to `sums`.
-    #[inline(always)]
-    pub fn multiply<L: Lanes>(self, l: L, matrix: &[Row], sums: &mut Row) {
-        const MOST: usize = 8;
-        let vectors = MOST.min(BLOCK / L::COUNT);
-        for first in (0..BLOCK).step_by(vectors * L::COUNT) {
-            let mut held = [l.zero(); MOST];
-            for &[column, bits] in self.0 {
-                let (value, row) = (l.splat(f32::from_bits(bits)), &matrix[column as usize]);
-                for v in 0..vectors {
-                    held[v] = l.mul_add(value, l.load(&row[first + v * L::COUNT..]), held[v]);
-                }
-            }
+/// Adds the product of a sparse row and `matrix` to `sums`.
+#[inline(always)]
+pub fn add_product<L: Lanes>(l: L, terms: &[Term], matrix: &[Row], sums: &mut Row) {
+    const MOST: usize = 8;
+    let vectors = MOST.min(BLOCK / L::COUNT);
+    for first in (0..BLOCK).step_by(vectors * L::COUNT) {
+        let mut held = [l.zero(); MOST];
+        for &[column, bits] in terms {
+            let (value, row) = (l.splat(f32::from_bits(bits)), &matrix[column as usize]);
             for v in 0..vectors {
-                l.add_to(&mut sums[first + v * L::COUNT..], held[v]);
+                held[v] = l.mul_add(value, l.load(&row[first + v * L::COUNT..]), held[v]);
             }
+        }
+        for v in 0..vectors {
+            l.add_to(&mut sums[first + v * L::COUNT..], held[v]);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Batch norm's statistics, over a batch that is split among arenas.
+//! Synchronised batch norm: the statistics of a batch that is split among arenas.
 //!
-//! Each direction has two halves. The arenas first sum over their own samples; the caller pools
+//! Forwards and backwards alike, the arenas first sum over their own samples; the caller pools
 //! those sums into the node's statistics; the arenas then apply them.
 
 use core::ops::Range;
@@ -12,7 +12,7 @@ use crate::train::simd::{Cpu, Lanes, Scalar, vectorised};
 /// Added to each variance, so that a constant channel is harmless.
 const EPSILON: f64 = 1e-5;
 
-/// The mean and spread of one channel's values so far.
+/// The count, mean and sum of squared deviations of one channel's values so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
     count: f64,
@@ -21,7 +21,7 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// Takes in more values, given their count, mean and sum of squared deviations.
+    /// Takes in the moments of more values, by Chan's parallel variance formula.
     fn merge(&mut self, count: f64, mean: f64, squares: f64) {
         let (total, gap) = (self.count + count, mean - self.mean);
         self.squares += squares.max(0.0) + gap * gap * self.count * count / total;
@@ -62,7 +62,7 @@ pub fn measure(node: &Node, cpu: Cpu, all: &[f32], moments: &mut [f32]) {
     }
 }
 
-/// Adds what an arena of so many samples measured, given its sums, to each channel's moments.
+/// Merges the moments among an arena's `sums`, which are of so many `samples`, into `channels`.
 pub fn pool_moments(node: &Node, sums: &[f32], samples: usize, channels: &mut [Moments]) {
     let (means, squares) = sums[moments(node)].split_at(node.pitch());
     let count = (samples * node.shape().positions()) as f64;

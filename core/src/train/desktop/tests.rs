@@ -4,7 +4,7 @@ use std::vec::Vec;
 
 use nalgebra::SMatrix;
 
-use super::sparse::Sparse;
+use super::sparse::{Sparse, add_product};
 use super::transpose::transpose;
 use crate::train::node::BLOCK;
 use crate::train::simd::*;
@@ -13,7 +13,7 @@ const MOST: usize = 208;
 /// The products' operands are corners of these, and so have gaps between their rows.
 type Matrix<const ROWS: usize, const COLUMNS: usize> = SMatrix<f32, ROWS, COLUMNS>;
 
-fn backends() -> Vec<Cpu> {
+fn cpus() -> Vec<Cpu> {
     [1, 8, 16].map(Cpu::with_at_most).into()
 }
 
@@ -30,9 +30,10 @@ fn tiles_of_every_size_match_the_plain_product() {
     let (kept, bias) = (random::<MOST, 19>(&mut rng), random::<MOST, 1>(&mut rng));
     let plain = b * a;
     let loops = [(2, 6), (2, 3), (3, 1)].map(|(count, a)| Loop { count, a, b: a * MOST });
-    for cpu in backends() {
+    for cpu in cpus() {
         for (rows, columns) in (1..=19).flat_map(|rows| (1..=81).map(move |c| (rows, c))) {
-            let product = Gemm { c_row: MOST, loops, ..Gemm::plain(rows, 0, 12, columns) };
+            let mut product = Gemm { loops, ..Gemm::plain(rows, 0, 12, columns) };
+            product.repeats[2].c = MOST;
             let (mut c, biased) = (kept, rng.bool());
             let start = if biased { Start::Row(bias.as_slice()) } else { Start::Kept };
             product.run(cpu, a.as_slice(), b.as_slice(), start, c.as_mut_slice());
@@ -56,7 +57,7 @@ fn sparse_rows_of_every_length_match_the_plain_product() {
     let mut rng = fastrand::Rng::with_seed(2);
     let (matrix, rows) = (random::<BLOCK, 150>(&mut rng), random::<150, 3>(&mut rng));
     let kept = random::<BLOCK, 1>(&mut rng);
-    for (cpu, length) in backends().into_iter().flat_map(|b| (0..=150).map(move |n| (b, n))) {
+    for (cpu, length) in cpus().into_iter().flat_map(|cpu| (0..=150).map(move |n| (cpu, n))) {
         let mut room = std::vec![f32::NAN; Sparse::floats(3, length)];
         let (mut sparse, mut sums) = (Sparse::new(&mut room), [kept.data.0[0]; 3]);
         vectorised!(cpu, 0, |l| {
@@ -64,7 +65,7 @@ fn sparse_rows_of_every_length_match_the_plain_product() {
             sparse
                 .rows()
                 .zip(&mut sums)
-                .for_each(|(row, sums)| row.multiply(l, &matrix.data.0, sums));
+                .for_each(|(row, sums)| add_product(l, row, &matrix.data.0, sums));
         });
         for (row, sums) in rows.column_iter().zip(sums) {
             let terms = (0..length).map(|term| matrix.column(term) * row[term]);
@@ -77,7 +78,7 @@ fn sparse_rows_of_every_length_match_the_plain_product() {
 #[test]
 fn a_transpose_matches_nalgebras() {
     let matrix = random::<32, 48>(&mut fastrand::Rng::with_seed(3));
-    for cpu in backends() {
+    for cpu in cpus() {
         let mut transposed = Matrix::<48, 32>::zeros();
         vectorised!(cpu, 0, |l| transpose(l, matrix.as_slice(), 32, transposed.as_mut_slice(), 48));
         assert!(transposed == matrix.transpose(), "{cpu:?}");
@@ -86,7 +87,7 @@ fn a_transpose_matches_nalgebras() {
 
 #[test]
 fn the_vector_exponential_is_as_good_as_libms() {
-    for cpu in backends() {
+    for cpu in cpus() {
         for x in (-800..=800).map(|tenths| tenths as f32 / 10.0) {
             let mut found = [0.0; 16];
             vectorised!(cpu, 0, |l| l.store(&mut found, l.exp(l.splat(x))));

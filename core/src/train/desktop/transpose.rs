@@ -1,11 +1,11 @@
-//! Transposes a matrix, a square of vectors at a time.
+//! Matrix transposition, one square of SIMD vectors at a time.
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
 
 use crate::train::simd::{Cpu, Lanes, vectorised};
 
-/// Sets `to[column][row]` to `from[row][column]`, given the length of the rows of each. `from` has
-/// whole vectors of both rows and columns.
+/// Sets `to[column][row]` to `from[row][column]`, given the length of the rows of each. Both of
+/// `from`'s dimensions must be multiples of the lanes.
 #[inline(always)]
 pub fn transpose<L: Lanes>(l: L, from: &[f32], from_row: usize, to: &mut [f32], to_row: usize) {
     const MOST: usize = 16;

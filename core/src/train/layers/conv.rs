@@ -1,7 +1,7 @@
-//! Convolution, and the dense layer as a convolution over one position.
+//! Direct convolution by implicit GEMM, and the dense layer as a convolution over one position.
 //!
-//! Each GEMM covers a rectangle of windows that have the same taps inside the input, so padding is
-//! skipped rather than multiplied, and there is no im2col.
+//! Each GEMM covers a rectangle of windows that are clipped alike, so padding is skipped rather
+//! than multiplied, and there is no im2col.
 
 use super::norm::{column_sums, each_column};
 use super::window::{ClippedTaps, window_runs};
@@ -16,59 +16,50 @@ pub fn forward(node: &Node, pass: &Pass, x: &[f32], y: &mut [f32]) {
     let together = samples_together(node, x);
     for (x, y) in x.chunks(together * inputs).zip(y.chunks_mut(together * outputs)) {
         let samples = Repeat { count: x.len() / inputs, a: inputs, b: 0, c: outputs };
-        node.each_region(|window, [down, across]| {
+        node.each_rectangle(|window, [down, across]| {
             let run = adjacent_taps(node, window.columns.len(), channels);
-            let loops = [
-                Loop { count: window.rows.len(), a: next_row, b: size * tap },
-                Loop {
-                    count: if run > 1 { 1 } else { window.columns.len() },
-                    a: next_column,
-                    b: tap,
-                },
-                Loop { count: run * channels, a: 1, b: pitch },
-            ];
-            let product = Gemm::over(order(samples, down, across), pitch, loops);
+            let runs = if run > 1 { 1 } else { window.columns.len() };
+            let rows = Loop { count: window.rows.len(), a: next_row, b: size * tap };
+            let columns = Loop { count: runs, a: next_column, b: tap };
+            let depth = Loop { count: run * channels, a: 1, b: pitch };
+            let gemm = Gemm::over(order(samples, down, across), pitch, [rows, columns, depth]);
             let weights = &weights[(window.rows.start * size + window.columns.start) * tap..];
             let (x, y) = (&x[window.input..], &mut y[window.output..]);
-            product.run(pass.cpu, x, weights, Start::Row(biases), y);
+            gemm.run(pass.cpu, x, weights, Start::Row(biases), y);
         });
     }
 }
 
 pub fn backward(node: &Node, pass: &Pass, dy: &[f32], dx: &mut [f32]) {
     let (inputs, outputs) = (node.input.floats(), node.output.floats());
-    // Vectors need the weights transposed. One float at a time, they can be read in place.
+    // SIMD needs a transposed copy of the weights. The scalar path reads them in place.
     let (weights, filter, b_column) = match pass.derived(node) {
         [] => (pass.weights(node), 1, node.pitch()),
         transposed => (transposed, node.rows, 1),
     };
     let filters = Loop { count: node.output.shape.channels, a: 1, b: filter };
-    let loops = [Loop::ONCE, Loop::ONCE, filters];
     let together = samples_together(node, dx);
     for (dy, dx) in dy.chunks(together * outputs).zip(dx.chunks_mut(together * inputs)) {
         let samples = Repeat { count: dx.len() / inputs, a: inputs, b: 0, c: outputs };
-        node.each_region(|window, [down, across]| {
+        node.each_rectangle(|window, [down, across]| {
             let run = adjacent_taps(node, window.columns.len(), node.input.pitch);
             let columns = run * node.input.pitch;
-            // The rows of a tile must not add to the same floats.
-            let repeats = if columns <= across.a {
-                order(samples, down, across)
-            } else {
-                [down, across, samples]
-            };
-            let repeats = repeats.map(|each| Repeat { a: each.c, c: each.a, ..each });
-            let product = Gemm { b_column, ..Gemm::over(repeats, columns, loops) };
+            // A register tile's rows must not overlap in `dx`, as neighbouring windows may.
+            let apart = columns <= across.a;
+            let ways = if apart { order(samples, down, across) } else { [down, across, samples] };
+            let repeats = ways.map(|way| Repeat { a: way.c, c: way.a, ..way });
+            let gemm = Gemm { b_column, ..Gemm::over(repeats, columns, filters.alone()) };
             node.each_tap(window, run, |tap, input| {
                 let weights = &weights[tap * node.input.pitch * b_column..];
                 let (dy, dx) = (&dy[window.output..], &mut dx[input..]);
-                product.run(pass.cpu, dy, weights, Start::Kept, dx);
+                gemm.run(pass.cpu, dy, weights, Start::Kept, dx);
             });
         });
     }
 }
 
-/// The rows of each product are weights, and it sums over the windows in which they all fall
-/// inside the input.
+/// `dw += xᵀ dy`, with a GEMM for each run of adjacent taps. It sums over the windows in which those
+/// taps fall inside the input.
 pub fn weight_gradient(node: &Node, cpu: Cpu, x: &[f32], dy: &[f32], dw: &mut [f32]) {
     const CACHED_FLOATS: usize = 1 << 15;
     let (inputs, outputs, pitch) = (node.input.floats(), node.output.floats(), node.pitch());
@@ -80,8 +71,8 @@ pub fn weight_gradient(node: &Node, cpu: Cpu, x: &[f32], dy: &[f32], dw: &mut [f
         for band in window_runs(columns, shape.width).filter(|band| !band.taps.is_empty()) {
             let (left, output) = (band.input * node.input.pitch, band.outputs.start * pitch);
             let run = adjacent_taps(node, band.taps.len(), shape.channels);
-            let across =
-                Loop { count: band.outputs.len(), a: columns.stride * node.input.pitch, b: pitch };
+            let stride = columns.stride * node.input.pitch;
+            let across = Loop { count: band.outputs.len(), a: stride, b: pitch };
             for row in 0..rows.size {
                 // The rows of windows in which this row of taps is inside.
                 let reach = row * rows.dilation;
@@ -92,19 +83,17 @@ pub fn weight_gradient(node: &Node, cpu: Cpu, x: &[f32], dy: &[f32], dw: &mut [f
                     continue;
                 }
                 let down = Loop { count, a: rows.stride * line, b: columns.outputs * pitch };
-                let mut loops = [samples, down, across];
-                // The longest loop goes innermost, unless it would jump between samples.
-                if across.count < 4 {
-                    loops = [across, down, samples];
-                }
-                let product = Gemm { loops, ..Gemm::plain(run * shape.channels, 0, 1, pitch) };
+                // Going across reads memory in order, so it is innermost unless it is very short.
+                let short = across.count < 4;
+                let loops = if short { [across, down, samples] } else { [samples, down, across] };
+                let gemm = Gemm { loops, ..Gemm::plain(run * shape.channels, 0, 1, pitch) };
                 let input = left + (first * rows.stride + reach - rows.before) * line;
                 let taps =
                     ClippedTaps { output, input, rows: row..row + 1, columns: band.taps.clone() };
                 let dy = &dy[output + first * down.b..];
                 node.each_tap(&taps, run, |tap, input| {
                     let dw = &mut dw[tap * node.input.pitch * pitch..];
-                    product.run(cpu, &x[input..], dy, Start::Kept, dw);
+                    gemm.run(cpu, &x[input..], dy, Start::Kept, dw);
                 });
             }
         }
@@ -126,7 +115,7 @@ pub fn bias_gradient(node: &Node, cpu: Cpu, dy: &[f32], db: &mut [f32]) {
     });
 }
 
-/// How many of a row's `taps` follow one another with no gap, if `floats` of each are read.
+/// How many of a row's `taps` can be read as one contiguous run, given the `floats` read of each.
 fn adjacent_taps(node: &Node, taps: usize, floats: usize) -> usize {
     if node.tap_steps().1 == floats { taps.max(1) } else { 1 }
 }
@@ -140,9 +129,6 @@ fn samples_together(node: &Node, x: &[f32]) -> usize {
 /// Orders the loops over a rectangle of windows. The last gives the GEMM its rows: going across
 /// writes memory in order, but in a narrow rectangle it would leave registers idle.
 fn order(samples: Repeat, down: Repeat, across: Repeat) -> [Repeat; 3] {
-    if across.count >= samples.count.min(12) {
-        [samples, down, across]
-    } else {
-        [down, across, samples]
-    }
+    let narrow = across.count < samples.count.min(12);
+    if narrow { [down, across, samples] } else { [samples, down, across] }
 }

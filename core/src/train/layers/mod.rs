@@ -1,5 +1,6 @@
-//! Each layer's passes. `x` and `y` are the input and output of some samples, and `dx`, `dy`, `dw`
-//! and `db` the gradients of those, the weights and the biases. Passes add to `dx`, `dw` and `db`.
+//! Forward passes, input gradients (`backward`) and weight gradients. `x` and `y` are the input and
+//! output of some samples, `w` and `b` the weights and biases, and `dx`, `dy`, `dw` and `db` their
+//! gradients. Passes add to `dx`, `dw` and `db`.
 
 pub mod conv;
 pub mod depthwise;

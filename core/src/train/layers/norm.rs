@@ -1,7 +1,7 @@
-//! Batch normalisation's passes, given four rows of statistics. Without any, as on a chip, the
-//! layer is only a gain and a bias.
+//! Batch normalisation, given four rows of per-channel statistics. Without any, as on a chip, the
+//! layer is only a gain (gamma) and a bias (beta).
 //!
-//! | mean | 1 / deviation | mean of `dy` | mean of `dy` times the standardised input |
+//! | mean | 1 / standard deviation | mean of `dy` | mean of `dy` times the standardised input |
 //! |---|---|---|---|
 
 use crate::train::node::{Node, Pass};
@@ -77,16 +77,16 @@ pub fn backward(node: &Node, pass: &Pass, x: &[f32], dy: &mut [f32]) {
         dy,
         #[inline(always)]
         |c| {
-            let [mean, scale, level, slope] = statistics(node, l, pass, c);
-            [mean, l.load(&pass.weights(node)[c..]) * scale, level, slope * scale]
+            let [mean, scale, dy_mean, dy_slope] = statistics(node, l, pass, c);
+            [mean, l.load(&pass.weights(node)[c..]) * scale, dy_mean, dy_slope * scale]
         },
         #[inline(always)]
-        |[mean, gain, level, slope], x, dy| gain * (dy - l.mul_add(x - mean, slope, level)),
+        |[mean, gain, dy_mean, slope], x, dy| gain * (dy - l.mul_add(x - mean, slope, dy_mean)),
     ));
 }
 
-/// Replaces each vector of `to` by a `formula` of its channels' `constants`, that of `x` and
-/// itself. It goes along the rows, since scattered stores are several times slower.
+/// Sets each vector of `to` to `formula(constants, x, to)`, where `constants` are those of its
+/// channels. It goes along the rows, since scattered stores are several times slower.
 #[inline(always)]
 fn map_rows<L: Lanes>(
     node: &Node,
@@ -114,7 +114,7 @@ fn map_rows<L: Lanes>(
     }
 }
 
-/// The four statistics of the channels from `c`. A layout without any standardises nothing.
+/// The four statistics of the channels from `c`. Without any, those of the identity.
 #[inline(always)]
 pub fn statistics<L: Lanes>(node: &Node, l: L, pass: &Pass, c: usize) -> [L::V; 4] {
     let mut statistics = [l.zero(), l.splat(1.0), l.zero(), l.zero()];
@@ -124,7 +124,7 @@ pub fn statistics<L: Lanes>(node: &Node, l: L, pass: &Pass, c: usize) -> [L::V; 
     statistics
 }
 
-/// Sums what `terms` gives for the offset of each row of a matrix.
+/// Sums `terms(offset)` over the rows of a matrix of `floats` values.
 #[inline(always)]
 pub fn column_sums<L: Lanes, const N: usize>(
     l: L,
@@ -132,7 +132,7 @@ pub fn column_sums<L: Lanes, const N: usize>(
     pitch: usize,
     terms: impl Fn(usize) -> [L::V; N],
 ) -> [L::V; N] {
-    // Several sums hide the latency of adding. A chip gains nothing from them.
+    // Several accumulators hide the latency of adding. A chip gains nothing from them.
     let ways = if L::COUNT == 1 { 1 } else { 4 };
     let (mut sums, mut row) = ([[l.zero(); N]; 4], 0);
     while row < floats {

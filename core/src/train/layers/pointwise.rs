@@ -1,11 +1,11 @@
-//! The layers that treat each value alone: activations, dropout, addition and reshaping.
+//! Elementwise layers: activations, dropout, addition and reshaping.
 
 use crate::ops::{Form, Side};
 use crate::train::node::{FloatTensor, Node, Pass};
 use crate::train::random::scramble;
 use crate::train::simd::{Cpu, Lanes, vectorised};
 
-/// Replaces each vector of `values` by `formula`, which also sees that of `others`, if named.
+/// Replaces each vector of `values` by `formula`, which may also read the same vector of `others`.
 macro_rules! map {
     ($cpu:expr, |$l:ident, $value:ident in $values:ident $(, $other:ident in $others:ident)?| $formula:expr) => {
         vectorised!($cpu, $values.len(), |$l| {
@@ -65,12 +65,12 @@ pub fn activate_backward(node: &Node, cpu: Cpu, x: &[f32], y: &[f32], dy: &mut [
     }
 }
 
-/// Drops the same values each time in a step, so it serves both directions and stores no mask.
+/// Inverted dropout. The mask is a hash of the step's seed, so the backward pass recomputes it.
 /// `first` is the first sample's place in the batch.
 pub fn dropout(node: &Node, pass: &Pass, first: usize, values: &mut [f32]) {
     let Some(seed) = pass.dropout else { return };
     let (threshold, gain) = ((node.rate * u32::MAX as f32) as u32, 1.0 / (1.0 - node.rate));
-    let seed = scramble(seed ^ scramble(node.number as u32));
+    let seed = scramble(seed ^ scramble(node.layer as u32));
     pass.cpu.run(
         #[inline(always)]
         || {
@@ -85,7 +85,7 @@ pub fn dropout(node: &Node, pass: &Pass, first: usize, values: &mut [f32]) {
     );
 }
 
-/// Calls `write` with each value of one tensor and the same value of another shape and padding.
+/// Pairs the values of two tensors in order, skipping the padding of each, and calls `write`.
 pub fn reshape(
     source: &FloatTensor,
     from: &[f32],

@@ -1,39 +1,71 @@
-//! The windows over a node's input, leaving out the taps that fall on padding.
+//! Sliding windows over a node's input, clipped so that the taps on padding are skipped.
 
 use core::array::from_fn;
 use core::ops::Range;
 
-use crate::shape::WindowAxis;
+use crate::shape::{Geometry, WindowAxis};
 use crate::train::node::Node;
 use crate::train::simd::{Lanes, Repeat};
+
+/// Evaluates `body` for each `group` of the samples in `outputs`, each `window`, and the first
+/// channel `c` of each vector there. The vectors are the widest that divide `floats`. The
+/// body is forced inline, since only inlined code may use their instructions.
+macro_rules! each_vector {
+    ($cpu:expr, $floats:expr, $node:ident, $outputs:ident, |$l:ident, $group:ident, $window:ident, $c:ident| $body:expr) => {
+        $crate::train::simd::vectorised!($cpu, $floats, |$l| {
+            let samples = $outputs.len() / $node.output.floats();
+            for first in (0..samples).step_by(GROUP) {
+                let $group = $node.sample_group(first, samples);
+                $node.each_window(
+                    $l.count(),
+                    #[inline(always)]
+                    |$window, $c| $body,
+                );
+            }
+        })
+    };
+}
+
+/// Evaluates `body` for each `tap` of a window and each sample `n` of a group, with the offset `at`
+/// that it reads in the input.
+macro_rules! each_input {
+    ($node:ident, $group:ident, $window:ident, |$tap:pat_param, $n:ident, $at:ident| $body:expr) => {
+        $node.each_tap(
+            $window,
+            1,
+            #[inline(always)]
+            |$tap, input| {
+                for $n in 0..GROUP {
+                    let $at = $group.inputs[$n] + input;
+                    $body
+                }
+            },
+        )
+    };
+}
+
+pub(super) use {each_input, each_vector};
 
 /// One window, clipped to the input. Offsets are in floats, within a sample.
 pub struct ClippedTaps {
     pub output: usize,
-    /// What its first tap inside the input reads.
+    /// The offset that the first of the taps below reads.
     pub input: usize,
-    /// The rows of taps inside the input.
     pub rows: Range<usize>,
-    /// The columns of taps inside the input.
     pub columns: Range<usize>,
 }
 
 impl ClippedTaps {
     #[inline(always)]
     fn new(output: usize, input: usize, rows: Range<usize>, columns: Range<usize>) -> Self {
-        match rows.is_empty() || columns.is_empty() {
-            true => Self { output, input: 0, rows: 0..0, columns: 0..0 },
-            false => Self { output, input, rows, columns },
+        if rows.is_empty() || columns.is_empty() {
+            return Self { output, input: 0, rows: 0..0, columns: 0..0 };
         }
+        Self { output, input, rows, columns }
     }
 
     pub fn taps(&self) -> usize {
         self.rows.len() * self.columns.len()
-    }
-
-    /// What each tap counts for in a mean.
-    pub fn share(&self) -> f32 {
-        1.0 / self.taps() as f32
     }
 }
 
@@ -41,7 +73,7 @@ impl ClippedTaps {
 pub struct WindowRun {
     pub outputs: Range<usize>,
     pub taps: Range<usize>,
-    /// What the first of those taps reads in the first window.
+    /// The position that the first of those taps reads in the first window.
     pub input: usize,
 }
 
@@ -60,36 +92,37 @@ pub fn window_runs(along: WindowAxis, length: usize) -> impl Iterator<Item = Win
 }
 
 impl Node {
-    /// Visits each rectangle of windows that have the same taps inside the input: its first window,
-    /// and the loops down and across it, whose strides are `a` in the input and `c` in the output.
-    pub fn each_region(&self, mut visit: impl FnMut(&ClippedTaps, [Repeat; 2])) {
+    /// Visits each rectangle of windows that are clipped alike, with its first window and the loops
+    /// down and across it. Their strides are `a` in the input and `c` in the output.
+    pub fn each_rectangle(&self, mut visit: impl FnMut(&ClippedTaps, [Repeat; 2])) {
         let (geometry, shape, pitch) = (self.geometry, self.input.shape, self.input.pitch);
         let (line, output_line) = (shape.width * pitch, geometry.columns.outputs * self.pitch());
         for rows in window_runs(geometry.rows, shape.height) {
             for columns in window_runs(geometry.columns, shape.width) {
-                let way = |band: &WindowRun, a, c| Repeat { count: band.outputs.len(), a, b: 0, c };
-                let down = way(&rows, geometry.rows.stride * line, output_line);
-                let across = way(&columns, geometry.columns.stride * pitch, self.pitch());
+                let along = |run: &WindowRun, a, c| Repeat { count: run.outputs.len(), a, b: 0, c };
+                let down = along(&rows, geometry.rows.stride * line, output_line);
+                let across = along(&columns, geometry.columns.stride * pitch, self.pitch());
                 let output = rows.outputs.start * down.c + columns.outputs.start * across.c;
                 let input = rows.input * line + columns.input * pitch;
-                visit(
-                    &ClippedTaps::new(output, input, rows.taps.clone(), columns.taps),
-                    [down, across],
-                );
+                let first = ClippedTaps::new(output, input, rows.taps.clone(), columns.taps);
+                visit(&first, [down, across]);
             }
         }
     }
 
-    /// Visits every window.
+    /// Visits every window, once for the first channel of each vector of `lanes` floats.
     #[inline(always)]
-    pub fn each_window(&self, mut visit: impl FnMut(&ClippedTaps)) {
+    pub fn each_window(&self, lanes: usize, mut visit: impl FnMut(&ClippedTaps, usize)) {
         let (shape, mut output) = (self.input.shape, 0);
         for row in 0..self.geometry.rows.outputs {
             let (rows, top) = self.geometry.rows.inside(row, shape.height);
             for column in 0..self.geometry.columns.outputs {
                 let (columns, left) = self.geometry.columns.inside(column, shape.width);
                 let input = (top * shape.width + left) * self.input.pitch;
-                visit(&ClippedTaps::new(output, input, rows.clone(), columns));
+                let window = ClippedTaps::new(output, input, rows.clone(), columns);
+                for v in 0..self.output.shape.channels.div_ceil(lanes) {
+                    visit(&window, v * lanes);
+                }
                 output += self.output.pitch;
             }
         }
@@ -98,11 +131,9 @@ impl Node {
     /// How far apart in the input two rows of taps lie, and two columns.
     #[inline(always)]
     pub fn tap_steps(&self) -> (usize, usize) {
+        let Geometry { rows, columns } = self.geometry;
         let pitch = self.input.pitch;
-        (
-            self.geometry.rows.dilation * self.input.shape.width * pitch,
-            self.geometry.columns.dilation * pitch,
-        )
+        (rows.dilation * self.input.shape.width * pitch, columns.dilation * pitch)
     }
 
     /// Visits a window's taps, `run` columns apart, with each one's number and input offset.
@@ -119,57 +150,17 @@ impl Node {
         }
     }
 
-    /// Visits a window's taps in each sample of a group, with the tap's number, the sample's, and the
-    /// input offset.
+    /// The group that starts at sample `first` of `samples`.
     #[inline(always)]
-    pub fn each_input(
-        &self,
-        window: &ClippedTaps,
-        group: &SampleGroup,
-        mut visit: impl FnMut(usize, usize, usize),
-    ) {
-        self.each_tap(
-            window,
-            1,
-            #[inline(always)]
-            |tap, input| {
-                for n in 0..GROUP {
-                    visit(tap, n, group.inputs[n] + input);
-                }
-            },
-        );
-    }
-
-    /// Visits each window and the first channel of each vector there, for each group of the samples
-    /// that have so many `outputs` in all.
-    #[inline(always)]
-    pub fn each_vector<L: Lanes>(
-        &self,
-        _: L,
-        outputs: usize,
-        mut visit: impl FnMut(&ClippedTaps, &SampleGroup, usize),
-    ) {
-        let samples = outputs / self.output.floats();
-        for first in (0..samples).step_by(GROUP) {
-            let members: [usize; GROUP] = from_fn(|n| (first + n).min(samples - 1));
-            let group = SampleGroup {
-                inputs: members.map(|sample| sample * self.input.floats()),
-                outputs: members.map(|sample| sample * self.output.floats()),
-                samples: samples - first,
-            };
-            self.each_window(
-                #[inline(always)]
-                |window| {
-                    for v in 0..self.output.shape.channels.div_ceil(L::COUNT) {
-                        visit(window, &group, v * L::COUNT);
-                    }
-                },
-            );
-        }
+    pub fn sample_group(&self, first: usize, samples: usize) -> SampleGroup {
+        let members: [usize; GROUP] = from_fn(|n| (first + n).min(samples - 1));
+        let inputs = members.map(|sample| sample * self.input.floats());
+        let outputs = members.map(|sample| sample * self.output.floats());
+        SampleGroup { inputs, outputs, samples: samples - first }
     }
 }
 
-/// The samples that each window's offsets are worked out once for. A chip has only one.
+/// The samples that go through a window together, sharing the cost of clipping it. A chip has one.
 pub const GROUP: usize = if cfg!(feature = "std") { 4 } else { 1 };
 
 /// Where each of a group's samples begins. A short group repeats its last.

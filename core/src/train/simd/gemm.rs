@@ -22,7 +22,7 @@ macro_rules! unrolled {
     };
 }
 
-/// One of the nested loops that a product sums over, with its strides in `a` and `b`.
+/// A reduction loop (over GEMM's `k`), with its strides in `a` and `b`.
 #[derive(Clone, Copy, Debug)]
 pub struct Loop {
     pub count: usize,
@@ -31,10 +31,14 @@ pub struct Loop {
 }
 
 impl Loop {
-    pub const ONCE: Self = Self { count: 1, a: 0, b: 0 };
+    /// As the only one of a GEMM's three reduction loops.
+    pub const fn alone(self) -> [Self; 3] {
+        let once = Self { count: 1, a: 0, b: 0 };
+        [once, once, self]
+    }
 }
 
-/// A loop around a product, or its rows, with its strides in all three operands.
+/// A loop over results (a batch of GEMMs, or one's rows), with its strides in all three operands.
 #[derive(Clone, Copy, Debug)]
 pub struct Repeat {
     pub count: usize,
@@ -43,11 +47,7 @@ pub struct Repeat {
     pub c: usize,
 }
 
-impl Repeat {
-    pub const ONCE: Self = Self { count: 1, a: 0, b: 0, c: 0 };
-}
-
-/// What a product's sums start from.
+/// What the accumulators start from.
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
     #[cfg_attr(not(feature = "std"), expect(dead_code))]
@@ -58,23 +58,18 @@ pub enum Start<'a> {
     Row(&'a [f32]),
 }
 
-/// `c[row][column] = start + Σ a[row, turn] * b[turn, column]` over every turn of three loops.
+/// `c[row][column] = start + Σ a[row, k] * b[k, column]`, where `k` runs over three nested loops.
 ///
 /// Columns lie in the lanes of a vector, and the values of `a` are broadcast.
 #[derive(Clone, Copy, Debug)]
 pub struct Gemm {
-    pub rows: usize,
-    /// The distance between rows in `a`.
-    pub a_row: usize,
-    /// The distance between rows in `c`.
-    pub c_row: usize,
+    /// Two loops around the whole product, outermost first, and then its rows, which all share `b`.
+    pub repeats: [Repeat; 3],
     pub columns: usize,
     /// The distance between columns in `b`. Any but 1 rules out vectors.
     pub b_column: usize,
     /// Outermost first.
     pub loops: [Loop; 3],
-    /// It is worked out for each turn of these, outermost first.
-    pub each: [Repeat; 2],
 }
 
 /// Where a register tile's operands begin.
@@ -98,35 +93,27 @@ impl Corner<'_> {
 impl Gemm {
     /// `rows` rows of `a`, which lie `a_row` apart, times `depth` whole rows of `b`.
     pub const fn plain(rows: usize, depth: usize, a_row: usize, columns: usize) -> Self {
-        let loops = [Loop::ONCE, Loop::ONCE, Loop { count: depth, a: 1, b: columns }];
-        Self { rows, a_row, c_row: columns, columns, b_column: 1, loops, each: [Repeat::ONCE; 2] }
+        let once = Repeat { count: 1, a: 0, b: 0, c: 0 };
+        let rows = Repeat { count: rows, a: a_row, b: 0, c: columns };
+        Self::over([once, once, rows], columns, Loop { count: depth, a: 1, b: columns }.alone())
     }
 
-    /// Sums over `loops` for each turn of three others. The last gives the rows, and stays put in `b`.
-    pub const fn over([outer, inner, rows]: [Repeat; 3], columns: usize, loops: [Loop; 3]) -> Self {
-        let Repeat { count: rows, a: a_row, c: c_row, .. } = rows;
-        Self { rows, a_row, c_row, columns, b_column: 1, loops, each: [outer, inner] }
-    }
-
-    /// The same, with the innermost loop going down columns of `a`, whose rows lie `step` apart.
-    #[cfg(feature = "std")]
-    pub const fn down(mut self, step: usize) -> Self {
-        self.loops[2].a = step;
-        self
+    pub const fn over(repeats: [Repeat; 3], columns: usize, loops: [Loop; 3]) -> Self {
+        Self { repeats, columns, b_column: 1, loops }
     }
 
     /// # Panics
     /// If the product reaches beyond an operand.
     pub fn run(&self, cpu: Cpu, a: &[f32], b: &[f32], start: Start, c: &mut [f32]) {
-        if self.rows == 0 || self.columns == 0 || self.each.iter().any(|each| each.count == 0) {
+        if self.columns == 0 || self.repeats.iter().any(|each| each.count == 0) {
             return;
         }
         let reach =
             |from: usize, count: usize, step| from.saturating_add((count - 1).saturating_mul(step));
-        let mut last_a = reach(0, self.rows, self.a_row);
+        let mut last_a = 0;
         let mut last_b = reach(0, self.columns, self.b_column);
-        let mut end = reach(self.columns, self.rows, self.c_row);
-        for Repeat { count, a, b, c } in self.each {
+        let mut end = self.columns;
+        for Repeat { count, a, b, c } in self.repeats {
             (last_a, last_b, end) =
                 (reach(last_a, count, a), reach(last_b, count, b), reach(end, count, c));
         }
@@ -137,33 +124,33 @@ impl Gemm {
             assert!(last_a < a.len() && last_b < b.len());
         }
         assert!(end <= c.len());
-        let c = c.as_mut_ptr();
         let start = match start {
             Start::Row(row) => Start::Row(&row[..self.columns]),
             other => other,
         };
-        let corner = Corner { a: a.as_ptr(), b: b.as_ptr(), c, start };
+        let corner = Corner { a: a.as_ptr(), b: b.as_ptr(), c: c.as_mut_ptr(), start };
         let floats = if self.b_column == 1 { self.columns } else { 1 };
         // SAFETY: the assertions above hold the farthest element of each operand within its slice.
-        on_lanes!(cpu, floats, |lanes| unsafe { self.tiles(lanes, corner) });
+        on_lanes!(cpu, floats, |l| unsafe { self.tiles(l, corner) });
     }
 
-    /// Covers the product with tiles that fill the registers.
+    /// Covers the product with register tiles.
     ///
     /// # Safety
     /// The operands at `corner` must hold the whole product, whose columns fill whole vectors.
-    unsafe fn tiles<L: Lanes>(&self, lanes: L, mut corner: Corner) {
+    unsafe fn tiles<L: Lanes>(&self, l: L, mut corner: Corner) {
+        let height = self.repeats[2].count;
         for (vectors, panels) in even_parts(self.columns / L::COUNT, widest(L::REGISTERS)) {
             for _ in 0..panels {
                 unrolled!(V = vectors, [1 2 3 4], tallest(L::REGISTERS, V) > 0, {
                     let mut corner = corner;
-                    let parts = even_parts(self.rows, const { tallest(L::REGISTERS, V) });
+                    let parts = even_parts(height, const { tallest(L::REGISTERS, V) });
                     for (rows, tiles) in parts.into_iter().filter(|part| part.1 > 0) {
                         unrolled!(R = rows, [1 2 3 4 5 6 7 8], R <= tallest(L::REGISTERS, V), {
-                            lanes.run(
+                            l.run(
                                 #[inline(always)]
                                 // SAFETY: the tiles cover the product and no more.
-                                || unsafe { self.stack::<L, R, V>(lanes, corner, tiles) },
+                                || unsafe { self.stack::<L, R, V>(l, corner, tiles) },
                             );
                             corner = self.moved(corner, R * tiles, 0);
                         });
@@ -176,10 +163,11 @@ impl Gemm {
 
     #[inline(always)]
     fn moved<'a>(&self, corner: Corner<'a>, rows: usize, columns: usize) -> Corner<'a> {
+        let Repeat { a: a_row, c: c_row, .. } = self.repeats[2];
         Corner {
-            a: corner.a.wrapping_add(rows * self.a_row),
+            a: corner.a.wrapping_add(rows * a_row),
             b: corner.b.wrapping_add(columns * self.b_column),
-            c: corner.c.wrapping_add(rows * self.c_row + columns),
+            c: corner.c.wrapping_add(rows * c_row + columns),
             start: match corner.start {
                 Start::Row(row) => Start::Row(&row[columns..]),
                 other => other,
@@ -194,19 +182,19 @@ impl Gemm {
     #[inline(always)]
     unsafe fn stack<L: Lanes, const R: usize, const V: usize>(
         &self,
-        lanes: L,
+        l: L,
         mut corner: Corner,
         tiles: usize,
     ) {
-        let down = Repeat { count: tiles, a: R * self.a_row, b: 0, c: R * self.c_row };
-        let [outer, inner] = self.each;
+        let [outer, inner, rows] = self.repeats;
+        let down = Repeat { count: tiles, a: R * rows.a, b: 0, c: R * rows.c };
         for _ in 0..outer.count {
             let mut top = corner;
             for _ in 0..inner.count {
                 let mut place = top;
                 for _ in 0..tiles {
                     // SAFETY: the caller vouches for each place.
-                    unsafe { self.tile::<L, R, V>(lanes, place) };
+                    unsafe { self.tile::<L, R, V>(l, place) };
                     place.advance(down);
                 }
                 top.advance(inner);
@@ -215,29 +203,29 @@ impl Gemm {
         }
     }
 
-    /// Computes `R` rows of `V` vectors.
+    /// The micro-kernel: computes `R` rows of `V` vectors.
     ///
     /// # Safety
     /// The operands at `corner` must hold that much of the product.
     #[inline(always)]
-    unsafe fn tile<L: Lanes, const R: usize, const V: usize>(&self, lanes: L, corner: Corner) {
-        let Self { a_row, c_row, loops: [outer, middle, inner], .. } = *self;
+    unsafe fn tile<L: Lanes, const R: usize, const V: usize>(&self, l: L, corner: Corner) {
+        let Self { repeats: [.., rows], loops: [outer, middle, inner], .. } = *self;
         let at = |base: *const f32, index: usize, step: usize| {
             base.wrapping_add(index.wrapping_mul(step))
         };
         // SAFETY: this is called only with the start of one of the tile's vectors.
         let vector =
-            |base, v| unsafe { slice::from_raw_parts(real(at(base, v, L::COUNT)), L::COUNT) };
-        let mut sums = [[lanes.zero(); V]; R];
+            |base, v| unsafe { slice::from_raw_parts(non_null(at(base, v, L::COUNT)), L::COUNT) };
+        let mut sums = [[l.zero(); V]; R];
         let start = match corner.start {
             Start::Zero => None,
-            Start::Kept => Some((corner.c.cast_const(), c_row)),
+            Start::Kept => Some((corner.c.cast_const(), rows.c)),
             Start::Row(row) => Some((row.as_ptr(), 0)),
         };
         if let Some((start, step)) = start {
             for r in 0..R {
                 for v in 0..V {
-                    sums[r][v] = lanes.load(vector(at(start, r, step), v));
+                    sums[r][v] = l.load(vector(at(start, r, step), v));
                 }
             }
         }
@@ -246,19 +234,19 @@ impl Gemm {
                 let mut a = at(at(corner.a, i, outer.a), j, middle.a);
                 let mut b = at(at(corner.b, i, outer.b), j, middle.b);
                 for _ in 0..inner.count {
-                    let mut row = [lanes.zero(); V];
+                    let mut row = [l.zero(); V];
                     for v in 0..V {
-                        row[v] = lanes.load(vector(b, v));
-                        // The next panel of a wide matrix is too scattered for the CPU to foresee.
+                        row[v] = l.load(vector(b, v));
+                        // The next panel of `b` is too scattered for the hardware prefetcher.
                         if V * L::COUNT >= 64 {
                             prefetch_line(at(b, V + v, L::COUNT));
                         }
                     }
                     for r in 0..R {
-                        // SAFETY: row `r` of this turn is part of the tile.
-                        let value = lanes.splat(unsafe { at(a, r, a_row).read() });
+                        // SAFETY: row `r` at this `k` is part of the tile.
+                        let value = l.splat(unsafe { at(a, r, rows.a).read() });
                         for v in 0..V {
-                            sums[r][v] = lanes.mul_add(value, row[v], sums[r][v]);
+                            sums[r][v] = l.mul_add(value, row[v], sums[r][v]);
                         }
                     }
                     (a, b) = (a.wrapping_add(inner.a), b.wrapping_add(inner.b));
@@ -267,12 +255,10 @@ impl Gemm {
         }
         for r in 0..R {
             for v in 0..V {
-                let to = at(at(corner.c, r, c_row), v, L::COUNT);
+                let to = at(at(corner.c, r, rows.c), v, L::COUNT);
                 // SAFETY: the vector is part of the tile, and `c` is borrowed mutably.
-                lanes.store(
-                    unsafe { slice::from_raw_parts_mut(real(to).cast_mut(), L::COUNT) },
-                    sums[r][v],
-                );
+                let to = unsafe { slice::from_raw_parts_mut(non_null(to).cast_mut(), L::COUNT) };
+                l.store(to, sums[r][v]);
             }
         }
     }
@@ -283,7 +269,7 @@ impl Gemm {
 /// # Safety
 /// `place` must lie within a slice.
 #[inline(always)]
-unsafe fn real(place: *const f32) -> *const f32 {
+unsafe fn non_null(place: *const f32) -> *const f32 {
     // SAFETY: no slice holds the null address.
     unsafe { assert_unchecked(!place.is_null()) };
     place

@@ -1,27 +1,35 @@
-//! The seam between training and the CPU: vectors of floats, and a GEMM built on them.
+//! SIMD for training: vectors of floats, and a GEMM built on them.
 //!
 //! Every pass is written once, over [`Lanes`]. A microcontroller has only [`Scalar`].
 
 mod gemm;
 #[cfg(feature = "std")]
-pub(super) mod vector;
+mod vector;
 
 pub(super) use gemm::{Gemm, Loop, Repeat, Start};
 
 pub(super) use crate::numbers::{Arithmetic, Scalar};
 
-/// The instructions that training runs on.
+/// The instruction sets that training may use. Narrow layers take the narrower one.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    #[cfg(feature = "std")]
-    pub(super) sets: vector::Sets,
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    pub(super) avx512: Option<vector::Vectors<fearless_simd::Avx512, 32>>,
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    pub(super) avx2: Option<vector::Vectors<fearless_simd::Avx2, 16>>,
+    #[cfg(all(feature = "std", target_arch = "aarch64"))]
+    pub(super) neon: Option<vector::Vectors<fearless_simd::Neon, 32>>,
 }
 
 impl Cpu {
     /// One float at a time, with no fused multiply-add: the same bits on every host and chip.
     pub const SCALAR: Self = Self {
-        #[cfg(feature = "std")]
-        sets: vector::Sets::NONE,
+        #[cfg(all(feature = "std", target_arch = "x86_64"))]
+        avx512: None,
+        #[cfg(all(feature = "std", target_arch = "x86_64"))]
+        avx2: None,
+        #[cfg(all(feature = "std", target_arch = "aarch64"))]
+        neon: None,
     };
 
     /// The floats in its widest vector.
@@ -66,7 +74,7 @@ pub trait Lanes: Arithmetic {
     fn sqrt(self, vector: Self::V) -> Self::V;
     /// One bit for each lane that is not zero.
     fn nonzero(self, vector: Self::V) -> u64;
-    /// The lanes of `a` and `b` in turns.
+    /// `a0, b0, a1, b1, ...`, split into two vectors.
     fn interleave(self, a: Self::V, b: Self::V) -> (Self::V, Self::V);
 
     #[inline(always)]
@@ -124,11 +132,11 @@ macro_rules! on_lanes {
         let (cpu, floats): (Cpu, usize) = ($cpu, $floats);
         match () {
             #[cfg(all(feature = "std", target_arch = "x86_64"))]
-            () if let Some($lanes) = cpu.sets.avx512.filter(|_| floats % 16 == 0) => $body,
+            () if let Some($lanes) = cpu.avx512.filter(|_| floats % 16 == 0) => $body,
             #[cfg(all(feature = "std", target_arch = "x86_64"))]
-            () if let Some($lanes) = cpu.sets.avx2.filter(|_| floats % 8 == 0) => $body,
+            () if let Some($lanes) = cpu.avx2.filter(|_| floats % 8 == 0) => $body,
             #[cfg(all(feature = "std", target_arch = "aarch64"))]
-            () if let Some($lanes) = cpu.sets.neon.filter(|_| floats % 4 == 0) => $body,
+            () if let Some($lanes) = cpu.neon.filter(|_| floats % 4 == 0) => $body,
             () => {
                 let $lanes = Scalar;
                 $body

@@ -5,28 +5,6 @@ use fearless_simd::prelude::*;
 
 use super::{Arithmetic, Cpu, Lanes};
 
-/// The instruction sets that a CPU may use. Narrow layers take the narrower one.
-#[derive(Clone, Copy, Debug)]
-pub struct Sets {
-    #[cfg(target_arch = "x86_64")]
-    pub avx512: Option<Vectors<fearless_simd::Avx512, 32>>,
-    #[cfg(target_arch = "x86_64")]
-    pub avx2: Option<Vectors<fearless_simd::Avx2, 16>>,
-    #[cfg(target_arch = "aarch64")]
-    pub neon: Option<Vectors<fearless_simd::Neon, 32>>,
-}
-
-impl Sets {
-    pub const NONE: Self = Self {
-        #[cfg(target_arch = "x86_64")]
-        avx512: None,
-        #[cfg(target_arch = "x86_64")]
-        avx2: None,
-        #[cfg(target_arch = "aarch64")]
-        neon: None,
-    };
-}
-
 impl Cpu {
     /// The fastest that this CPU has.
     pub fn detect() -> Self {
@@ -37,15 +15,14 @@ impl Cpu {
     #[allow(unused_variables, reason = "other CPUs have only the scalar path")]
     pub fn with_at_most(lanes: usize) -> Self {
         let level = Level::new();
-        let sets = Sets {
+        Self {
             #[cfg(target_arch = "x86_64")]
             avx512: level.as_avx512().filter(|_| lanes >= 16).map(Vectors),
             #[cfg(target_arch = "x86_64")]
             avx2: level.as_avx2().filter(|_| lanes >= 8).map(Vectors),
             #[cfg(target_arch = "aarch64")]
             neon: level.as_neon().filter(|_| lanes >= 4).map(Vectors),
-        };
-        Self { sets }
+        }
     }
 }
 
@@ -65,7 +42,7 @@ impl<S: Simd, const REGISTERS: usize> Arithmetic for Vectors<S, REGISTERS> {
         a.simd_gt(b).select(then, otherwise)
     }
     // The compiler turns a choice between a value and what it replaces into a masked store, which
-    // is many times slower on AMD's AVX2. These two leave it no choice.
+    // is many times slower on AMD's AVX2. `max` and `only_above` avoid that choice.
     #[inline(always)]
     fn max(self, a: S::f32s, b: S::f32s) -> S::f32s {
         a.max(b)

@@ -1,10 +1,10 @@
-//! A wide layer's backward pass and update.
+//! A wide layer's input gradient, weight gradient and optimiser step, fused tile by tile.
 
 use core::ops::Range;
 
 use super::batch::Operand;
 use super::{Batch, GROUP, TILE, pieces, scratch_sizes};
-use crate::train::desktop::sparse::{Row, Sparse};
+use crate::train::desktop::sparse::{Row, Sparse, add_product};
 use crate::train::desktop::transpose::transpose;
 use crate::train::desktop::{LINE, carve, prefetch};
 use crate::train::node::{BLOCK, Node};
@@ -26,12 +26,10 @@ impl Blocks<'_> {
         let Range { start, end } = self.numbers;
         let share = |floats: usize| floats / (end - start) * (number - start);
         let (weights, gradients) = (self.parameters.values.len(), self.input_gradient.len());
-        let parameters = self.parameters.split_at(share(weights));
-        let gradients = self.input_gradient.split_at_mut(share(gradients));
-        (
-            Self { numbers: start..number, parameters: parameters.0, input_gradient: gradients.0 },
-            Self { numbers: number..end, parameters: parameters.1, input_gradient: gradients.1 },
-        )
+        let (parameters, later) = self.parameters.split_at(share(weights));
+        let (input_gradient, later_gradient) = self.input_gradient.split_at_mut(share(gradients));
+        let rest = Self { numbers: number..end, parameters: later, input_gradient: later_gradient };
+        (Self { numbers: start..number, parameters, input_gradient }, rest)
     }
 }
 
@@ -53,12 +51,12 @@ pub fn backward_blocks(
     scratch: &mut [f32],
 ) {
     let Blocks { numbers, mut parameters, input_gradient } = blocks;
-    let ([x, dy], panels, transposed) =
-        (batch.operands(node), node.tiles()[1], node.is_transposed());
+    let [x, dy] = batch.operands(node);
+    let (panels, transposed) = (node.tiles()[1], node.is_transposed());
     let [packed, columns, stripes, by_sample, by_row] =
         carve(scratch, scratch_sizes(node, numbers.len(), batch.samples));
-    // The operand along the tiles' rows, then that along their columns: each with its stripes,
-    // and the floats from one stripe's tile to the next.
+    // A tile's gradient is `downᵀ across`, where `down` is `x`, or `dy` if the layer is transposed.
+    // Each comes with its stripes, and the floats from one stripe's tile to the next.
     let mut sides = [(x, numbers, panels * TILE), (dy, 0..panels, TILE)];
     if transposed {
         sides.reverse();
@@ -87,17 +85,17 @@ pub fn backward_blocks(
     });
 }
 
-/// One stripe of the operand that the tiles' rows stand for, without its zeros.
+/// One stripe of the operand `down`, as sparse matrices.
 struct SparseStripe<'a> {
     active: &'a [usize],
     transposed: bool,
-    /// The floats from one tile to the next that it meets.
+    /// The floats from one tile to the next one visited, which is prefetched.
     ahead: usize,
     /// The stripe's width, and so the rows of a tile that are not padding.
     rows: usize,
-    /// If the layer is transposed, each active sample's values.
+    /// A row for each active sample, for the input gradient. Empty unless the layer is transposed.
     by_sample: Sparse<'a>,
-    /// For each group of active samples, their values for each row.
+    /// The transpose of each group of active samples, for the weight gradient.
     by_row: Sparse<'a>,
 }
 
@@ -135,12 +133,13 @@ impl SparseStripe<'_> {
         let mut next = pieces(weights.get(self.ahead..).unwrap_or_default(), self.active.len());
         for (dy, &sample) in self.by_sample.rows().zip(self.active) {
             prefetch(next.next().unwrap_or_default());
-            dy.multiply(l, weights[..TILE].as_chunks().0, &mut dx[sample]);
+            add_product(l, dy, weights[..TILE].as_chunks().0, &mut dx[sample]);
         }
     }
 
-    /// Updates the tile at the start of `tile`, given the active samples' stripe of the other operand.
-    /// For plain descent, that is already times minus the rate. `gradient` is zero, and is left so.
+    /// Forms the weight gradient of the tile at the start of `tile`, and applies it. For plain SGD,
+    /// `across` is already times `-rate`, so products go straight into the weights. `gradient` holds
+    /// the sums of all groups but the last, and is zero before and after.
     #[inline(always)]
     fn update_tile<L: Lanes>(
         &self,
@@ -159,27 +158,28 @@ impl SparseStripe<'_> {
                 }
                 let mut row = tile.part(number * BLOCK..(number + 1) * BLOCK);
                 if group == last {
-                    self.fetch_next(&row);
+                    self.prefetch_next(&row);
                 }
                 if plain {
-                    terms.multiply(l, across, row.values.as_mut_array().expect("it is a row"));
+                    add_product(l, terms, across, row.values.as_mut_array().expect("it is a row"));
                 } else if group < last {
-                    terms.multiply(l, across, &mut gradient[number]);
+                    add_product(l, terms, across, &mut gradient[number]);
                 } else {
                     let mut sums = [0.0; BLOCK];
                     if last > 0 {
                         core::mem::swap(&mut sums, &mut gradient[number]);
                     }
-                    terms.multiply(l, across, &mut sums);
+                    add_product(l, terms, across, &mut sums);
                     update.apply_on(l, &mut row, &mut sums);
                 }
             }
         }
     }
 
-    /// Starts to fetch the same row of the next tile. The input's gradient has fetched a transposed one's values.
+    /// Prefetches the same row of the next tile. If transposed, only its optimiser state, since
+    /// `input_gradient` has fetched its weights.
     #[inline(always)]
-    fn fetch_next(&self, row: &Parameters) {
+    fn prefetch_next(&self, row: &Parameters) {
         let values = if self.transposed { &[] } else { &*row.values };
         for floats in [values, row.state[0], row.state[1]] {
             for line in (0..BLOCK).step_by(LINE).filter(|_| !floats.is_empty()) {
@@ -189,7 +189,7 @@ impl SparseStripe<'_> {
     }
 }
 
-/// Samples in groups. No samples make one empty group, since the weights may still move.
+/// Samples in groups. With none there is one empty group, since momentum still moves the weights.
 #[inline(always)]
 fn groups<T>(samples: &[T]) -> impl Iterator<Item = &[T]> {
     samples.chunks(GROUP).chain(samples.is_empty().then_some(samples))

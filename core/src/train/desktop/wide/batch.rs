@@ -1,4 +1,4 @@
-//! How values pass between the shards, which hold samples, and a wide layer's blocks.
+//! Gathers and scatters between the shards, split by sample, and a wide layer, split by block.
 
 use crate::train::desktop::sparse::Row;
 use crate::train::layers::pointwise::add;
@@ -20,16 +20,12 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     /// A wide layer's input, and its output's gradient.
     pub(super) fn operands(self, node: &Node) -> [Operand<'a>; 2] {
-        let gradient = self.gradients + node.output.gradient;
-        [(node.input.values, node.rows), (gradient, node.pitch())].map(|(offset, floats)| Operand {
-            batch: self,
-            offset,
-            floats,
-        })
+        let x = Operand { batch: self, offset: node.input.values, floats: node.rows };
+        [x, Operand { offset: self.gradients + node.output.gradient, floats: node.pitch(), ..x }]
     }
 }
 
-/// A tensor of vectors, in every arena of a batch.
+/// A matrix with a row of `floats` for each sample, spread over a batch's arenas.
 #[derive(Clone, Copy)]
 pub(super) struct Operand<'a> {
     batch: Batch<'a>,
@@ -51,7 +47,7 @@ impl<'a> Operand<'a> {
         &self.sample(sample)[stripe * BLOCK..self.floats.min((stripe + 1) * BLOCK)]
     }
 
-    /// Copies a stripe of these samples into whole rows, times `factor`.
+    /// Copies a stripe of these samples into zero-padded rows, times `factor`.
     #[inline(always)]
     pub fn pack(
         self,

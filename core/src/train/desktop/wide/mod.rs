@@ -1,9 +1,9 @@
-//! Dense layers whose weights outgrow the cache.
+//! Wide layers: dense layers whose weights outgrow the cache, as cache-blocked sparse GEMMs.
 //!
 //! The weights lie in square tiles, as `[block of inputs][panel of outputs]`, and threads share out
-//! the blocks. Every product skips the zeros of one operand, and takes the other from the fastest
-//! cache. The backward pass visits a tile once: it passes the gradient through, forms the tile's own,
-//! and updates it at once.
+//! the blocks. A stripe is one block of the input, or one panel of the output, for every sample.
+//! Every product skips the zeros of one operand, and takes the other from the L1 cache. The backward
+//! pass is fused: one visit to a tile gives the input gradient, the weight gradient and the update.
 //!
 //! A tile's rows stand for the side that tends to have more zeros to skip:
 //!
@@ -20,7 +20,7 @@ use core::slice::Chunks;
 
 pub use backward::{Blocks, active_samples, backward_blocks};
 pub use batch::{Batch, Exchange};
-pub use forward::{finish_forward, forward_blocks};
+pub use forward::forward_blocks;
 
 use super::LINE;
 use super::sparse::Sparse;
@@ -41,8 +41,8 @@ pub fn scratch(node: &Node, blocks: usize, samples: usize) -> usize {
     if node.is_wide() { scratch_sizes(node, blocks, samples).iter().sum() } else { 0 }
 }
 
-/// Room for a stripe, for a group's or a tile's transpose, for the stripes that the tiles' columns
-/// stand for, and for a stripe's sparse rows and columns.
+/// Room for a packed stripe; a transposed group or tile; every stripe of the operand along the
+/// tiles' columns; a sparse stripe; and its transpose.
 fn scratch_sizes(node: &Node, blocks: usize, samples: usize) -> [usize; 5] {
     let stripes = if node.is_transposed() { blocks } else { node.tiles()[1] };
     [
@@ -54,8 +54,8 @@ fn scratch_sizes(node: &Node, blocks: usize, samples: usize) -> [usize; 5] {
     ]
 }
 
-/// Cuts the tile at the start of `floats` into pieces, to prefetch one in each of `turns` turns of a
-/// loop. Under four turns fetch only part of it, since so few samples will not read it all.
+/// Cuts the tile at the start of `floats` into pieces, so that a loop of `turns` iterations can
+/// prefetch one in each. Fewer than four fetch only part: so few samples will not read it all.
 #[inline(always)]
 fn pieces(floats: &[f32], turns: usize) -> Chunks<'_, f32> {
     floats[..TILE.min(floats.len())].chunks(TILE.div_ceil(turns.max(4)).next_multiple_of(LINE))
