@@ -1,4 +1,4 @@
-//! Products with f32 weights.
+//! Vector-matrix products (GEMV) with f32 weights, which skip zero inputs.
 
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
@@ -47,8 +47,8 @@ impl Terms<'_> {
             let (mut totals, mut left) = (*block, self.present);
             while left != 0 {
                 let index = left.trailing_zeros() as usize;
-                let (value, weights) =
-                    (self.input[index], &self.weights[index * filters + done..][..N]);
+                let value = self.input[index];
+                let weights = &self.weights[index * filters + done..][..N];
                 totals.iter_mut().zip(weights).for_each(|(total, weight)| *total += value * weight);
                 left &= left - 1;
             }

@@ -1,4 +1,4 @@
-//! Products with int8 weights.
+//! Int8 GEMM of a few im2col patches with a layer's weights. A quad is four inputs in a word.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, i32x8, u32x8};
@@ -7,7 +7,16 @@ use super::isa::{Isa, dot};
 use crate::backend::ZEROS;
 use crate::numbers::weights::TILE;
 
-/// Gives `sums` a row for each patch.
+/// A product, which goes through its filters a tile at a time.
+struct Job<'a, const N: usize> {
+    patches: &'a [&'a [u32]; N],
+    weights: &'a [u32],
+    /// A row for each patch.
+    sums: &'a mut [i32],
+    /// The filters that are finished.
+    done: usize,
+}
+
 #[inline(always)]
 pub fn multiply<const N: usize>(
     simd: Isa,
@@ -15,55 +24,41 @@ pub fn multiply<const N: usize>(
     weights: &[u32],
     sums: &mut [i32],
 ) {
+    let mut job = Job { patches, weights, sums, done: 0 };
     #[cfg(target_arch = "x86_64")]
-    let first = fearless_simd::Level::new().as_avx512().map_or(0, |simd| {
+    if let Some(simd) = fearless_simd::Level::new().as_avx512() {
         simd.vectorize(
             #[inline(always)]
-            || vnni::whole_tiles(simd, patches, weights, sums),
-        )
-    });
-    #[cfg(not(target_arch = "x86_64"))]
-    let first = 0;
-    if first < sums.len() / N {
-        multiply_from(simd, first, patches, weights, sums);
+            || vnni::whole_tiles(simd, &mut job),
+        );
+    }
+    if job.done < job.sums.len() / N {
+        finish(simd, job);
     }
 }
 
-/// The same for the filters from `first` on.
-fn multiply_from<const N: usize>(
-    simd: Isa,
-    mut first: usize,
-    patches: &[&[u32]; N],
-    weights: &[u32],
-    sums: &mut [i32],
-) {
-    let (quads, filters) = (patches[0].len(), sums.len() / N);
+/// Does the remaining filters without AVX-512.
+fn finish<const N: usize>(simd: Isa, mut job: Job<N>) {
     simd.vectorize(
         #[inline(always)]
-        || {
-            while first < filters {
-                let (weights, sums) = (&weights[first * quads..], &mut sums[first..]);
-                first += match filters - first {
-                    TILE.. => tile::<N, TILE>(simd, patches, weights, sums, filters),
-                    _ => tile::<N, 2>(simd, patches, weights, sums, filters),
-                };
+        || loop {
+            match job.sums.len() / N - job.done {
+                TILE.. => tile::<N, TILE>(simd, &mut job),
+                1.. => tile::<N, 2>(simd, &mut job),
+                0 => return,
             }
         },
     );
 }
 
-/// One vector holds both rows of weights for four inputs. Gives the filters done.
+/// One vector holds both rows of weights for four inputs.
 #[inline(always)]
-fn tile<const N: usize, const FILTERS: usize>(
-    simd: Isa,
-    patches: &[&[u32]; N],
-    weights: &[u32],
-    sums: &mut [i32],
-    filters: usize,
-) -> usize {
-    let (quads, pairs) = (patches[0].len(), FILTERS / 2);
-    let (patches, weights) =
-        (patches.map(|patch| &patch[..quads]), &weights.as_chunks::<FILTERS>().0[..quads]);
+fn tile<const N: usize, const FILTERS: usize>(simd: Isa, job: &mut Job<N>) {
+    let (quads, pairs) = (job.patches[0].len(), FILTERS / 2);
+    let patches = job.patches.map(|patch| &patch[..quads]);
+    let weights = &job.weights[job.done * quads..].as_chunks::<FILTERS>().0[..quads];
+    let filters = job.sums.len() / N;
+    let sums = &mut job.sums[job.done..];
     let rows = u32x8::from_fn(simd, |lane| if lane < pairs { 0 } else { 8 });
     let mut totals = [[i32x8::splat(simd, 0); 2]; N];
     for (quad, words) in weights.iter().enumerate() {
@@ -78,16 +73,15 @@ fn tile<const N: usize, const FILTERS: usize>(
         }
     }
     for (lane, [a, b]) in totals.iter().enumerate() {
-        for (pair, sums) in
-            sums[lane * filters..][..FILTERS].as_chunks_mut().0.iter_mut().enumerate()
-        {
+        let row = &mut sums[lane * filters..][..FILTERS];
+        for (pair, sums) in row.as_chunks_mut().0.iter_mut().enumerate() {
             *sums = [a, b].map(|total| total[pair].wrapping_add(total[pairs + pair]));
         }
     }
-    FILTERS
+    job.done += FILTERS;
 }
 
-/// AVX-512 multiplies four bytes and adds them up in one instruction.
+/// AVX-512 VNNI multiplies four bytes and adds them up in one instruction.
 #[cfg(target_arch = "x86_64")]
 mod vnni {
     use core::array::from_fn;
@@ -97,40 +91,27 @@ mod vnni {
     use super::super::isa::add_dot_bytes;
     use super::*;
 
-    /// Gives the filters done.
     #[inline(always)]
-    pub fn whole_tiles<const N: usize>(
-        simd: Avx512,
-        patches: &[&[u32]; N],
-        weights: &[u32],
-        sums: &mut [i32],
-    ) -> usize {
-        let (quads, filters, mut first) = (patches[0].len(), sums.len() / N, 0);
+    pub(super) fn whole_tiles<const N: usize>(simd: Avx512, job: &mut Job<N>) {
         loop {
-            let (weights, sums) = (&weights[first * quads..], &mut sums[first..]);
-            first += match (filters - first) / TILE {
-                4.. => tiles::<N, 4>(simd, patches, weights, sums, filters),
-                2.. => tiles::<N, 2>(simd, patches, weights, sums, filters),
-                1 => tiles::<N, 1>(simd, patches, weights, sums, filters),
-                0 => return first,
-            };
+            match (job.sums.len() / N - job.done) / TILE {
+                4.. => tiles::<N, 4>(simd, job),
+                2.. => tiles::<N, 2>(simd, job),
+                1 => tiles::<N, 1>(simd, job),
+                0 => return,
+            }
         }
     }
 
-    /// Several tiles share each input, and hide the instruction's latency. Gives their filters.
+    /// Several tiles share each input, and hide the instruction's latency.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
-    fn tiles<const N: usize, const TILES: usize>(
-        simd: Avx512,
-        patches: &[&[u32]; N],
-        weights: &[u32],
-        sums: &mut [i32],
-        filters: usize,
-    ) -> usize {
-        let quads = patches[0].len();
-        let patches: [_; N] = from_fn(|lane| &patches[lane][..quads]);
-        let tiles: [_; TILES] =
-            from_fn(|tile| &weights.as_chunks::<TILE>().0[tile * quads..][..quads]);
+    fn tiles<const N: usize, const TILES: usize>(simd: Avx512, job: &mut Job<N>) {
+        let (quads, filters) = (job.patches[0].len(), job.sums.len() / N);
+        let patches: [_; N] = from_fn(|lane| &job.patches[lane][..quads]);
+        let weights = job.weights[job.done * quads..].as_chunks::<TILE>().0;
+        let tiles: [_; TILES] = from_fn(|tile| &weights[tile * quads..][..quads]);
+        let sums = &mut job.sums[job.done..];
         // Where byte `input` of a filter's word lies in the file.
         let order = u8x32::from_fn(simd, |byte| {
             let (filter, input) = (byte / 4, byte % 4);
@@ -152,7 +133,7 @@ mod vnni {
                 totals[lane][tile].store_slice(&mut sums[lane * filters + tile * TILE..][..TILE]);
             }
         }
-        TILES * TILE
+        job.done += TILES * TILE;
     }
 }
 
@@ -178,7 +159,7 @@ mod tests {
             }
             let patches = [&patches[0][..], &patches[1]];
             multiply(simd, &patches, &weights, &mut sums[1]);
-            multiply_from(simd, 0, &patches, &weights, &mut sums[2]);
+            finish(simd, Job { patches: &patches, weights: &weights, sums: &mut sums[2], done: 0 });
             assert!(sums[0] == sums[1] && sums[0] == sums[2], "{quads} by {filters}");
         }
     }

@@ -1,4 +1,4 @@
-//! The few instructions that have no portable form.
+//! The widening dot-product instructions, which have no portable form.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, i16x16, i32x8, u32x8};

@@ -1,4 +1,4 @@
-//! Desktops: AVX2, AVX-512 or NEON, found at run time.
+//! Inference on desktops: AVX2, AVX-512 or NEON, found at run time.
 
 mod floats;
 mod int8;
@@ -12,6 +12,7 @@ use fearless_simd::{Level, dispatch};
 use super::{Backend, Patches, Portable, Product, Rows, Taps, portable};
 use crate::numbers::{Channel, PackedChannel};
 use isa::detect;
+use requantise::BLOCK;
 
 pub struct Desktop;
 
@@ -60,11 +61,10 @@ impl Backend for Desktop {
         zero_point: i8,
         output: &mut [i8],
     ) {
-        let level = Level::new();
-        if !dispatch!(level, simd => requantise::rows(simd, (sums, row), channels, zero_point, output))
-        {
-            Portable::requantise(sums, row, channels, zero_point, output);
+        if channels.len() < BLOCK {
+            return Portable::requantise(sums, row, channels, zero_point, output);
         }
+        dispatch!(Level::new(), simd => requantise::rows(simd, sums, row, channels, zero_point, output));
     }
 
     fn requantise_packed(
@@ -73,11 +73,12 @@ impl Backend for Desktop {
         zero_point: i8,
         output: &mut [i8],
     ) {
-        match dispatch!(Level::new(), simd => requantise::packed(simd, best, channels, zero_point, output))
-        {
-            true => best[..channels.len()].fill(i32::MIN),
-            false => Portable::requantise_packed(best, channels, zero_point, output),
+        let done = channels.len() >= BLOCK
+            && dispatch!(Level::new(), simd => requantise::packed(simd, best, channels, zero_point, output));
+        if !done {
+            return Portable::requantise_packed(best, channels, zero_point, output);
         }
+        best[..channels.len()].fill(i32::MIN);
     }
 
     #[inline(always)]

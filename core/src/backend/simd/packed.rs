@@ -1,4 +1,4 @@
-//! Products with int4 and ternary weights.
+//! Dot products with packed int4 and ternary weights, fused with max pooling.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, u8x32, u32x4, u32x8};
