@@ -62,7 +62,7 @@ impl<'a, P: Load, F: Flash> Device<'a, P, F> {
     /// The active model and the arena, for the application's own inference. This checks the whole
     /// file, so keep the result until the port has bytes to [`receive`](Self::receive).
     pub fn model(&mut self) -> Result<(Mote<'_, P::Loaded<'_>>, &mut [u32]), LoadError> {
-        self.models.active_with_arena()
+        self.models.model()
     }
 
     /// The flash that holds the slots.
@@ -95,13 +95,10 @@ impl<'a, P: Load, F: Flash> Device<'a, P, F> {
     fn push(&mut self, byte: u8) -> Option<&[u8]> {
         let frame = self.framer.push(byte)?;
         let sequence = frame.sequence;
+        let is_repeat = |request, last| last == sequence && request != Request::Hello;
         let reply = match (wire::parse(frame.message), self.answered) {
             (Some(Request::Output { offset }), _) => self.models.output(offset),
-            (Some(request), Some((last, reply)))
-                if last == sequence && request != Request::Hello =>
-            {
-                reply
-            }
+            (Some(request), Some((last, reply))) if is_repeat(request, last) => reply,
             (Some(request), _) => {
                 let reply = self.models.carry_out(request).unwrap_or_else(Reply::Refused);
                 self.answered.insert((sequence, reply)).1

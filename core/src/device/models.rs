@@ -52,9 +52,7 @@ impl<'a, P: Load, F: Flash> Models<'a, P, F> {
         Self { slots, signature_check: |_, _| true, built_in, arena, active, stage: Stage::Idle }
     }
 
-    pub fn active_with_arena(
-        &mut self,
-    ) -> Result<(Mote<'_, P::Loaded<'_>>, &mut [u32]), LoadError> {
+    pub fn model(&mut self) -> Result<(Mote<'_, P::Loaded<'_>>, &mut [u32]), LoadError> {
         let bytes = self.slots.active().unwrap_or(self.built_in.bytes());
         Ok((P::successor(&self.built_in, bytes)?, self.arena))
     }
@@ -178,9 +176,8 @@ impl<'a, P: Load, F: Flash> Models<'a, P, F> {
     fn admit(built_in: &Mote<P>, bytes: &[u8], arena: &[u32]) -> Result<Tensors, Refusal> {
         let mote = P::successor(built_in, bytes)?;
         fits(mote.plan().arena_bytes, arena)?;
-        (mote.bytes().len() == bytes.len())
-            .then(|| Tensors::of(mote.plan()))
-            .ok_or(Refusal::Damaged)
+        let is_exact = mote.bytes().len() == bytes.len();
+        if is_exact { Ok(Tensors::of(mote.plan())) } else { Err(Refusal::Damaged) }
     }
 
     fn tensors(&self) -> Tensors {

@@ -1,4 +1,4 @@
-//! Two flash slots that replace their contents whole or not at all, whenever the power is cut.
+//! A/B flash slots, which replace their contents whole or not at all, whenever the power is cut.
 //!
 //! An update touches only the spare slot, and its last write is a seal with a higher generation.
 //!
@@ -38,7 +38,7 @@ pub struct Slots<F, const BLOCK: usize = 256> {
     flash: F,
     lineage: u32,
     active: Option<Sealed>,
-    update: Option<Update>,
+    update: Option<Progress>,
     block: Block<BLOCK>,
 }
 
@@ -49,7 +49,7 @@ struct Sealed {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Update {
+struct Progress {
     length: usize,
     received: usize,
     /// How much of the spare slot has been erased, from its start.
@@ -80,7 +80,8 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         let mut slots = Self { flash, lineage, active: None, update: None, block };
         for slot in 0..2 {
             let stored = slots.flash.bytes().get(slot * slots.slot_bytes()..).unwrap_or_default();
-            let Some(seal) = Seal::parse(stored, lineage, slots.room(slot)) else { continue };
+            let room = slots.contents(slot, slots.capacity());
+            let Some(seal) = Seal::parse(stored, lineage, room) else { continue };
             if seal.generation > slots.generation() && accept(slots.contents(slot, seal.length)) {
                 slots.active = Some(Sealed { slot, seal });
             }
@@ -110,7 +111,7 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         if length > available || available == 0 {
             return Err(SlotError::TooLarge { needed: length, available });
         }
-        self.update = Some(Update { length, received: 0, erased: 0 });
+        self.update = Some(Progress { length, received: 0, erased: 0 });
         Ok(())
     }
 
@@ -121,7 +122,7 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
 
     /// Stores the update's next bytes, of any number, erasing each page as it is reached.
     pub fn write(&mut self, mut bytes: &[u8]) -> Result<(), SlotError> {
-        let fits = |update: &mut Update| bytes.len() <= update.length - update.received;
+        let fits = |update: &mut Progress| bytes.len() <= update.length - update.received;
         let mut update = self.update.take_if(fits).ok_or(SlotError::OutOfOrder)?;
         while !bytes.is_empty() {
             let held = update.received % BLOCK;
@@ -172,7 +173,7 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
     /// Writes the block's first `length` bytes at `offset` in the spare slot, and reads them back.
     fn program(
         &mut self,
-        update: &mut Update,
+        update: &mut Progress,
         offset: usize,
         length: usize,
     ) -> Result<(), SlotError> {
@@ -205,10 +206,6 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
     /// The seal is written on its own, so it shares no write unit with the contents.
     fn seal_bytes(&self) -> usize {
         SEAL_BYTES.max(self.flash.write_bytes())
-    }
-
-    fn room(&self, slot: usize) -> &[u8] {
-        self.contents(slot, self.capacity())
     }
 
     fn contents(&self, slot: usize, length: usize) -> &[u8] {

@@ -1,4 +1,4 @@
-//! The 16 bytes at the start of a slot that say that its contents are whole.
+//! The commit record: 16 bytes at the start of a slot, which say that its contents are whole.
 //!
 //! | Offset | Little-endian `u32` |
 //! |---|---|
@@ -21,7 +21,7 @@ pub struct Seal {
 }
 
 impl Seal {
-    /// Reads the seal of a slot whose contents start `room`, if it vouches for them.
+    /// Reads a slot's seal, if it matches the contents at the start of `room`.
     pub fn parse(stored: &[u8], lineage: u32, room: &[u8]) -> Option<Self> {
         let stored: &[u8; SEAL_BYTES] = stored.first_chunk()?;
         let [_, generation, length, _] = bytemuck::cast::<_, [u32; 4]>(*stored).map(u32::from_le);
@@ -30,7 +30,6 @@ impl Seal {
         whole.then_some(Self { generation, length: contents.len() })
     }
 
-    /// The seal for some contents.
     pub fn emit(lineage: u32, generation: u32, contents: &[u8]) -> [u8; SEAL_BYTES] {
         let mut words = [lineage ^ MARKER, generation, contents.len() as u32, 0].map(u32::to_le);
         words[3] =

@@ -47,7 +47,7 @@ pub struct Framer {
 impl Framer {
     /// Takes the next byte, and gives the frame that it ends, if that is whole.
     pub fn push(&mut self, byte: u8) -> Option<Frame<'_>> {
-        // A zero at the end marks a buffer that has served its purpose.
+        // A trailing zero means that the buffer still holds the last frame, received or sent.
         if self.buffer.last() == Some(&0) || self.buffer.is_full() {
             self.buffer.clear();
         }
@@ -60,7 +60,7 @@ impl Framer {
 
     /// Frames a message, dropping any part of a frame that was coming in. `None` if it is too
     /// long, which none is that keeps to [`CHUNK_BYTES`].
-    // Kept apart, so that its buffer is not on the stack while a model runs.
+    // Not inlined, so that its buffer is not on the stack while a model runs.
     #[inline(never)]
     pub fn emit(&mut self, sequence: u32, message: &impl Serialize) -> Option<&[u8]> {
         let mut plain = [0; FRAME_BYTES - FRAMING_BYTES];

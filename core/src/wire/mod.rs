@@ -25,7 +25,6 @@ pub const CHUNK_BYTES: usize = 256;
 
 /// What the host asks of the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum Request<'a> {
     /// Opens a session and drops any unfinished update. The reply is a [`Status`].
     Hello,
@@ -50,11 +49,9 @@ pub enum Request<'a> {
 pub enum Reply<'a> {
     /// To [`Request::Hello`].
     Status(Status),
-    /// The request was carried out.
     Done,
-    /// To [`Request::Run`].
+    /// To [`Request::Run`], with the CRC-32 of the output tensor.
     Ran {
-        /// The CRC-32 of the output tensor.
         output_checksum: u32,
     },
     /// To [`Request::Output`]: up to [`CHUNK_BYTES`].
@@ -66,27 +63,23 @@ pub enum Reply<'a> {
 /// What a device holds, and has room for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
-    /// The device's [`PROTOCOL`].
     pub protocol: u8,
     /// The active model.
     pub model: ModelId,
     /// The largest model that a slot takes; 0 if the device has no slots.
     pub slot_bytes: u32,
-    /// The size of its arena.
     pub arena_bytes: u32,
 }
 
 /// Tells model files apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelId {
-    /// The file's length.
     pub bytes: u32,
     /// The CRC-32 that ends the file.
     pub checksum: u32,
 }
 
 impl ModelId {
-    /// The identity of a model file.
     pub fn of(model: &[u8]) -> Self {
         // A CRC of the whole file would not do: it is the same for all that end in their own.
         let checksum = model.last_chunk().map_or(0, |&last| u32::from_le_bytes(last));
@@ -106,9 +99,7 @@ pub struct Offer {
     pub model: ModelId,
     /// The version of its file's format.
     pub format: u32,
-    /// The arena that it runs in.
     pub arena_bytes: u32,
-    /// The kernels that its steps use.
     pub kernels: Kernels,
 }
 

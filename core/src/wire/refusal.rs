@@ -1,4 +1,4 @@
-//! What a device says when it will not do as it was asked.
+//! The protocol's errors, and their messages on the host.
 
 use core::fmt;
 
@@ -10,16 +10,18 @@ use crate::slots::SlotError;
 
 /// Why a device did not do as it was asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum Refusal {
     /// The request is unknown, out of order or out of range.
     Unexpected,
-    /// The firmware has no slots.
     NoSlots,
-    /// The model is larger than a slot.
-    SlotTooSmall { needed: u32, available: u32 },
-    /// The model needs a larger arena.
-    ArenaTooSmall { needed: u32, available: u32 },
+    SlotTooSmall {
+        needed: u32,
+        available: u32,
+    },
+    ArenaTooSmall {
+        needed: u32,
+        available: u32,
+    },
     /// The firmware was linked without these kernels.
     MissingKernels(Kernels),
     /// The firmware reads the model format only up to this version.
