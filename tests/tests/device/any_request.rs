@@ -32,8 +32,9 @@ fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
 #[test]
 fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
     let models = [2, 20, 30].map(|units| Sample::new(Shape::vector(3), &[dense(units)], 1));
-    let (mut arena, mut random, mut framer) =
-        ([0; ARENA_WORDS], Rng::with_seed(1), Framer::default());
+    let mut arena = [0; ARENA_WORDS];
+    let mut random = Rng::with_seed(1);
+    let mut framer = Framer::default();
     let mut device = Device::new(*models[0].file.mote(), MockFlash::new(NRF51, 4), &mut arena);
     let (mut sequence, mut active) = (0, [0; 3]);
     for round in 0..3000 {
@@ -52,10 +53,8 @@ fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
             let answers = |frame: wire::Frame| {
                 frame.sequence == sequence && wire::parse::<Reply>(frame.message).is_some()
             };
-            assert!(
-                reply.iter().any(|&byte| framer.push(byte).is_some_and(answers)),
-                "round {round}"
-            );
+            let answered = reply.iter().any(|&byte| framer.push(byte).is_some_and(answers));
+            assert!(answered, "round {round}");
         }
         let mut link = Line::to(&mut device).connect().unwrap();
         let running = models.iter().position(|model| model.runs_on(&mut link));

@@ -18,19 +18,17 @@ const LIMIT: Duration = Duration::from_secs(600);
 #[test]
 #[ignore = "needs QEMU and thumbv6m-none-eabi"]
 fn a_cortex_m0_learns_from_scratch_with_the_hosts_bits() {
-    let (line, mut circle) =
-        (from_scratch::fit_line().unwrap(), from_scratch::fit_circle().unwrap());
+    let line = from_scratch::fit_line().unwrap();
+    let mut circle = from_scratch::fit_circle().unwrap();
     let ([slope, intercept], score) = (*line.parameters(), from_scratch::score_circle(&mut circle));
     assert!((slope - 0.1).abs() < 1e-4 && (intercept - 0.3).abs() < 1e-4, "{slope} {intercept}");
     assert!(score > 900, "{score}");
 
-    let (elf, folder) = (
-        Crate::new("learn_from_scratch.rs").firmware(Machine::Microbit).unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
+    let elf = Crate::new("learn_from_scratch.rs").firmware(Machine::Microbit).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let printed = Emulator::run(Machine::Microbit, &elf, folder.path(), LIMIT).unwrap();
-    let (line, circle) =
-        (line.parameters().map(f32::to_bits), circle.parameters().map(f32::to_bits));
+    let line = line.parameters().map(f32::to_bits);
+    let circle = circle.parameters().map(f32::to_bits);
     assert_eq!(printed, format!("line {line:x?}\ncircle {circle:x?}\ncorrect {score}\n"));
     let flash_bytes = Image::open(&elf).unwrap().flash_bytes;
     println!("y = {slope} x + {intercept}; circle: {score} of 1000; {flash_bytes} bytes of flash");

@@ -4,6 +4,7 @@ mod any_request;
 mod bench;
 mod learning;
 mod line;
+mod mapped;
 mod power_cuts;
 mod refusals;
 mod rotated;

@@ -26,7 +26,7 @@ pub fn small(mnist: &Dataset, seed: u64) -> ModelFile {
     fit(zoo::SMALL, mnist, &settings).unwrap().model
 }
 
-/// The first `count` digits, turned anticlockwise about their centre, with bilinear sampling.
+/// The first `count` digits, rotated anticlockwise about their centre, with bilinear sampling.
 pub fn digits(samples: &Samples, count: usize, degrees: f32) -> Vec<Digit> {
     let Targets::Classes(classes) = &samples.targets else { panic!("digits have classes") };
     let ((sin, cos), centre) = (degrees.to_radians().sin_cos(), (SIDE - 1) as f32 / 2.0);
@@ -34,17 +34,16 @@ pub fn digits(samples: &Samples, count: usize, degrees: f32) -> Vec<Digit> {
         let mut upright = [0.0; SIDE * SIDE];
         samples.raw(index, &mut upright);
         let inside = |place: f32| (0.0..SIDE as f32).contains(&place);
-        let pixel = |x: f32, y: f32| match inside(x) && inside(y) {
-            true => upright[y as usize * SIDE + x as usize],
-            false => 0.0,
+        let pixel = |x: f32, y: f32| {
+            if inside(x) && inside(y) { upright[y as usize * SIDE + x as usize] } else { 0.0 }
         };
         let mut digit = [class as u8; _];
-        for (index, turned) in digit[1..].iter_mut().enumerate() {
+        for (index, rotated) in digit[1..].iter_mut().enumerate() {
             let (x, y) = ((index % SIDE) as f32 - centre, (index / SIDE) as f32 - centre);
             let (x, y) = (cos * x - sin * y + centre, sin * x + cos * y + centre);
             let (left, top) = (x.floor(), y.floor());
             let row = |y| pixel(left, y) + (pixel(left + 1.0, y) - pixel(left, y)) * (x - left);
-            *turned = (row(top) + (row(top + 1.0) - row(top)) * (y - top)).round() as u8;
+            *rotated = (row(top) + (row(top + 1.0) - row(top)) * (y - top)).round() as u8;
         }
         digit
     };
@@ -75,9 +74,8 @@ pub fn correct(model: &ModelFile, layer: &mut LastLayer, digits: &[Digit]) -> us
     seen(model, digits).filter(|(seen, class)| layer.classify(seen) == *class).count()
 }
 
-/// Accuracy on upright digits, and on digits turned by 30° before and after learning.
+/// Accuracy on upright digits, and on digits rotated by 30° before and after learning.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "the text above covers the fields")]
 pub struct Recovery {
     pub upright: f64,
     pub before: f64,
