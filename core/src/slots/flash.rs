@@ -54,7 +54,7 @@ impl Flash for NoFlash {
 
 /// Part of the flash behind an `embedded-storage` driver, and the address where it can be read.
 ///
-/// An erase or a write that would leave that part fails, and changes nothing.
+/// An erase or a write that is unaligned, or would leave that part, fails, and changes nothing.
 #[derive(Debug)]
 pub struct Mapped<D> {
     driver: D,
@@ -77,10 +77,12 @@ impl<D: NorFlash> Mapped<D> {
         &mut self,
         offset: usize,
         bytes: usize,
+        unit: usize,
         operation: impl FnOnce(&mut D, u32) -> Result<(), E>,
     ) -> Result<(), FlashFailed> {
         // The flash on either side may hold the program.
-        if offset.saturating_add(bytes) > self.offsets.len() {
+        let is_inside = offset.saturating_add(bytes) <= self.offsets.len();
+        if !(is_inside && offset.is_multiple_of(unit) && bytes.is_multiple_of(unit)) {
             return Err(FlashFailed);
         }
         let result = operation(&mut self.driver, self.offsets.start + offset as u32);
@@ -106,12 +108,12 @@ impl<D: NorFlash> Flash for Mapped<D> {
     }
 
     fn erase(&mut self, offset: usize) -> Result<(), FlashFailed> {
-        self.change(offset, D::ERASE_SIZE, |driver, from| {
+        self.change(offset, D::ERASE_SIZE, D::ERASE_SIZE, |driver, from| {
             driver.erase(from, from + D::ERASE_SIZE as u32)
         })
     }
 
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), FlashFailed> {
-        self.change(offset, bytes.len(), |driver, offset| driver.write(offset, bytes))
+        self.change(offset, bytes.len(), D::WRITE_SIZE, |driver, at| driver.write(at, bytes))
     }
 }

@@ -137,7 +137,7 @@ impl Layout {
         let input = node.input;
         let floats = node.output.floats().saturating_mul(setup.samples);
         let elementwise = matches!(node.kind, Kind::Activation | Kind::Dropout | Kind::Deferred);
-        let needed = matches!(source.kind, Kind::Activation | Kind::MaxPool | Kind::None)
+        let needed = source.kind.keeps_output()
             || matches!(node.form, Some(Form::Curve(curve)) if matches!(curve.side(), Side::Input));
         let shares_values = alone && elementwise && !needed;
         let shares_gradient = alone && input.learns && (elementwise || node.is_norm());

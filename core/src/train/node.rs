@@ -59,6 +59,19 @@ pub(super) enum Kind {
     Deferred,
 }
 
+impl Kind {
+    /// Whether its output must last until the backward pass, so no later layer may overwrite it.
+    pub(super) const fn keeps_output(self) -> bool {
+        match self {
+            Self::None | Self::MaxPool | Self::Activation => true,
+            Self::Conv | Self::Depthwise | Self::Norm | Self::AveragePool => false,
+            Self::Add | Self::Reshape | Self::Dropout | Self::Deferred => false,
+            #[cfg(feature = "std")]
+            Self::Winograd | Self::Wide => false,
+        }
+    }
+}
+
 /// One layer, with its tensors and parameters placed.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {

@@ -87,6 +87,7 @@ impl ModelId {
     }
 }
 
+#[cfg(not(slim))]
 impl fmt::Display for ModelId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:08x} ({} bytes)", self.checksum, self.bytes)
@@ -103,6 +104,7 @@ pub struct Offer {
     pub kernels: Kernels,
 }
 
+#[cfg(not(slim))]
 impl Offer {
     pub fn of<P: Program>(mote: &Mote<P>) -> Self {
         let Plan { arena_bytes, kernels, .. } = *mote.plan();

@@ -71,6 +71,7 @@ impl From<SlotError> for Refusal {
     }
 }
 
+#[cfg(not(slim))]
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

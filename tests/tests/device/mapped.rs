@@ -59,8 +59,9 @@ fn erases_and_writes_stay_within_the_range() {
     assert_eq!(changed(0x1000, 0x1800, 0), [Some(0x1000..0x1400), Some(0x1000..0x1008)]);
     assert_eq!(changed(0x1000, 0x1800, 0x400), [Some(0x1400..0x1800), Some(0x1400..0x1408)]);
     assert_eq!(changed(0x1000, 0x1800, 0x7F8), [None, Some(0x17F8..0x1800)]);
+    assert_eq!(changed(0x1000, 0x1800, 4), [None, Some(0x1004..0x100C)]);
     // The last two would wrap round, as a `u32` and as a `usize`.
-    for offset in [0x7FC, 0x800, 0x8000, usize::MAX - u32::MAX as usize, usize::MAX - 3] {
+    for offset in [1, 0x7FC, 0x800, 0x8000, usize::MAX - u32::MAX as usize, usize::MAX - 3] {
         assert_eq!(changed(0x1000, 0x1800, offset), [None, None], "{offset:#x}");
     }
     // Half a page, a reversed range, and the top of the address space.
