@@ -6,7 +6,6 @@ use super::Recipe;
 use crate::data;
 use crate::train::{Augment, Init, Optimizer, Schedule, Settings};
 
-/// The names of the built-in recipes.
 pub const BUILT_IN: [&str; 8] =
     ["linear", "softmax", "mlp", "deep", "cnn", "small", "nano", "best"];
 
@@ -37,22 +36,13 @@ impl Recipe {
 }
 
 fn nano() -> Settings {
-    Settings {
-        epochs: Some(150),
-        schedule: Schedule::OneCycle,
-        weight_decay: 0.01,
-        augment: Augment {
-            shift: 1.2,
-            rotate: 10.0,
-            scale: 0.1,
-            elastic: 0.8,
-            ..Augment::default()
-        },
-        ..Settings::default()
-    }
+    let augment =
+        Augment { shift: 1.2, rotate: 10.0, scale: 0.1, elastic: 0.8, ..Augment::default() };
+    let schedule = Schedule::OneCycle;
+    Settings { epochs: Some(150), schedule, weight_decay: 0.01, augment, ..Settings::default() }
 }
 
-/// A larger model needs stronger changes to its samples, or it learns them by heart.
+/// A larger model needs stronger augmentation, or it overfits.
 fn best() -> Settings {
     let augment = Augment {
         shift: 1.8,

@@ -64,8 +64,8 @@ fn changed_keys<T: Serialize + Default>(value: &T) -> Result<Table> {
     let table = |value: &T| -> Result<Table> {
         toml::to_string(value).map_err(Error::new)?.parse().map_err(Error::new)
     };
-    let (mut keys, defaults) = (table(value)?, table(&T::default())?);
-    drop_defaults(&mut keys, &defaults);
+    let mut keys = table(value)?;
+    drop_defaults(&mut keys, &table(&T::default())?);
     Ok(keys)
 }
 
@@ -91,9 +91,8 @@ fn lines(table: Table) -> Vec<(String, String)> {
 fn section(name: &str, lines: &[(String, String)]) -> String {
     let noted = lines.iter().filter(|(_, note)| !note.is_empty());
     let width = noted.map(|(line, _)| line.chars().count()).max().unwrap_or(0).min(80);
-    let line = |(line, note): &(String, String)| match note.is_empty() {
-        true => format!("{line}\n"),
-        false => format!("{line:width$}  # {note}\n"),
+    let line = |(line, note): &(String, String)| {
+        if note.is_empty() { format!("{line}\n") } else { format!("{line:width$}  # {note}\n") }
     };
     format!("[{name}]\n{}", lines.iter().map(line).collect::<String>())
 }

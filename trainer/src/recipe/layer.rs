@@ -1,7 +1,6 @@
 //! One layer as a TOML table, read and written.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use motenet_core::model::{Activation, Format, Layer, Op, Padding, Shape, Window};
 use serde::Deserialize;
@@ -70,7 +69,7 @@ pub fn parse_all(text: &Text, tables: &[Spanned<Keys>], format: Format) -> Resul
         if let Some(name) = fields.optional::<String>("name")? {
             if names.contains_key(&name) {
                 let error = Error::new(format!("the name `{name}` is taken")).fix("choose another");
-                return Err(text.at(fields.span("name"), error));
+                return Err(fields.at("name", error));
             }
             names.insert(name, layers.len());
         }
@@ -103,19 +102,13 @@ impl Fields<'_> {
             "reshape" => Op::Reshape { shape: self.shape()? },
             "batch_norm" => Op::BatchNorm,
             "dropout" => Op::Dropout { rate: self.required("rate")? },
-            other => match Activation::ALL.iter().find(|activation| activation.name() == other) {
-                Some(&Activation::LeakyRelu(default)) => {
-                    Op::Activation(Activation::LeakyRelu(self.slope(default)?))
-                }
-                Some(&activation) => Op::Activation(activation),
-                None => unreachable!("{other} is in TYPES, but not here"),
-            },
+            other => Op::Activation(self.activation(other)?),
         };
         let format = self.optional("weights")?;
         if format == Some(Format::F32) && model_format != Format::F32 {
             let error = Error::new("a model is wholly f32 or wholly integer")
                 .fix("set weights = \"f32\" under [export], or use \"int8\" here");
-            return Err(self.text.at(self.span("weights"), error));
+            return Err(self.at("weights", error));
         }
         Ok(Layer { input: self.tensor("input")?, format, ..Layer::new(op) })
     }
@@ -124,14 +117,14 @@ impl Fields<'_> {
     fn checked_type(&self) -> Result<&'static str> {
         let given: String = self.required("type")?;
         let Some((name, keys)) = types().find(|(name, _)| *name == given) else {
-            let error =
-                unknown("layer type", &given, &Vec::from_iter(types().map(|(name, _)| name)));
+            let known = Vec::from_iter(types().map(|(name, _)| name));
+            let error = unknown("layer type", &given, &known);
             let error = match given.as_str() {
                 "flatten" => error.fix("remove it: a dense layer flattens its input"),
                 "softmax" => error.fix("remove it: training and `predict` apply it themselves"),
                 _ => error,
             };
-            return Err(self.text.at(self.span("type"), error));
+            return Err(self.at("type", error));
         };
         let known = [keys, &COMMON_KEYS].concat();
         match self.table.get_ref().keys().find(|key| !known.contains(&key.get_ref().as_str())) {
@@ -173,15 +166,19 @@ impl Fields<'_> {
             _ => {
                 let error = Error::new("a shape has one, two or three sizes")
                     .fix("write [height, width, channels] or [length, channels]");
-                Err(self.text.at(self.span("shape"), error))
+                Err(self.at("shape", error))
             }
         }
     }
 
-    fn slope(&self, default: f32) -> Result<f32> {
-        let slope = self.optional("slope")?.unwrap_or(default);
-        let error = || self.text.at(self.span("slope"), Error::new("`slope` must be from 0 to 1"));
-        (0.0..=1.0).contains(&slope).then_some(slope).ok_or_else(error)
+    fn activation(&self, name: &str) -> Result<Activation> {
+        let named = Activation::ALL.iter().find(|activation| activation.name() == name);
+        // Only a leaky ReLU is allowed the key `slope`.
+        match self.optional("slope")? {
+            None => Ok(*named.expect("`layer` has an arm for each of TYPES")),
+            Some(slope @ 0.0..=1.0) => Ok(Activation::LeakyRelu(slope)),
+            Some(_) => Err(self.at("slope", Error::new("`slope` must be from 0 to 1"))),
+        }
     }
 
     fn tensor(&self, key: &str) -> Result<Option<usize>> {
@@ -189,7 +186,7 @@ impl Fields<'_> {
             Reference::Number(tensor) => Ok(tensor),
             Reference::Name(name) => self.names.get(&name).copied().ok_or_else(|| {
                 let known: Vec<&str> = self.names.keys().map(String::as_str).collect();
-                self.text.at(self.span(key), unknown("earlier layer", &name, &known))
+                self.at(key, unknown("earlier layer", &name, &known))
             }),
         };
         self.optional(key)?.map(resolve).transpose()
@@ -198,7 +195,7 @@ impl Fields<'_> {
     fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let Some(value) = self.table.get_ref().get(key) else { return Ok(None) };
         let parsed = T::deserialize(value.get_ref().clone());
-        parsed.map(Some).map_err(|error| self.text.at(value.span(), reword(error.message())))
+        parsed.map(Some).map_err(|error| self.at(key, reword(error.message())))
     }
 
     fn required<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
@@ -207,11 +204,12 @@ impl Fields<'_> {
 
     fn missing(&self, key: &str) -> Error {
         let error = Error::new(format!("this layer needs `{key}`"));
-        self.text.at(self.table.span(), error.fix(format!("add {key} = ...")))
+        self.at(key, error.fix(format!("add {key} = ...")))
     }
 
-    fn span(&self, key: &str) -> Range<usize> {
-        self.table.get_ref().get(key).map_or(self.table.span(), Spanned::span)
+    /// Points at the key's value, or at the whole table if the key is missing.
+    fn at(&self, key: &str, error: Error) -> Error {
+        self.text.at(self.table.get_ref().get(key).map_or(self.table.span(), Spanned::span), error)
     }
 }
 
@@ -236,19 +234,17 @@ pub fn emit(layer: &Layer, signal: bool) -> Result<String> {
         _ => None,
     });
     if let Some(Window { size, stride, dilation, padding }) = layer.op.window() {
-        let text = |pair: [usize; 2]| match signal || pair[0] == pair[1] {
-            true => pair[1].to_string(),
-            false => format!("{pair:?}"),
+        let text = |pair: [usize; 2]| {
+            if signal || pair[0] == pair[1] { pair[1].to_string() } else { format!("{pair:?}") }
         };
         let (size_key, usual_stride) = match layer.op {
             Op::MaxPool { .. } | Op::AveragePool { .. } => ("size", size),
             _ => ("kernel", [1, 1]),
         };
+        let unusual = |key, value, usual| (value != usual).then(|| format!("{key} = {value}"));
         keys.push(format!("{size_key} = {}", text(size)));
-        for (key, pair, usual) in [("stride", stride, usual_stride), ("dilation", dilation, [1, 1])]
-        {
-            keys.extend((text(pair) != text(usual)).then(|| format!("{key} = {}", text(pair))));
-        }
+        keys.extend(unusual("stride", text(stride), text(usual_stride)));
+        keys.extend(unusual("dilation", text(dilation), text([1, 1])));
         keys.extend((padding == Padding::Same).then(|| "padding = \"same\"".to_owned()));
     }
     keys.extend(layer.input.map(|tensor| format!("input = {tensor}")));

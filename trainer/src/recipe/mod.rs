@@ -19,26 +19,24 @@ use crate::network::{BadModel, Graph};
 use crate::train::Settings;
 use crate::{Error, Result, data, files, limits, memory};
 pub use built_in::BUILT_IN;
-use parse::Origin;
+use text::Text;
 
 /// Everything that a run needs to know.
 #[derive(Clone, Debug)]
 pub struct Recipe {
     /// The built-in name, or the file's stem.
     pub name: String,
-    /// Where the samples are, and how to read them.
     pub data: data::DataOptions,
-    /// The layers. The input's shape comes from the data.
+    /// The input's shape comes from the data.
     pub layers: Vec<Layer>,
     /// How the model file stores weights, where a layer does not set its own.
     pub weights: Format,
-    /// How to train.
     pub train: Settings,
-    origin: Option<Origin>,
+    /// `None` unless it was read from a file.
+    origin: Option<Text>,
 }
 
 impl Recipe {
-    /// A recipe for a model's layers and weight format.
     pub fn new(name: &str, data: data::DataOptions, model: Model<'_>, train: Settings) -> Self {
         let (layers, weights) = (model.layers.to_vec(), model.format);
         Self { name: name.to_owned(), data, layers, weights, train, origin: None }
@@ -61,10 +59,8 @@ impl Recipe {
     pub fn graph(&self, input: Shape) -> Result<Graph> {
         let mut layers = self.layers.clone();
         for (layer, signal) in layers.iter_mut().zip(self.reads_signal(input)) {
-            if let Some(window) = layer.op.window_mut()
-                && signal
-                && window.size[0] == window.size[1]
-            {
+            let window = layer.op.window_mut().filter(|window| window.size[0] == window.size[1]);
+            if signal && let Some(window) = window {
                 (window.size[0], window.stride[0], window.dilation[0]) = (1, 1, 1);
             }
         }
@@ -79,9 +75,8 @@ impl Recipe {
     pub fn graph_for(&self, data: &data::Dataset) -> Result<Graph> {
         let needed = data.interface.labels.len();
         let mut adapted = self.clone();
-        if let (None, Some(Layer { op: Op::Dense { units }, .. })) =
-            (&self.origin, adapted.layers.last_mut())
-        {
+        let last = adapted.layers.last_mut().filter(|_| self.origin.is_none());
+        if let Some(Layer { op: Op::Dense { units }, .. }) = last {
             *units = needed;
         }
         let graph = adapted.graph(data.train.shape)?;
@@ -111,7 +106,7 @@ impl Recipe {
     /// Places an error at a layer, counted from 1; 0 is the list as a whole.
     fn at(&self, layer: usize, error: Error) -> Error {
         match &self.origin {
-            Some(origin) => origin.at(layer, error),
+            Some(text) => text.at(text.layers.get(layer).unwrap_or(&text.layers[0]).clone(), error),
             None => Error { message: format!("recipe {}: {}", self.name, error.message), ..error },
         }
     }

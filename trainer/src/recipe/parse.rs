@@ -1,7 +1,6 @@
 //! Reads a recipe from TOML.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 
 use motenet_core::model::Format;
@@ -10,7 +9,7 @@ use toml::Spanned;
 
 use super::Recipe;
 use super::layer::{self, Keys};
-use super::text::Text;
+use super::text::{Text, reword};
 use crate::train::Settings;
 use crate::{Error, Result, data};
 
@@ -38,40 +37,25 @@ struct ExportSection {
     weights: Option<Format>,
 }
 
-/// The text that a recipe came from.
-#[derive(Clone, Debug)]
-pub struct Origin {
-    text: Text,
-    /// Where the list of layers stands, then each layer.
-    spans: Vec<Range<usize>>,
-}
-
-impl Origin {
-    /// Places an error at a layer, counted from 1; 0 is the list as a whole.
-    pub fn at(&self, layer: usize, error: Error) -> Error {
-        self.text.at(self.spans.get(layer).unwrap_or(&self.spans[0]).clone(), error)
-    }
-}
-
 /// Reads the contents of a recipe file. Its data's path is relative to the file's folder.
 pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
-    let text = Text { path: path.to_owned(), contents };
-    let Document { mut data, model, train, export } =
-        toml::from_str(&text.contents).map_err(|error| text.explain(&error))?;
+    let mut text = Text { path: path.to_owned(), contents, layers: Vec::new() };
+    let Document { mut data, model, train, export } = toml::from_str(&text.contents)
+        .map_err(|error| text.at(error.span().unwrap_or_default(), reword(error.message())))?;
     check_values(&text, &data, &train)?;
     // Without a path here, the command line must give one.
-    if !data.path.as_os_str().is_empty() {
-        data = data.relative_to(&path.with_file_name(""));
+    if !data.path.as_os_str().is_empty() && !data::is_bundled(&data.path) {
+        data.path = path.with_file_name("").join(&data.path);
     }
     let weights = export.weights.unwrap_or(Format::Int8);
     let tables = model.layers.get_ref();
     let layers = layer::parse_all(&text, tables, weights)?;
-    let spans = [model.layers.span()].into_iter().chain(tables.iter().map(Spanned::span)).collect();
+    text.layers.extend([model.layers.span()].into_iter().chain(tables.iter().map(Spanned::span)));
     let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Recipe { name, data, layers, weights, train, origin: Some(Origin { text, spans }) })
+    Ok(Recipe { name, data, layers, weights, train, origin: Some(text) })
 }
 
-/// Places the first value that cannot work.
+/// Points at the first invalid value.
 fn check_values(text: &Text, data: &data::DataOptions, train: &Settings) -> Result<()> {
     let (section, key, error) = match (data.check(), train.check()) {
         (Err((key, error)), _) => ("data", key, error),

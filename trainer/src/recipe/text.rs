@@ -8,11 +8,12 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use crate::Error;
 use crate::data::names;
 
-/// A recipe file's contents.
 #[derive(Clone, Debug)]
 pub struct Text {
     pub path: PathBuf,
     pub contents: String,
+    /// The span of the list of layers, then of each layer.
+    pub layers: Vec<Range<usize>>,
 }
 
 impl Text {
@@ -29,26 +30,18 @@ impl Text {
         let message = format!("{}:{line}: {}\n{excerpt}", self.path.display(), error.message);
         Error { message, ..error }
     }
-
-    /// Rewords the TOML library's error, and places it.
-    pub fn explain(&self, error: &toml::de::Error) -> Error {
-        self.at(error.span().unwrap_or_default(), reword(error.message()))
-    }
 }
 
 /// Serde lists the right names only in its message: "unknown field `a`, expected `b` or `c`".
 pub fn reword(message: &str) -> Error {
     // It may quote a value of any length.
     let message = &message[..message.floor_char_boundary(600)];
-    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    match quoted[..] {
-        [given, ref known @ ..] if message.starts_with("unknown field") => {
-            unknown("key", given, known)
-        }
-        [given, ref known @ ..] if message.starts_with("unknown variant") => {
-            unknown("value", given, known)
-        }
-        [key] if message.starts_with("missing field") => {
+    let pieces: Vec<&str> = message.split('`').collect();
+    let known: Vec<&str> = pieces.iter().copied().skip(3).step_by(2).collect();
+    match pieces[..] {
+        ["unknown field ", given, ..] => unknown("key", given, &known),
+        ["unknown variant ", given, ..] => unknown("value", given, &known),
+        ["missing field ", key, ""] => {
             Error::new(format!("`{key}` is missing")).fix("add it, as in docs/recipes.md")
         }
         _ => Error::new(
@@ -59,19 +52,17 @@ pub fn reword(message: &str) -> Error {
     }
 }
 
-/// The error for a name that is not one of `known`.
 pub fn unknown(what: &str, given: &str, known: &[&str]) -> Error {
     Error::new(format!("unknown {what} `{}`", names::shown(given))).fix(suggestion(given, known))
 }
 
 /// The likeliest of `known`, or all of them if none is close.
 pub fn suggestion(given: &str, known: &[&str]) -> String {
-    let initials = |name: &str| name.split('_').flat_map(|word| word.chars().next()).collect();
-    // Comparing takes the square of the length.
+    // It is cut short, since comparing takes quadratic time.
     let given = names::shown(given).to_lowercase();
-    let likeness = |name: &str| match String::eq(&initials(name), &given) {
-        true => 1.0,
-        false => strsim::jaro_winkler(&given, &names::shown(name)),
+    let likeness = |name: &str| {
+        let initials: String = name.split('_').flat_map(|word| word.chars().next()).collect();
+        if initials == given { 1.0 } else { strsim::jaro_winkler(&given, &names::shown(name)) }
     };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(closest) if likeness(closest) > 0.8 => format!("did you mean `{closest}`?"),

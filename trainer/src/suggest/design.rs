@@ -13,19 +13,15 @@ const PLENTY: usize = 20_000;
 /// The widths to try, widest first: a first convolution's filters, or a quarter of a hidden layer.
 pub fn widths(data: &Dataset) -> impl Iterator<Item = usize> {
     let is_table = data.train.shape.positions() == 1;
-    let widest = match data.train.len() {
-        ..2_000 if is_table && data.interface.labels.len() <= 16 => 8,
-        _ => 16,
-    };
+    let is_small = data.train.len() < 2_000 && data.interface.labels.len() <= 16;
+    let widest = if is_table && is_small { 8 } else { 16 };
     [16, 12, 8, 6, 4, 3, 2, 1].into_iter().filter(move |&width| width <= widest)
 }
 
 /// A network of this width that ends in one output for each class or quantity.
 pub fn layers(data: &Dataset, width: usize) -> Vec<Layer> {
     let mut layers = match data.train.shape {
-        Shape { height: 1, width: 1, .. } => {
-            vec![dense(4 * width), relu(), dense(4 * width), relu()]
-        }
+        Shape { height: 1, width: 1, .. } => [dense(4 * width), relu()].repeat(2),
         Shape { height: 1, width: length, channels } => for_signals(length, channels, width),
         shape => for_pictures(shape, width, data.train.len() >= PLENTY),
     };
@@ -40,11 +36,8 @@ fn for_signals(mut length: usize, channels: usize, width: usize) -> Vec<Layer> {
     for block in 0..5 {
         let filters = if block == 0 { width } else { 2 * width };
         let stride = if length > 256 { length / 128 } else { 1 };
-        layers.extend([
-            conv1d(filters, (2 * stride + 1).max(5)).same().stride(stride),
-            batch_norm(),
-            relu(),
-        ]);
+        let kernel = (2 * stride + 1).max(5);
+        layers.extend([conv1d(filters, kernel).same().stride(stride), batch_norm(), relu()]);
         length = length.div_ceil(stride);
         if length < 20 && block > 0 {
             break;
@@ -59,11 +52,11 @@ fn for_signals(mut length: usize, channels: usize, width: usize) -> Vec<Layer> {
 }
 
 /// Convolutions and pools until the picture is small. With few samples it is pooled further, so
-/// that the network need not see each thing in each place.
+/// that the network need not learn each feature at each position.
 fn for_pictures(shape: Shape, width: usize, is_plentiful: bool) -> Vec<Layer> {
-    let (mut side, mut layers) = (shape.height.min(shape.width), Vec::new());
+    let mut side = shape.height.min(shape.width);
     let stride = (shape.height.max(shape.width) / 14).clamp(1, 4).min(side.div_ceil(4));
-    layers.extend([conv(width, 2 * stride + 1).same().stride(stride), batch_norm(), relu()]);
+    let mut layers = vec![conv(width, 2 * stride + 1).same().stride(stride), batch_norm(), relu()];
     side = side.div_ceil(stride);
     // A network is this narrow only for want of RAM, and a pool fused here saves the most.
     if width <= 4 && stride == 1 && side >= 12 {

@@ -7,7 +7,7 @@ use motenet_core::meaning::Source;
 use motenet_core::model::{Layer, Model};
 use motenet_sim::{Board, Firmware, Footprint};
 
-use crate::data::{self, Loaded};
+use crate::data::{self, DataOptions, Dataset, Loaded};
 use crate::network::{self, Graph};
 use crate::recipe::Recipe;
 use crate::{Failure, Result};
@@ -17,23 +17,20 @@ const SEED: u64 = 1;
 /// A smaller input is tried before a network narrower than this.
 const NARROW: usize = 3;
 
+/// Layers, and what they need on the board.
+type Design = (Vec<Layer>, Option<Footprint>);
+
 /// A recipe, with the data as that recipe reads it.
-#[derive(Debug)]
 pub struct Suggestion {
-    /// The recipe. Its `[data]` table says outright what was found by looking.
+    /// Its `[data]` table states what was guessed from the data.
     pub recipe: Recipe,
-    /// The data.
     pub data: Loaded,
     /// What the trained model will need on the board, if one was named.
     pub footprint: Option<Footprint>,
 }
 
 /// Designs a recipe for the data that `options` name. It fails if nothing fits the board.
-pub fn suggest(
-    name: &str,
-    options: &data::DataOptions,
-    board: Option<&Board>,
-) -> Result<Suggestion> {
+pub fn suggest(name: &str, options: &DataOptions, board: Option<&Board>) -> Result<Suggestion> {
     let mut reading = options.clone();
     loop {
         let data = data::load(&reading, SEED)?;
@@ -59,22 +56,17 @@ pub fn suggest(
 /// Keeps a recipe's layers and settings, and fits its last layer to its data.
 pub fn adapt(recipe: Recipe, board: Option<&Board>) -> Result<Suggestion> {
     let data = data::load(&recipe.data, SEED)?;
-    // A recipe with no file behind it has its last layer adapted.
+    // Only a recipe with no file behind it has its last layer adapted, so it is made anew.
     let model = Model::new(data.dataset.train.shape, &recipe.layers).weights(recipe.weights);
-    let mut recipe =
-        Recipe::new(&recipe.name, pinned(recipe.data.clone(), &data), model, recipe.train.clone());
+    let mut recipe = Recipe::new(&recipe.name, pinned(recipe.data, &data), model, recipe.train);
     let graph = recipe.graph_for(&data.dataset)?;
     let footprint = footprint(&graph, &data.dataset, board)?;
     recipe.layers = graph.layers;
     Ok(Suggestion { recipe, data, footprint })
 }
 
-/// The layers of the widest network that fits. The error is the narrowest one's.
-fn widest(
-    data: &data::Dataset,
-    narrowest: usize,
-    board: Option<&Board>,
-) -> Result<(Vec<Layer>, Option<Footprint>)> {
+/// The widest network that fits. The error is the narrowest one's.
+fn widest(data: &Dataset, narrowest: usize, board: Option<&Board>) -> Result<Design> {
     let attempt = |width| {
         let graph = Graph::new(Model::new(data.train.shape, &design::layers(data, width)))?;
         footprint(&graph, data, board).map(|footprint| (graph.layers, footprint))
@@ -84,11 +76,7 @@ fn widest(
 }
 
 /// What the model needs on the board, if it fits.
-fn footprint(
-    graph: &Graph,
-    data: &data::Dataset,
-    board: Option<&Board>,
-) -> Result<Option<Footprint>> {
+fn footprint(graph: &Graph, data: &Dataset, board: Option<&Board>) -> Result<Option<Footprint>> {
     let Some(board) = board else { return Ok(None) };
     let file = network::blank(graph, &data.interface)?;
     let footprint = Footprint::bound(file.mote(), board.core, Firmware::Fixed);
@@ -97,7 +85,7 @@ fn footprint(
 }
 
 /// Options for smaller pictures or shorter windows, if the user left their size open.
-fn shrunk(options: &data::DataOptions, data: &Loaded) -> Option<data::DataOptions> {
+fn shrunk(options: &DataOptions, data: &Loaded) -> Option<DataOptions> {
     let shape = data.dataset.train.shape;
     let less = |side: usize| (side * 3 / 4).max(2);
     let mut smaller = options.clone();
@@ -113,20 +101,20 @@ fn shrunk(options: &data::DataOptions, data: &Loaded) -> Option<data::DataOption
     Some(smaller)
 }
 
-/// Writes into the options what was found by looking, so that the user can see and change it, and
-/// so that more data cannot change it unseen.
-fn pinned(mut options: data::DataOptions, data: &Loaded) -> data::DataOptions {
+/// Writes the guesses into the options, so that the user can change them and more data cannot.
+fn pinned(mut options: DataOptions, data: &Loaded) -> DataOptions {
     let (interface, shape) = (&data.dataset.interface, data.dataset.train.shape);
     if data.label.is_some() {
         options.label.clone_from(&data.label);
         options.task = Some(interface.task.into());
     }
     if let Source::Recording { stride } = interface.source {
-        (options.window, options.stride) = (Some(shape.width), Some(stride as usize));
+        options.window = Some(shape.width);
+        options.stride = Some(stride as usize);
     }
     if data.resizable {
-        (options.size, options.colour) =
-            (Some([shape.height, shape.width]), Some(shape.channels == 3));
+        options.size = Some([shape.height, shape.width]);
+        options.colour = Some(shape.channels == 3);
     }
     options.ignore.clone_from(&data.left_out);
     options

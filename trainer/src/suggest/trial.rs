@@ -1,7 +1,7 @@
-//! Chooses how tightly to hold a table's network, by trying a few strengths.
+//! Chooses the L2 regularisation of a table's network, by cross-validation.
 //!
-//! A table may be a noisy trend or an exact, winding rule, and its shape does not tell which. The
-//! trials use the training and validation splits, and never the test split.
+//! A table may hold a noisy trend or an exact, intricate rule, and its shape does not tell which.
+//! The folds are cut from the training split alone.
 
 use std::ops::ControlFlow;
 
@@ -12,12 +12,11 @@ use crate::Result;
 use crate::data::Dataset;
 use crate::train::{self, Settings};
 
-/// The strengths of L2 to try.
 const STRENGTHS: [f32; 6] = [0.0, 0.001, 0.003, 0.01, 0.03, 0.1];
 const FOLDS: usize = 5;
-/// Trials use no more samples than this, and stop at the fold that has judged so many.
 const MOST_SAMPLES: usize = 5_000;
-const ENOUGH_JUDGED: usize = 500;
+/// No more folds are tried once so many samples have been held out.
+const ENOUGH_HELD_OUT: usize = 500;
 const MOST_STEPS: usize = 2_000;
 
 /// The strength of L2 that gives the lowest loss on samples that were held out.
@@ -36,20 +35,19 @@ pub fn best_l2(model: Model<'_>, data: &Dataset, settings: &Settings) -> Result<
         let (test, interface) = (data.test.select([]), data.interface.clone());
         Dataset { train: part(false), validation: part(true), test, interface }
     };
-    let folds = (ENOUGH_JUDGED * FOLDS).div_ceil(order.len()).min(FOLDS);
+    let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(order.len()).min(FOLDS);
     let folds: Vec<Dataset> = (0..folds).map(fold).collect();
     let loss = |l2: f32, fold: &Dataset| -> Result<f32> {
         let steps = settings.steps.map(|steps| steps.min(MOST_STEPS));
         let settings = Settings { l2, steps, ..settings.clone() };
         let options = train::Options { threads: 1, ..train::Options::default() };
-        let trained =
-            train::train(model, fold, &settings, &options, |_| ControlFlow::Continue(()))?;
-        let last = trained.history.last().and_then(|record| record.validation);
+        let run = train::train(model, fold, &settings, &options, |_| ControlFlow::Continue(()))?;
+        let last = run.history.last().and_then(|record| record.validation);
         Ok(last.map_or(f32::INFINITY, |validation| validation.loss))
     };
     let total = |l2| Ok((l2, folds.iter().map(|fold| loss(l2, fold)).sum::<Result<f32>>()?));
     let losses: Vec<(f32, f32)> = STRENGTHS.into_par_iter().map(total).collect::<Result<_>>()?;
     let best = losses.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |best| best.0);
-    // More samples need less holding.
+    // The whole training split needs less regularisation than a part of it.
     Ok(best / thinning as f32)
 }
