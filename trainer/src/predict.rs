@@ -33,7 +33,6 @@ pub fn labels(model: &ModelFile) -> Vec<String> {
 }
 
 /// What a model gave for one input.
-#[derive(Clone, Copy)]
 pub struct Prediction<'a> {
     mote: &'a Mote<'a>,
     /// The bytes of the output tensor.
@@ -43,7 +42,7 @@ pub struct Prediction<'a> {
 }
 
 impl<'a> Prediction<'a> {
-    /// Takes apart what [`ModelFile::run`] gave.
+    /// Splits the result of [`ModelFile::run`] by input.
     pub fn each(model: &'a ModelFile, answers: &'a Run) -> impl Iterator<Item = Self> {
         let (mote, plan) = (model.mote(), model.mote().plan());
         let outputs = answers.outputs.chunks_exact(plan.output.bytes());
@@ -51,31 +50,26 @@ impl<'a> Prediction<'a> {
         outputs.zip(logits).map(move |(output, logits)| Self { mote, output, logits })
     }
 
-    /// The class with the highest logit, and the first of equals.
+    /// The class with the highest logit. The first wins a tie.
     pub fn class(&self) -> usize {
         self.mote.class_of(self.logits)
     }
 
-    /// The outputs as real values; quantities are in their raw units.
+    /// The dequantised outputs; quantities are in their raw units.
     pub fn values(&self) -> Vec<f32> {
         self.mote.values_of(self.output).collect()
     }
 
-    /// The logits as real values.
+    /// The dequantised logits.
     pub fn real_logits(&self) -> Vec<f32> {
-        self.mote
-            .plan()
-            .logits
-            .element
-            .read(self.logits, self.mote.io_quantisation().logits)
-            .collect()
+        let quantisation = self.mote.io_quantisation().logits;
+        self.mote.plan().logits.element.read(self.logits, quantisation).collect()
     }
 
     /// The numbers that the output tensor holds, or the logits tensor, with no scale applied.
     pub fn tensor(&self, logits: bool) -> Vec<f32> {
-        let plan = self.mote.plan();
-        let (tensor, bytes) =
-            if logits { (plan.logits, self.logits) } else { (plan.output, self.output) };
+        let tensor = if logits { self.mote.plan().logits } else { self.mote.plan().output };
+        let bytes = if logits { self.logits } else { self.output };
         tensor.element.read(bytes, Quantisation::NONE).collect()
     }
 
@@ -85,7 +79,7 @@ impl<'a> Prediction<'a> {
     }
 }
 
-/// The probabilities that logits stand for. A lone one is already the second class's.
+/// A lone value is not a logit: it is already the probability of the second of two classes.
 pub fn softmax(logits: &[f32]) -> Vec<f32> {
     if let [probability] = *logits {
         return vec![1.0 - probability, probability];

@@ -15,32 +15,24 @@ const MOST_LISTED: usize = 20;
 /// A classifier's results on some samples.
 #[derive(Clone, Debug)]
 pub struct ClassScores {
-    /// One entry for each of the model's classes.
     pub classes: Vec<Class>,
     /// The count of each pair of true and predicted class that occurs.
     pub confusion: BTreeMap<(usize, usize), usize>,
 }
 
-/// The counts for one class.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Class {
-    /// Its name.
     pub label: String,
-    /// Samples that belong to it.
     pub samples: usize,
-    /// Samples that the model gave to it.
     pub predicted: usize,
-    /// Samples that are both.
     pub correct: usize,
 }
 
 impl Class {
-    /// The share of its samples that the model found; `None` if it has none.
     pub fn recall(&self) -> Option<f64> {
         share(self.correct, self.samples)
     }
 
-    /// The share of the samples given to it that belong to it; `None` if none were.
     pub fn precision(&self) -> Option<f64> {
         share(self.correct, self.predicted)
     }
@@ -49,8 +41,8 @@ impl Class {
 impl ClassScores {
     /// Counts pairs of true and predicted class.
     pub fn new(labels: Vec<String>, pairs: impl Iterator<Item = (usize, usize)>) -> Self {
-        let mut classes: Vec<_> =
-            labels.into_iter().map(|label| Class { label, ..Class::default() }).collect();
+        let unseen = |label| Class { label, samples: 0, predicted: 0, correct: 0 };
+        let mut classes: Vec<Class> = labels.into_iter().map(unseen).collect();
         let mut confusion = BTreeMap::new();
         for (truth, predicted) in pairs {
             classes[truth].samples += 1;
@@ -61,12 +53,10 @@ impl ClassScores {
         Self { classes, confusion }
     }
 
-    /// How many samples were scored.
     pub fn samples(&self) -> usize {
         self.classes.iter().map(|class| class.samples).sum()
     }
 
-    /// The share of samples given their own class.
     pub fn accuracy(&self) -> f64 {
         share(self.classes.iter().map(|class| class.correct).sum(), self.samples()).unwrap_or(0.0)
     }
@@ -141,14 +131,11 @@ impl fmt::Display for ClassScores {
             writeln!(f, "These are the worst of {} classes; --json has all.", self.classes.len())?;
         }
         writeln!(f, "Always guessing the commonest class scores {}.", percent(self.baseline()))?;
-        match self.too_small_to_test() {
-            small if small.is_empty() => Ok(()),
-            small => writeln!(
-                f,
-                "Too small to test, with under {ENOUGH_TO_TEST} samples here: {}.",
-                names::listed(small)
-            ),
+        if !self.too_small_to_test().is_empty() {
+            let small = names::listed(self.too_small_to_test());
+            writeln!(f, "Too small to test, with under {ENOUGH_TO_TEST} samples here: {small}.")?;
         }
+        Ok(())
     }
 }
 

@@ -35,24 +35,22 @@ pub enum Scores {
 
 /// Runs the model on every sample's raw values, on every core.
 pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
-    let (mote, logits) = (file.mote(), file.mote().plan().logits);
-    limits::check_answers(mote.plan(), samples.len())?;
-    let classifies = matches!(samples.targets, Targets::Classes(_));
+    let logits = file.mote().plan().logits.element;
+    let quantisation = file.mote().io_quantisation().logits;
+    limits::check_answers(file.mote().plan(), samples.len())?;
     let answers = file.map(samples.len(), |index, session| {
         samples.fill(index, session)?;
         session.run();
-        let outputs: Vec<f32> = match classifies {
-            true => logits.element.read(session.logits(), mote.io_quantisation().logits).collect(),
-            false => session.values().collect(),
+        let outputs: Vec<f32> = match samples.targets {
+            Targets::Classes(_) => logits.read(session.logits(), quantisation).collect(),
+            Targets::Quantities(_) => session.values().collect(),
         };
         Ok((session.class(), outputs))
     });
     let (predicted, outputs): (Vec<usize>, Vec<_>) = answers.into_iter().collect::<Result<_>>()?;
     let (outputs, labels) = (outputs.concat(), predict::labels(file));
     let count = labels.len();
-    let unsuited = |needed: usize| {
-        Error::new(format!("the model has {count} outputs, but the data needs {needed}"))
-    };
+    let unsuited = |n| Error::new(format!("the model has {count} outputs, but the data needs {n}"));
     let scores = match &samples.targets {
         Targets::Classes(truth) => {
             if let Some(&last) = truth.iter().max().filter(|&&last| last as usize >= count) {
@@ -87,7 +85,8 @@ impl Scores {
 
     /// That score as text.
     pub fn shown(&self) -> String {
-        shown(self.task(), self.score())
+        let task = if matches!(self, Self::Classes(_)) { Task::Classify } else { Task::Regress };
+        shown(task, self.score())
     }
 
     /// What that score is called.
@@ -103,13 +102,6 @@ impl Scores {
         match self {
             Self::Classes(scores) => scores.samples(),
             Self::Quantities(scores) => scores.samples,
-        }
-    }
-
-    fn task(&self) -> Task {
-        match self {
-            Self::Classes(_) => Task::Classify,
-            Self::Quantities(_) => Task::Regress,
         }
     }
 }

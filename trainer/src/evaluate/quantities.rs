@@ -9,11 +9,10 @@ use crate::table::significant;
 /// A regression's results on some samples. With several quantities, each figure is their mean.
 #[derive(Clone, Debug, Serialize)]
 pub struct QuantityScores {
-    /// How many samples were scored.
     pub samples: usize,
     /// The share of the variance explained: 1 is perfect, and always guessing the mean scores 0.
     pub r2: f64,
-    /// The mean distance from the truth, in the quantity's own units.
+    /// In the quantity's own units.
     pub mean_absolute_error: f64,
 }
 
@@ -25,10 +24,10 @@ impl QuantityScores {
             let pairs = truth.iter().zip(predicted).skip(quantity).step_by(quantities);
             let pairs = pairs.map(|(&truth, &predicted)| (f64::from(truth), f64::from(predicted)));
             let mean = pairs.clone().map(|(truth, _)| truth).sum::<f64>() / samples as f64;
-            let spread: f64 = pairs.clone().map(|(truth, _)| (truth - mean).powi(2)).sum();
-            let missed: f64 = pairs.map(|(truth, predicted)| (truth - predicted).powi(2)).sum();
+            let total: f64 = pairs.clone().map(|(truth, _)| (truth - mean).powi(2)).sum();
+            let residual: f64 = pairs.map(|(truth, predicted)| (truth - predicted).powi(2)).sum();
             // A constant has no variance to explain.
-            if spread > 0.0 { 1.0 - missed / spread } else { f64::from(u8::from(missed == 0.0)) }
+            if total > 0.0 { 1.0 - residual / total } else { f64::from(residual == 0.0) }
         };
         let distance = |(truth, predicted): (&f32, &f32)| f64::from((truth - predicted).abs());
         let distances: f64 = truth.iter().zip(predicted).map(distance).sum();
@@ -53,7 +52,7 @@ mod tests {
 
     #[test]
     fn r2_is_the_mean_over_quantities_of_the_variance_explained() {
-        // The first quantity has a spread of 8 and misses by 2; the second is exact.
+        // The first quantity's sums of squares are 8 (total) and 2 (residual); the second is exact.
         let truth = [1.0, 10.0, 3.0, 20.0, 5.0, 30.0];
         let scores = QuantityScores::new(&truth, &[2.0, 10.0, 3.0, 20.0, 4.0, 30.0], 2);
         assert_eq!((scores.samples, scores.r2), (3, (0.75 + 1.0) / 2.0));

@@ -1,5 +1,6 @@
 //! Draws charts as SVG. They hold only numbers: the page supplies titles, and its theme's colours.
 
+use std::error::Error;
 use std::ops::Range;
 
 use plotters::prelude::*;
@@ -20,7 +21,9 @@ pub struct Chart {
     pub svg: String,
 }
 
-/// Points, and how to draw them.
+/// Writes a value on the vertical axis.
+pub type TickLabel = fn(f64) -> String;
+
 pub enum Series {
     Line(Vec<(f64, f64)>),
     Dots(Vec<(f64, f64)>),
@@ -34,18 +37,14 @@ impl Series {
     }
 }
 
-/// Draws up to two series on shared axes. `y_label` writes a value on the vertical one.
-pub fn draw(series: &[Series], y_label: fn(f64) -> String) -> String {
+/// Draws up to two series on shared axes.
+pub fn draw(series: &[Series], y_label: TickLabel) -> String {
     let mut svg = String::new();
     plot(&mut svg, series, y_label).expect("drawing into a string cannot fail");
     svg
 }
 
-fn plot(
-    svg: &mut String,
-    series: &[Series],
-    y_label: fn(f64) -> String,
-) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
+fn plot(svg: &mut String, series: &[Series], y_label: TickLabel) -> Result<(), Box<dyn Error>> {
     let points = || series.iter().flat_map(Series::points);
     let area = SVGBackend::with_string(svg, (420, 250)).into_drawing_area();
     let mut chart = ChartBuilder::on(&area)
@@ -73,13 +72,13 @@ fn plot(
             _ => chart.draw_series(series.points().map(dot))?,
         };
     }
-    area.present()
+    Ok(area.present()?)
 }
 
-/// The range of some values, with a little air, and never empty.
+/// The range of some values, with a small margin, and never empty.
 fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
     let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     let (low, high) = ends.unwrap_or((0.0, 1.0));
-    let air = ((high - low) * 0.03).max(high.abs() * 1e-6).max(1e-30);
-    low - air..high + air
+    let margin = ((high - low) * 0.03).max(high.abs() * 1e-6).max(1e-30);
+    low - margin..high + margin
 }

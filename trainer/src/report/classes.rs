@@ -6,7 +6,7 @@ use motenet_core::meaning::Source;
 
 use super::picture;
 use crate::data::{Dataset, names};
-use crate::evaluate::{Class, ClassScores, percent};
+use crate::evaluate::{Class, ClassScores};
 use crate::predict::softmax;
 use crate::table::significant;
 
@@ -17,22 +17,13 @@ const MOST_MISTAKES: usize = 16;
 /// The values shown for a mistake that has no picture.
 const MOST_VALUES: usize = 8;
 
-pub struct ClassResults {
-    pub total: usize,
-    pub baseline: String,
-    pub too_small: String,
-    pub rows: Vec<ClassRow>,
+pub struct ClassResults<'a> {
+    pub scores: &'a ClassScores,
+    pub rows: Vec<&'a Class>,
     /// The label of each row and column, and the row's cells.
     pub matrix: Vec<(String, Vec<Cell>)>,
     pub wrong: usize,
     pub mistakes: Vec<Mistake>,
-}
-
-pub struct ClassRow {
-    pub label: String,
-    pub samples: usize,
-    pub recall: String,
-    pub precision: String,
 }
 
 pub struct Cell {
@@ -58,23 +49,15 @@ pub enum Look {
     Values(Vec<(String, String)>),
 }
 
-impl ClassResults {
+impl<'a> ClassResults<'a> {
     /// `truth` and `logits` are those of the test split.
-    pub fn new(data: &Dataset, scores: &ClassScores, truth: &[u32], logits: &[f32]) -> Self {
-        let row = |class: &Class| ClassRow {
-            label: names::shown(&class.label),
-            samples: class.samples,
-            recall: percent(class.recall()),
-            precision: percent(class.precision()),
-        };
+    pub fn new(data: &Dataset, scores: &'a ClassScores, truth: &[u32], logits: &[f32]) -> Self {
         Self {
-            total: scores.classes.len(),
-            baseline: percent(scores.baseline()),
-            too_small: names::listed(scores.too_small_to_test()),
-            rows: scores.listed(MOST_IN_TABLE).into_iter().map(row).collect(),
+            scores,
+            rows: scores.listed(MOST_IN_TABLE),
             matrix: matrix(scores),
             wrong: scores.classes.iter().map(|class| class.samples - class.correct).sum(),
-            mistakes: worst_mistakes(data, &scores.classes, truth, logits),
+            mistakes: worst(data, &scores.classes, truth, logits),
         }
     }
 }
@@ -87,7 +70,7 @@ fn matrix(ClassScores { classes, confusion }: &ClassScores) -> Vec<(String, Vec<
     shown.sort_unstable();
     let cell = |truth: usize, said: usize| {
         let count = confusion.get(&(truth, said)).copied().unwrap_or(0);
-        // The root makes a few mistakes visible beside a thousand right answers.
+        // The cube root makes a few mistakes visible beside a thousand right answers.
         let shade = 60.0 * (count as f64 / classes[truth].samples.max(1) as f64).cbrt();
         Cell { count, is_right: truth == said, shade: shade as usize }
     };
@@ -97,21 +80,15 @@ fn matrix(ClassScores { classes, confusion }: &ClassScores) -> Vec<(String, Vec<
     shown.iter().map(row).collect()
 }
 
-/// Those whose true class is furthest behind the one that the model chose.
-fn worst_mistakes(
-    data: &Dataset,
-    classes: &[Class],
-    truth: &[u32],
-    logits: &[f32],
-) -> Vec<Mistake> {
+/// The mistakes whose true class is furthest behind the one that the model chose.
+fn worst(data: &Dataset, classes: &[Class], truth: &[u32], logits: &[f32]) -> Vec<Mistake> {
     let logits = |sample: usize| &logits[sample * classes.len()..][..classes.len()];
-    let mut wrong: Vec<(f32, usize, [usize; 2])> = (truth.iter().enumerate())
-        .filter_map(|(sample, &truth)| {
-            let (logits, truth) = (logits(sample), truth as usize);
-            let said = (0..logits.len()).rev().max_by(|&a, &b| logits[a].total_cmp(&logits[b]))?;
-            (said != truth).then_some((logits[truth] - logits[said], sample, [said, truth]))
-        })
-        .collect();
+    let if_wrong = |sample: usize| {
+        let (logits, truth) = (logits(sample), truth[sample] as usize);
+        let said = (0..logits.len()).rev().max_by(|&a, &b| logits[a].total_cmp(&logits[b]))?;
+        (said != truth).then_some((logits[truth] - logits[said], sample, [said, truth]))
+    };
+    let mut wrong: Vec<_> = (0..truth.len()).filter_map(if_wrong).collect();
     wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mistake = |&(_, sample, pair): &(f32, usize, [usize; 2])| {
         let probabilities = softmax(logits(sample));
@@ -133,10 +110,8 @@ impl Look {
                 Some(name) => names::shown(name),
                 None => format!("value {}", index + 1),
             };
-            let shown = values.iter().enumerate().take(MOST_VALUES);
-            return Self::Values(
-                shown.map(|(at, &value)| (name(at), significant(value.into()))).collect(),
-            );
+            let named = |at: usize| (name(at), significant(values[at].into()));
+            return Self::Values((0..values.len().min(MOST_VALUES)).map(named).collect());
         }
         test.scaled(sample, &interface.input_scaling, &mut values);
         match shape.height {

@@ -2,7 +2,7 @@
 
 use motenet_core::meaning::Task;
 
-use super::chart::{Chart, Series, draw};
+use super::chart::{Chart, Series, TickLabel, draw};
 use crate::table::significant;
 use crate::train::Record;
 
@@ -17,33 +17,28 @@ pub fn charts(history: &[Record], task: Task) -> Vec<Chart> {
     let mut losses = [curve(|at| Some(at.loss)), curve(|at| Some(at.validation?.loss))];
     let values = || losses.iter().flatten().map(|&(_, loss)| loss);
     let is_steep = values().fold(0.0, f64::max) > STEEP * values().fold(f64::MAX, f64::min);
-    let mut loss_label: fn(f64) -> String = significant;
-    if is_steep {
+    let (title, label): (_, TickLabel) = if is_steep {
         losses.iter_mut().flatten().for_each(|(_, loss)| *loss = loss.log10());
-        loss_label = |exponent| {
-            significant(format!("{:.1e}", 10f64.powf(exponent)).parse().unwrap_or_default())
-        };
-    }
-    let (score_title, score_label): (_, fn(f64) -> String) = match task {
-        Task::Classify => {
-            ("Validation accuracy", |share| format!("{}%", significant(100.0 * share)))
-        }
-        Task::Regress => ("Validation R², from -1 up", significant),
+        ("Loss, on a log scale", power_of_ten)
+    } else {
+        ("Loss", significant)
     };
-    let chart = |title: &str, legend, svg| Chart {
-        title: title.to_owned(),
-        x_title: "step".to_owned(),
-        legend,
-        svg,
+    let loss = chart(title, vec!["training", "validation"], &losses.map(Series::Line), label);
+
+    let (title, label): (_, TickLabel) = match task {
+        Task::Classify => ("Validation accuracy", |y| format!("{}%", significant(100.0 * y))),
+        Task::Regress => ("Validation R², from -1 up", significant),
     };
     // An untrained model's R² can be so far below 0 that it would flatten the rest.
     let scores = Series::Line(curve(|at| Some(at.validation?.score.max(-1.0))));
-    vec![
-        chart(
-            if is_steep { "Loss, on a log scale" } else { "Loss" },
-            vec!["training", "validation"],
-            draw(&losses.map(Series::Line), loss_label),
-        ),
-        chart(score_title, Vec::new(), draw(&[scores], score_label)),
-    ]
+    vec![loss, chart(title, Vec::new(), &[scores], label)]
+}
+
+fn chart(title: &str, legend: Vec<&'static str>, series: &[Series], label: TickLabel) -> Chart {
+    Chart { title: title.into(), legend, x_title: "step".into(), svg: draw(series, label) }
+}
+
+/// To two significant figures.
+fn power_of_ten(exponent: f64) -> String {
+    significant(format!("{:.1e}", 10f64.powf(exponent)).parse().unwrap_or_default())
 }

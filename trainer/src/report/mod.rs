@@ -15,23 +15,19 @@ use std::borrow::Borrow;
 use askama::Template;
 use motenet_sim::{Board, Footprint, Simulation};
 
-use crate::data::{Dataset, Targets};
+use crate::data::{Dataset, Targets, names};
 use crate::evaluate::{Scores, percent};
 use crate::pipeline::Fitted;
 use crate::recipe::Recipe;
 use crate::table::grouped;
 use chart::Chart;
 
-/// What a page is about.
+/// The run that a page is about.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    /// What was asked for.
     pub recipe: &'a Recipe,
-    /// What it was trained and tested on.
     pub data: &'a Dataset,
-    /// What came of it.
     pub fitted: &'a Fitted,
-    /// How it did on its board.
     pub simulation: &'a Simulation,
 }
 
@@ -40,7 +36,7 @@ pub struct Subject<'a> {
 struct Page<'a> {
     run: Subject<'a>,
     curves: Vec<Chart>,
-    classes: Option<classes::ClassResults>,
+    classes: Option<classes::ClassResults<'a>>,
     fits: Vec<Chart>,
     weights: Option<weights::WeightPictures>,
     boards: Vec<(Board, Footprint)>,
@@ -48,27 +44,23 @@ struct Page<'a> {
 
 /// The page's HTML.
 pub fn render(run: Subject<'_>) -> String {
-    let (mote, test) = (run.fitted.model.mote(), &run.fitted.test);
-    let (classes, fits) = match (&test.scores, &run.data.test.targets) {
+    let Subject { data, fitted, simulation, .. } = run;
+    let classes = match (&fitted.test.scores, &data.test.targets) {
         (Scores::Classes(scores), Targets::Classes(truth)) => {
-            (Some(classes::ClassResults::new(run.data, scores, truth, &test.outputs)), Vec::new())
+            Some(classes::ClassResults::new(data, scores, truth, &fitted.test.outputs))
         }
-        (_, Targets::Quantities(truth)) => (None, quantities::charts(run, truth)),
-        _ => (None, Vec::new()),
+        _ => None,
     };
-    let with_footprint = |board: Board| match board.name == run.simulation.board {
-        true => (board, run.simulation.footprint),
-        false => (board.clone(), Footprint::bound(mote, board.core, run.simulation.firmware)),
+    let with_footprint = |board: Board| {
+        let bound = || Footprint::bound(fitted.model.mote(), board.core, simulation.firmware);
+        let footprint = if board.name == simulation.board { simulation.footprint } else { bound() };
+        (board, footprint)
     };
-    let page = Page {
-        curves: learning::charts(&run.fitted.trained.history, run.data.interface.task),
-        weights: weights::WeightPictures::new(&run.fitted.trained.network, &run.data.interface),
-        boards: Board::all().into_iter().map(with_footprint).collect(),
-        classes,
-        fits,
-        run,
-    };
-    page.to_string()
+    let curves = learning::charts(&fitted.trained.history, data.interface.task);
+    let fits = quantities::charts(data, fitted);
+    let weights = weights::WeightPictures::new(&fitted.trained.network, &data.interface);
+    let boards = Board::all().into_iter().map(with_footprint).collect();
+    Page { run, curves, classes, fits, weights, boards }.to_string()
 }
 
 impl Page<'_> {

@@ -52,7 +52,7 @@ fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len() as f32
 }
 
-/// Gives a `data:` address.
+/// Gives a PNG as a `data:` URL.
 fn draw(values: &[f32], shape: Shape, colour: impl Fn(&[f32]) -> [u8; 4]) -> String {
     let (width, height) = (shape.width as u32, shape.height as u32);
     let mut picture = RgbaImage::from_fn(width, height, |x, y| {

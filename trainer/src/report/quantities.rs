@@ -1,14 +1,15 @@
 //! A regression's predictions beside the truth.
 
-use super::Subject;
 use super::chart::{Chart, Series, draw};
-use crate::data::names;
+use crate::data::{Dataset, Targets, names};
+use crate::pipeline::Fitted;
 use crate::table::significant;
 
 const MOST_QUANTITIES: usize = 6;
 
 /// The fitted line if the model is one, then predicted against true for each quantity.
-pub fn charts(Subject { data, fitted, .. }: Subject, truth: &[f32]) -> Vec<Chart> {
+pub fn charts(data: &Dataset, fitted: &Fitted) -> Vec<Chart> {
+    let Targets::Quantities(truth) = &data.test.targets else { return Vec::new() };
     let (interface, count) = (&data.interface, truth.len() / data.test.len());
     let name = |names: &[String], index: usize, unnamed: &str| {
         names.get(index).map_or(unnamed.to_owned(), |name| names::shown(name))
