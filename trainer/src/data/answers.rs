@@ -11,7 +11,6 @@ use super::{Targets, names};
 use crate::network::Interface;
 use crate::{Error, Result};
 
-/// The most classes that a data set may have.
 pub const MAX_CLASSES: usize = 4096;
 
 /// One answer for each sample, before it is known what they mean.
@@ -24,7 +23,7 @@ pub(super) enum Answers {
     },
 }
 
-/// A list of texts in which few differ.
+/// A dictionary-encoded list of texts.
 #[derive(Default)]
 pub(super) struct Names {
     /// Each text once, in order of first appearance.
@@ -57,6 +56,19 @@ impl Names {
         counts.into_iter().map(|(name, _)| name).filter(is_new).cloned().collect()
     }
 
+    /// The list as indices into `labels`, which must hold every name.
+    fn among(&self, labels: &[String], path: &Path) -> Result<Targets> {
+        let index = names::Index::new(labels);
+        let class = |name: &String| {
+            index.find(name).ok_or_else(|| {
+                Error::in_file(path, format!("the model has no class `{}`", names::shown(name)))
+                    .fix(format!("use only its classes: {}", names::listed(labels)))
+            })
+        };
+        let classes: Vec<usize> = self.distinct.iter().map(class).collect::<Result<_>>()?;
+        Ok(Targets::Classes(self.codes.iter().map(|&code| classes[code as usize] as u32).collect()))
+    }
+
     fn code(&mut self, name: &str) -> u32 {
         self.index.get(name).copied().unwrap_or_else(|| {
             let code = self.distinct.len() as u32;
@@ -67,13 +79,18 @@ impl Names {
     }
 }
 
-/// Whether a column of this name holds classes.
 pub(super) fn names_a_class(title: &str) -> bool {
     const WORDS: [&str; 7] = ["class", "category", "species", "digit", "type", "kind", "id"];
-    names::words(title).iter().any(|word| WORDS.contains(&word.as_str()))
+    names::has_word(title, &WORDS)
 }
 
 impl Answers {
+    /// One number for each sample.
+    pub fn numbers(title: &str, values: Vec<impl Into<f64>>) -> Self {
+        let values = values.into_iter().map(Into::into).collect();
+        Self::Numbers { titles: vec![title.into()], values }
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Self::Names(names) => names.codes.len(),
@@ -94,7 +111,8 @@ impl Answers {
         Ok(())
     }
 
-    /// Whole numbers that recur are classes if they are few, or show two of three signs of it.
+    /// Whole numbers that recur are classes if there are few kinds, or if two of these hold: they
+    /// count up from 0 or 1, they are about equally common, and their column is named `label`.
     pub fn likely_task(&self) -> Task {
         let Self::Numbers { titles, values } = self else { return Task::Classify };
         if titles.len() > 1 || values.iter().any(|value| value.fract() != 0.0) {
@@ -107,7 +125,7 @@ impl Answers {
         let (kinds, lowest, highest) = (counts.len(), sorted[0], sorted[sorted.len() - 1]);
         let recur = values.len() >= 2 * kinds;
         let count_up = (0.0..=1.0).contains(&lowest) && highest <= 1.05 * kinds as f64;
-        // A count of things is rare at one end of its range, and classes seldom are.
+        // A counted quantity has a long tail of rare values, and classes seldom do.
         let evenly = counts[kinds / 10] >= 3 && counts[kinds / 10] * 10 >= counts[kinds * 9 / 10];
         let is_label = titles[0].eq_ignore_ascii_case("label");
         let signs = [count_up, evenly, is_label].into_iter().filter(|&sign| sign).count();
@@ -131,15 +149,15 @@ impl Answers {
             return Err(Error::in_file(path, format!("every sample has the same label, `{only}`"))
                 .fix("add samples of another class, or name the right column with `label`"));
         }
-        let classes = classes(&found, &labels, path)?;
-        Ok((labels, classes))
+        found.among(&labels, path).map(|classes| (labels, classes))
     }
 
     /// The answers in an existing model's terms.
     pub fn matched(self, interface: &Interface, path: &Path) -> Result<Targets> {
+        let labels = &interface.labels;
         if interface.task == Task::Regress {
             let (titles, targets) = self.into_quantities(path)?;
-            let (found, wanted) = (titles.len(), interface.labels.len());
+            let (found, wanted) = (titles.len(), labels.len());
             if wanted > 0 && found != wanted {
                 let cause = format!("it has {found} answers a sample; the model gives {wanted}");
                 return Err(Error::in_file(path, cause));
@@ -147,25 +165,21 @@ impl Answers {
             return Ok(targets);
         }
         let found = self.into_names(path)?;
-        let numbers = found.distinct.iter().map(|name| name.parse::<u32>().ok());
-        let numbers: Option<Vec<u32>> = numbers.collect();
-        let labels_are_words = interface.labels.iter().all(|label| label.parse::<f64>().is_err());
-        let limit = if interface.labels.is_empty() { MAX_CLASSES } else { interface.labels.len() };
-        match numbers {
-            // Numbers can only be indices for a model whose classes have no numbers for names.
-            Some(numbers)
-                if labels_are_words
-                    && numbers.iter().all(|&number| (number as usize) < limit)
-                    && (interface.labels.is_empty() || numbers.contains(&0)) =>
-            {
-                Ok(Targets::Classes(found.codes.iter().map(|&c| numbers[c as usize]).collect()))
-            }
-            _ if interface.labels.is_empty() => {
-                Err(Error::in_file(path, "its classes have names, and the model's have none")
-                    .fix("import the model again with its labels, or number the classes from 0"))
-            }
-            _ => classes(&found, &interface.labels, path),
+        let limit = if labels.is_empty() { MAX_CLASSES } else { labels.len() };
+        let index = |name: &String| name.parse().ok().filter(|&at: &u32| (at as usize) < limit);
+        // Numbers are indices only if the model's own classes are not named by numbers.
+        if let Some(indices) = found.distinct.iter().map(index).collect::<Option<Vec<u32>>>()
+            && labels.iter().all(|label| label.parse::<f64>().is_err())
+            && (labels.is_empty() || indices.contains(&0))
+        {
+            let classes = found.codes.iter().map(|&code| indices[code as usize]);
+            return Ok(Targets::Classes(classes.collect()));
         }
+        if labels.is_empty() {
+            return Err(Error::in_file(path, "its classes have names, and the model's have none")
+                .fix("import the model again with its labels, or number the classes from 0"));
+        }
+        found.among(labels, path)
     }
 
     fn into_quantities(self, path: &Path) -> Result<(Vec<String>, Targets)> {
@@ -180,7 +194,6 @@ impl Answers {
         }
     }
 
-    /// The answers as the names of classes.
     pub fn into_names(self, path: &Path) -> Result<Names> {
         let found = match self {
             Self::Names(found) => found,
@@ -209,16 +222,4 @@ impl Answers {
 pub(super) fn too_many_classes(path: &Path) -> Error {
     Error::in_file(path, format!("it has over {MAX_CLASSES} classes"))
         .fix("name the right column with `label`, or set `task` to regression")
-}
-
-fn classes(found: &Names, labels: &[String], path: &Path) -> Result<Targets> {
-    let index = names::Index::new(labels);
-    let class = |name: &String| {
-        index.find(name).ok_or_else(|| {
-            Error::in_file(path, format!("the model has no class `{}`", names::shown(name)))
-                .fix(format!("use only its classes: {}", names::listed(labels)))
-        })
-    };
-    let classes: Vec<usize> = found.distinct.iter().map(class).collect::<Result<_>>()?;
-    Ok(Targets::Classes(found.codes.iter().map(|&code| classes[code as usize] as u32).collect()))
 }

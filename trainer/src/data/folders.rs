@@ -9,25 +9,23 @@ use super::samples::Part;
 use crate::{Error, Result};
 
 /// What a folder holds, in order, without what operating systems leave there.
-#[derive(Default)]
 pub(super) struct Listing {
     pub files: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
 }
 
-/// A picture or a recording, and what its place says about it.
+/// A picture or a recording, and the class and split that its path gives.
 pub(super) struct ClassFile {
     pub path: PathBuf,
     pub class: String,
     pub part: Option<Part>,
 }
 
-/// The last part of a path.
 pub(super) fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
-/// Whether a file's name ends in one of `extensions`, in any case, packed or not.
+/// Whether a file's name ends in one of `extensions`, in any case, gzipped or not.
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let name = name(path).to_lowercase();
     let split = name.trim_end_matches(".gz").rsplit_once('.');
@@ -53,7 +51,7 @@ pub(super) fn class_files(root: &Path) -> Result<Vec<ClassFile>> {
     }
     let mut files = Vec::new();
     for folder in &listing.folders {
-        // A train is also a class of vehicle.
+        // Beside folders that are not splits, `train` is a class, as among vehicles.
         let Some(part) = part(folder) else { return classes(list(root)?, None) };
         files.extend(classes(list(folder)?, Some(part))?);
     }

@@ -8,7 +8,6 @@ use super::samples::Part;
 use super::{pictures, stream, table};
 use crate::{Error, Result};
 
-/// What one file holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
     Sheet,
@@ -35,7 +34,6 @@ impl Content {
     }
 }
 
-/// The forms that labelled data takes.
 pub(super) enum Form {
     Sheet(PathBuf),
     Arrays(Set),
@@ -80,18 +78,14 @@ impl Form {
         });
         let is_split = |file: &ClassFile| Part::named(&file.class).is_some();
         match &tables[..] {
-            _ if !pictures.is_empty() && pictures.len() >= tables.len() => {
-                Ok(Self::Pictures(pictures))
-            }
+            _ if pictures.len() >= tables.len().max(1) => Ok(Self::Pictures(pictures)),
             [] => Err(Error::in_file(path, "it holds no data").fix(
                 "give a CSV file, a folder of IDX or .npy files, or a folder that holds a folder \
                  of pictures or CSV recordings for each class",
             )),
             [only] if only.path.parent() == Some(path) => Ok(Self::Sheet(only.path.clone())),
-            _ if tables.iter().all(is_split) => {
-                Err(Error::in_file(path, "it holds several tables")
-                    .fix("give the training table's path, and the test table to `motenet eval`"))
-            }
+            all if all.iter().all(is_split) => Err(Error::in_file(path, "it holds several tables")
+                .fix("give the training table's path, and the test table to `motenet eval`")),
             _ => Ok(Self::Recordings(tables)),
         }
     }

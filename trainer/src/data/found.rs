@@ -9,19 +9,21 @@ use super::Values;
 use super::answers::Answers;
 use super::samples::Part;
 
-/// Samples as their files have them, and what the reader learnt on the way.
+/// Samples as their files have them.
 pub(super) struct Found {
     pub shape: Shape,
     pub values: Values,
     pub answers: Answers,
     /// The split that each sample came with, if any.
     pub parts: Vec<Option<Part>>,
-    /// Whether `parts` is final, and no sample may move from training to another split.
-    pub is_dealt: bool,
+    pub details: Details,
+}
+
+/// What a reader learnt about the samples on the way.
+#[derive(Default)]
+pub(super) struct Details {
     /// What the samples are, if their files say.
     pub source: Option<Source>,
-    /// Whether they are picture files, which can be read at any size.
-    pub resizable: bool,
     /// The names of the input channels, if they have any.
     pub columns: Vec<String>,
     /// The name of the column that held the answers.
@@ -33,24 +35,8 @@ pub(super) struct Found {
 
 impl Found {
     pub fn new(shape: Shape, values: Values, answers: Answers) -> Self {
-        Self {
-            parts: vec![None; answers.len()],
-            shape,
-            values,
-            answers,
-            is_dealt: false,
-            source: None,
-            resizable: false,
-            columns: Vec::new(),
-            label: None,
-            left_out: Vec::new(),
-            notes: Vec::new(),
-        }
-    }
-
-    /// How many inputs there are.
-    pub fn len(&self) -> usize {
-        self.values.len() / self.shape.values()
+        let parts = vec![None; answers.len()];
+        Self { shape, values, answers, parts, details: Details::default() }
     }
 
     /// Adds the samples of another split.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use motenet_core::meaning::{Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
 use super::answers::Answers;
@@ -33,13 +33,12 @@ fn load_part(path: &Path, interface: &Interface, shape: Shape, part: Part) -> Re
         }
         files
     };
-    let windowing = windowing(interface, shape);
     let found = if path.as_os_str() == line::NAME {
         points(interface, shape)?
     } else if is_bundled(path) {
         digits(interface, shape, part)?
     } else {
-        match (Form::of(path)?, windowing) {
+        match (Form::of(path)?, Windowing::of_model(interface, shape)) {
             (Form::Arrays(set), _) => set.read(Some(part), Some(shape))?,
             (Form::Pictures(files), _) => pictures::for_model(&of_part(files), interface, shape)?,
             (Form::Sheet(file), None) => {
@@ -49,52 +48,39 @@ fn load_part(path: &Path, interface: &Interface, shape: Shape, part: Part) -> Re
                 let rows = Sheet::open(&file)?.for_model(interface, shape.channels)?;
                 Recordings::in_log(rows, path)?.windows(windowing)?
             }
-            (Form::Recordings(files), _) => {
+            (Form::Recordings(files), windowing) => {
                 // An imported model does not know its stride, so its windows lie end to end.
-                let end_to_end = Windowing { window: shape.positions(), stride: shape.positions() };
-                Recordings::for_model(&of_part(files), interface, shape.channels)?
-                    .windows(windowing.unwrap_or(end_to_end))?
+                let windowing = windowing.unwrap_or(Windowing { shape, stride: shape.positions() });
+                Recordings::for_model(&of_part(files), interface, shape)?.windows(windowing)?
             }
         }
     };
     Ok(Samples { shape, values: found.values, targets: found.answers.matched(interface, path)? })
 }
 
-fn windowing(interface: &Interface, shape: Shape) -> Option<Windowing> {
-    let Source::Recording { stride } = interface.source else { return None };
-    Some(Windowing { window: shape.positions(), stride: (stride as usize).max(1) })
-}
-
 fn points(interface: &Interface, shape: Shape) -> Result<Found> {
     let Samples { values, targets, .. } = line::line(0).test;
-    let (1, Task::Regress, Targets::Quantities(y)) = (shape.values(), interface.task, targets)
-    else {
-        return Err(Error::new(format!("{} is only for a model of y from x", line::NAME)));
-    };
-    let answers = Answers::Numbers {
-        titles: vec!["y".into()],
-        values: y.into_iter().map(f64::from).collect(),
-    };
-    Ok(Found::new(shape, values, answers))
+    match targets {
+        Targets::Quantities(y) if shape.values() == 1 && interface.task == Task::Regress => {
+            Ok(Found::new(shape, values, Answers::numbers("y", y)))
+        }
+        _ => Err(Error::new(format!("{} is only for a model of y from x", line::NAME))),
+    }
 }
 
 fn digits(interface: &Interface, shape: Shape, part: Part) -> Result<Found> {
-    let samples = if part == Part::Test { mnist::test() } else { mnist::training() };
-    let fits = samples.shape.values() == shape.values() && interface.task == Task::Classify;
-    let (true, Values::Bytes(pixels), Targets::Classes(digits)) =
-        (fits, samples.values, samples.targets)
-    else {
-        let cause =
-            format!("MNIST is classes of {}, and not for this model of {shape}", samples.shape);
+    let Samples { shape: own, values, targets } =
+        if part == Part::Test { mnist::test() } else { mnist::training() };
+    let fits = own.values() == shape.values() && interface.task == Task::Classify;
+    let (true, Values::Bytes(pixels), Targets::Classes(digits)) = (fits, values, targets) else {
+        let cause = format!("MNIST is classes of {own}, and not for this model of {shape}");
         return Err(Error::new(cause).fix("give the path of data like the model's own"));
     };
-    let values = digits.into_iter().map(f64::from).collect();
-    let answers = Answers::Numbers { titles: vec!["digit".into()], values };
-    Ok(Found::new(shape, pictures::in_model_range(pixels, interface), answers))
+    let values = pictures::in_model_range(pixels, interface);
+    Ok(Found::new(shape, values, Answers::numbers("digit", digits)))
 }
 
 /// The inputs in one file, which need no answers.
-#[derive(Clone, Debug)]
 pub struct Inputs {
     /// Raw values, one input after another.
     pub values: Values,
@@ -111,18 +97,18 @@ impl Inputs {
 
 /// Reads a picture, a table's rows, a recording's windows or an array's rows as a model's inputs.
 pub fn inputs_for(path: &Path, interface: &Interface, input: Shape) -> Result<Inputs> {
-    let values = match (Content::of(path)?, windowing(interface, input)) {
+    let mut preparation = Vec::new();
+    let values = match (Content::of(path)?, Windowing::of_model(interface, input)) {
         (Content::Picture, _) => {
-            let prepared = pictures::prepare(path, input, interface.source)?;
-            let values = pictures::in_model_range(prepared.pixels, interface);
-            return Ok(Inputs { values, preparation: prepared.steps });
+            let pixels = pictures::prepare(path, input, interface.source, &mut preparation)?;
+            pictures::in_model_range(pixels, interface)
         }
         (Content::Sheet, None) => Sheet::open(path)?.inputs_for(interface, input.values())?,
-        (Content::Sheet, Some(windowing)) => windowing.read(path, interface, input.channels)?,
+        (Content::Sheet, Some(windowing)) => windowing.read(path, interface)?,
         (Content::Archive, _) => Set::in_archive(path)?.read_inputs(input)?,
-        (Content::Array, _) => sets::read_file(path)?
-            .into_inputs(input)
-            .map_err(|error| Error::in_file(path, error))?,
+        (Content::Array, _) => {
+            sets::read_file(path)?.into_inputs(input).map_err(|e| Error::in_file(path, e))?
+        }
     };
-    Ok(Inputs { values, preparation: Vec::new() })
+    Ok(Inputs { values, preparation })
 }

@@ -42,14 +42,10 @@ pub fn mnist() -> Dataset {
     parts[..VALIDATION].fill(Part::Validation);
     let [train, validation, _] = training.divide(&parts);
     let interface = Interface {
-        task: Task::Classify,
         source: Source::Handwriting,
         labels: (0..10).map(|digit| digit.to_string()).collect(),
-        columns: Vec::new(),
         input_scaling: vec![Scaling::PIXELS],
-        output_scaling: Vec::new(),
-        label_column: None,
-        output_rank: 1,
+        ..Interface::new(Task::Classify)
     };
     Dataset { train, validation, test, interface }
 }

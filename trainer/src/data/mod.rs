@@ -25,9 +25,8 @@ mod table;
 mod tests;
 mod training;
 
-pub use answers::MAX_CLASSES;
 pub use array::{Array, Scalar, npy};
-use found::Found;
+use found::{Details, Found};
 pub use matching::{Inputs, calibration_for, inputs_for, load_for};
 pub use mnist::mnist;
 pub use options::{DataOptions, Goal, is_bundled};

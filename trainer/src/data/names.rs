@@ -20,6 +20,16 @@ pub fn words(name: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
+/// Whether any of a name's words is one of `known`.
+pub fn has_word(name: &str, known: &[&str]) -> bool {
+    words(name).iter().any(|word| known.contains(&word.as_str()))
+}
+
+/// Whether a name's last word is one of `known`.
+pub fn ends_in(name: &str, known: &[&str]) -> bool {
+    words(name).last().is_some_and(|word| known.contains(&word.as_str()))
+}
+
 /// Finds names in a list.
 pub struct Index {
     exact: HashMap<String, usize>,
@@ -28,7 +38,6 @@ pub struct Index {
 }
 
 impl Index {
-    /// Indexes these names.
     pub fn new(names: &[String]) -> Self {
         let mut alike = HashMap::new();
         for (at, name) in names.iter().enumerate() {
@@ -37,14 +46,13 @@ impl Index {
         Self { exact: names.iter().cloned().zip(0..).collect(), alike }
     }
 
-    /// Where `name` is: as it stands, or else the only one that differs from it in no more than
-    /// case, spacing or the spelling of a number.
+    /// The exact match, or else the only name that is [`loosely`] the same.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.exact.get(name).copied().or_else(|| *self.alike.get(&loosely(name))?)
     }
 }
 
-/// What is left of a name without its case, its spacing, a full stop or its form in Unicode.
+/// Normalises case, spacing, a final full stop, Unicode forms and the spelling of a number.
 pub fn loosely(name: &str) -> String {
     let letters = name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
     match name.parse::<f64>() {
@@ -53,7 +61,7 @@ pub fn loosely(name: &str) -> String {
     }
 }
 
-/// Whether a name is a code such as `007`, which a number would not spell so.
+/// Whether a name is a zero-padded code, such as `007`.
 pub fn is_padded(name: &str) -> bool {
     name.len() > 1 && name.starts_with('0') && name.bytes().all(|byte| byte.is_ascii_digit())
 }

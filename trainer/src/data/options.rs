@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// Where data is and how to read it. Whatever is not set is found from the data.
+/// Whatever is not set is guessed from the data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DataOptions {
@@ -15,9 +15,7 @@ pub struct DataOptions {
     pub path: PathBuf,
     /// The table's column that holds the answers.
     pub label: Option<String>,
-    /// Whether the answers are classes or quantities.
     pub task: Option<Goal>,
-    /// Columns to leave out.
     pub ignore: Vec<String>,
     /// Columns to use although they look like ids or timestamps.
     pub keep: Vec<String>,
@@ -27,11 +25,10 @@ pub struct DataOptions {
     pub stride: Option<usize>,
     /// The height and width that picture files are resized to.
     pub size: Option<[usize; 2]>,
-    /// Whether picture files keep their colour.
     pub colour: Option<bool>,
-    /// The fraction of the samples that choices are made on.
+    /// The fraction of the samples that is held out for validation.
     pub validation: Option<f32>,
-    /// The fraction of the samples that results are reported on.
+    /// The fraction that is held out for testing.
     pub test: Option<f32>,
 }
 
@@ -73,17 +70,11 @@ pub fn is_bundled(path: &Path) -> bool {
 }
 
 impl DataOptions {
-    /// Leaves everything but the place to be found.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), ..Self::default() }
     }
 
-    /// The same options, with a relative path taken to start in `folder`.
-    pub fn relative_to(self, folder: &Path) -> Self {
-        if is_bundled(&self.path) { self } else { Self { path: folder.join(&self.path), ..self } }
-    }
-
-    /// Finds the first value that cannot work, and gives its key too.
+    /// Gives the first invalid value's key and error.
     pub(crate) fn check(&self) -> Result<(), (&'static str, Error)> {
         let sides = self.size.iter().flatten().map(|&side| ("size", Some(side), 1024));
         let lengths = [("window", self.window, 65_536), ("stride", self.stride, 65_536)];
@@ -96,10 +87,8 @@ impl DataOptions {
         for (key, fraction) in [("validation", self.validation), ("test", self.test)] {
             if fraction.is_some_and(|fraction| !(fraction > 0.0 && fraction <= 0.45)) {
                 let message = format!("`{key}` in [data] must be above 0 and at most 0.45");
-                return Err((
-                    key,
-                    Error::new(message).fix(format!("for a fifth, write {key} = 0.2")),
-                ));
+                let fix = format!("for a fifth, write {key} = 0.2");
+                return Err((key, Error::new(message).fix(fix)));
             }
         }
         Ok(())

@@ -14,21 +14,18 @@ use super::folders::{ClassFile, read_each};
 use super::samples::Part;
 use super::split::{self, Shares};
 use super::table::{Kind, Sheet, names_the_label};
-use super::{DataOptions, Found, Values, names};
+use super::{DataOptions, Details, Found, Values, names};
 use crate::network::Interface;
 use crate::{Error, Result, limits};
 
-/// The longest window that is chosen unasked.
+/// The longest window that is chosen by default.
 const USUAL_WINDOW: usize = 128;
 
 /// Recordings that have the same channels.
 pub(super) struct Recordings {
     all: Vec<Recording>,
     channels: usize,
-    /// What the windows will be known by.
-    columns: Vec<String>,
-    label: Option<String>,
-    left_out: Vec<(String, &'static str)>,
+    details: Details,
 }
 
 struct Recording {
@@ -40,59 +37,68 @@ struct Recording {
     values: Values,
 }
 
-impl Recording {
-    fn read(file: &ClassFile, interface: &Interface, channels: usize) -> Result<Self> {
-        let values = Sheet::open_recording(&file.path)?.inputs_for(interface, channels)?;
-        let name = file.path.display().to_string();
-        Ok(Self { name, class: file.class.clone(), part: file.part, values })
-    }
-}
+/// A stretch of a recording's readings, and the split that its windows go to.
+type Span = (Range<usize>, Part);
 
-/// How long windows are, and how far apart they start.
+/// The shape of a window, and how many readings apart windows start.
 #[derive(Clone, Copy)]
 pub(super) struct Windowing {
-    pub window: usize,
+    pub shape: Shape,
     pub stride: usize,
 }
 
 impl Windowing {
+    /// `None` unless the model was trained on recordings.
+    pub fn of_model(interface: &Interface, shape: Shape) -> Option<Self> {
+        let Source::Recording { stride } = interface.source else { return None };
+        Some(Self { shape, stride: (stride as usize).max(1) })
+    }
+
     /// Copies each whole window of the readings in `span` to `windows`, and counts them.
-    fn cut(
-        self,
-        all: &Values,
-        span: Range<usize>,
-        channels: usize,
-        windows: &mut Vec<f32>,
-    ) -> Result<usize> {
-        let starts = (span.start..(span.end + 1).saturating_sub(self.window)).step_by(self.stride);
-        let (count, size) = (starts.len(), self.window * channels);
-        limits::reserve(windows, count.saturating_mul(size)).map_err(|error| {
+    fn cut(self, all: &Values, span: Range<usize>, windows: &mut Vec<f32>) -> Result<usize> {
+        let Self { shape, stride } = self;
+        let starts = (span.start..(span.end + 1).saturating_sub(shape.positions())).step_by(stride);
+        let count = starts.len();
+        limits::reserve(windows, count.saturating_mul(shape.values())).map_err(|error| {
             Error::new(format!("the recordings cannot be cut into windows: {error}"))
                 .fix("use a longer stride")
         })?;
-        for start in starts {
-            windows.extend((start * channels..start * channels + size).map(|at| all.get(at)));
+        for start in starts.map(|reading| reading * shape.channels) {
+            windows.extend((start..start + shape.values()).map(|at| all.get(at)));
         }
         Ok(count)
     }
 
-    /// Every window of one recording, for a model that takes `channels`.
-    pub fn read(self, path: &Path, interface: &Interface, channels: usize) -> Result<Values> {
-        let values = Sheet::open_recording(path)?.inputs_for(interface, channels)?;
-        let (readings, mut windows) = (values.len() / channels, Vec::new());
-        if self.cut(&values, 0..readings, channels, &mut windows)? == 0 {
-            let cause = format!("it has {readings} readings, and one window needs {}", self.window);
+    /// Every window of one recording.
+    pub fn read(self, path: &Path, interface: &Interface) -> Result<Values> {
+        let values = Sheet::open_recording(path)?.inputs_for(interface, self.shape.channels)?;
+        let (readings, mut windows) = (values.len() / self.shape.channels, Vec::new());
+        if self.cut(&values, 0..readings, &mut windows)? == 0 {
+            let needed = self.shape.positions();
+            let cause = format!("it has {readings} readings, and one window needs {needed}");
             return Err(Error::in_file(path, cause).fix("record for longer"));
         }
         Ok(windows.into())
     }
 }
 
+/// Reads one recording from each file. `inputs` takes the channels from its table.
+fn read_all(
+    files: &[ClassFile],
+    inputs: impl Fn(Sheet) -> Result<Values> + Sync,
+) -> Result<Vec<Recording>> {
+    read_each(files, |file| {
+        let values = inputs(Sheet::open_recording(&file.path)?)?;
+        let name = file.path.display().to_string();
+        Ok(Recording { name, class: file.class.clone(), part: file.part, values })
+    })
+}
+
 impl Recordings {
     /// One recording to a file, with the channels that the first recordings have.
     pub fn for_training(files: &[ClassFile], options: &DataOptions) -> Result<Self> {
         let mut first = Sheet::open_recording(&files[0].path)?;
-        // A reading may look like a counter, or like nothing, in the recordings of one class.
+        // In one class a real channel may look like a counter, or be empty, so others are checked.
         for class in files.chunk_by(|a, b| a.class == b.class).skip(1).take(3) {
             for other in Sheet::open_recording(&class[0].path)?.columns {
                 if let Some(at) = first.find(&other.name).filter(|_| other.kind == Kind::Numbers) {
@@ -101,27 +107,19 @@ impl Recordings {
             }
         }
         let label = first.columns.iter().position(|column| names_the_label(&column.name));
-        let choice = first.choose_inputs(label, options)?;
-        let columns = choice.inputs.iter().map(|&at| first.columns[at].name.clone());
-        let columns: Vec<String> = columns.collect();
-        let read = |file: &ClassFile| {
-            let mut table = Sheet::open_recording(&file.path)?;
-            let inputs = columns.iter().map(|name| table.require(name));
-            let inputs: Vec<usize> = inputs.collect::<Result<_>>()?;
-            let values = table.read(&inputs, None)?.values;
-            let name = file.path.display().to_string();
-            Ok(Recording { name, class: file.class.clone(), part: file.part, values })
-        };
-        let all = read_each(files, read)?;
-        let channels = columns.len();
-        let columns = if first.has_header { columns } else { Vec::new() };
-        Ok(Self { all, channels, columns, label: None, left_out: choice.left_out })
+        let inputs = first.choose_inputs(label, options)?;
+        let all = read_all(files, |mut table| {
+            let same = inputs.iter().map(|&at| table.require(&first.columns[at].name));
+            Ok(table.read(&same.collect::<Result<Vec<_>>>()?, None)?.values)
+        })?;
+        let details = Details { label: None, ..first.details(&inputs, label) };
+        Ok(Self { all, channels: inputs.len(), details })
     }
 
-    /// One recording to a file, with a model's channels.
-    pub fn for_model(files: &[ClassFile], interface: &Interface, channels: usize) -> Result<Self> {
-        let all = read_each(files, |file| Recording::read(file, interface, channels))?;
-        Ok(Self { all, channels, columns: Vec::new(), label: None, left_out: Vec::new() })
+    /// One recording to a file, with the channels of a model's `input`.
+    pub fn for_model(files: &[ClassFile], interface: &Interface, input: Shape) -> Result<Self> {
+        let all = read_all(files, |table| table.inputs_for(interface, input.channels))?;
+        Ok(Self { all, channels: input.channels, details: Details::default() })
     }
 
     /// The rows of one labelled log, in which each stretch of one class is a recording.
@@ -139,20 +137,14 @@ impl Recordings {
             });
             start += stretch.len();
         }
-        Ok(Self {
-            all,
-            channels,
-            columns: rows.columns,
-            label: rows.label,
-            left_out: rows.left_out,
-        })
+        Ok(Self { all, channels, details: rows.details })
     }
 
     fn readings(&self, recording: &Recording) -> usize {
         recording.values.len() / self.channels
     }
 
-    /// Whether a recording is all that its class has to train and test on.
+    /// Whether each recording is the only one of its class.
     fn lone_recordings(&self) -> Vec<bool> {
         let classes = self.classes();
         let mut counts = vec![0; classes.distinct.len()];
@@ -166,56 +158,46 @@ impl Recordings {
         classes
     }
 
-    /// A window takes in most of a short recording, which may hold one gesture, and leaves some
-    /// room to slide.
+    /// By default a window covers most of a short recording, which may hold a single gesture, and
+    /// leaves some room to slide.
     fn windowing(&self, options: &DataOptions) -> Windowing {
-        let lone = self.lone_recordings();
-        let room = |(recording, lone)| match lone {
-            true => self.readings(recording) / 12,
-            false => self.readings(recording) * 3 / 4,
-        };
-        let mut rooms: Vec<usize> = self.all.iter().zip(lone).map(room).collect();
+        let readings = self.all.iter().map(|recording| self.readings(recording));
+        let room = |(readings, is_lone)| if is_lone { readings / 12 } else { readings * 3 / 4 };
+        let total: usize = readings.clone().sum();
+        let mut rooms: Vec<usize> = readings.zip(self.lone_recordings()).map(room).collect();
         rooms.sort_unstable();
         let room = rooms[rooms.len() / 20].clamp(1, USUAL_WINDOW);
         let window = options.window.unwrap_or(if room > 16 { room / 8 * 8 } else { room });
-        let readings: usize = self.all.iter().map(|recording| self.readings(recording)).sum();
-        let usual_stride = (readings / 10_000).clamp(window.div_ceil(16), window.div_ceil(2));
-        Windowing { window, stride: options.stride.unwrap_or(usual_stride) }
+        let usual_stride = (total / 10_000).clamp(window.div_ceil(16), window.div_ceil(2));
+        let stride = options.stride.unwrap_or(usual_stride);
+        Windowing { shape: Shape::signal(window, self.channels), stride }
     }
 
     /// Deals the recordings into splits, and cuts them into windows.
     pub fn split(mut self, options: &DataOptions, seed: u64) -> Result<Found> {
         let windowing = self.windowing(options);
-        let notes = self.drop_short(windowing.window)?;
+        self.drop_short(windowing.shape)?;
         let given: Vec<Option<Part>> = self.all.iter().map(|recording| recording.part).collect();
-        let shares = Shares::new(options, &given);
+        let shares = split::shares(options, &given);
         let parts = split::deal(&self.classes().codes, &given, shares, seed);
-        let mut spans = Vec::new();
-        for (index, lone) in self.lone_recordings().into_iter().enumerate() {
-            let readings = self.readings(&self.all[index]);
-            match lone && parts[index] == Part::Train {
-                true => {
-                    spans.extend(by_time(readings, windowing.window, shares).map(|s| (index, s)))
-                }
-                false => spans.push((index, (0..readings, parts[index]))),
-            }
-        }
-        Ok(Found { notes, is_dealt: true, ..self.cut(windowing, spans)? })
+        let is_lone = self.lone_recordings();
+        self.cut(windowing, |index, readings| match parts[index] {
+            Part::Train if is_lone[index] => by_time(readings, windowing.shape.width, shares),
+            part => vec![(0..readings, part)],
+        })
     }
 
     /// Cuts every recording into windows.
     pub fn windows(mut self, windowing: Windowing) -> Result<Found> {
-        self.drop_short(windowing.window)?;
-        let whole = |(index, one)| (index, (0..self.readings(one), Part::Test));
-        let spans = self.all.iter().enumerate().map(whole).collect();
-        self.cut(windowing, spans)
+        self.drop_short(windowing.shape)?;
+        self.cut(windowing, |_, readings| vec![(0..readings, Part::Test)])
     }
 
-    /// Drops recordings that hold no window, and says so.
-    fn drop_short(&mut self, window: usize) -> Result<Vec<String>> {
-        let size = window * self.channels;
-        let short: Vec<Recording> =
-            self.all.extract_if(.., |one| one.values.len() < size).collect();
+    /// Drops recordings that are shorter than a window of this shape, and notes them.
+    fn drop_short(&mut self, shape: Shape) -> Result<()> {
+        let window = shape.positions();
+        let is_short = |one: &mut Recording| one.values.len() < shape.values();
+        let short: Vec<Recording> = self.all.extract_if(.., is_short).collect();
         let kept = self.classes().distinct;
         if let Some(last) = short.iter().find(|one| !kept.contains(&one.class)) {
             return Err(Error::new(format!(
@@ -228,44 +210,39 @@ impl Recordings {
         }
         let listed = names::listed(short.iter().map(|one| &one.name));
         let note = format!("left out, as shorter than a window of {window} readings: {listed}");
-        Ok(Vec::from_iter((!short.is_empty()).then_some(note)))
+        self.details.notes.extend((!short.is_empty()).then_some(note));
+        Ok(())
     }
 
-    fn cut(self, windowing: Windowing, spans: Vec<(usize, (Range<usize>, Part))>) -> Result<Found> {
+    /// Cuts up the spans that `spans` gives for each recording's index and number of readings.
+    fn cut(self, windowing: Windowing, spans: impl Fn(usize, usize) -> Vec<Span>) -> Result<Found> {
         let (mut windows, mut classes, mut parts) = (Vec::new(), Names::default(), Vec::new());
-        for (index, (span, part)) in spans {
-            let recording = &self.all[index];
-            for _ in 0..windowing.cut(&recording.values, span, self.channels, &mut windows)? {
-                classes.push(&recording.class);
-                parts.push(Some(part));
+        for (index, recording) in self.all.iter().enumerate() {
+            for (span, part) in spans(index, self.readings(recording)) {
+                for _ in 0..windowing.cut(&recording.values, span, &mut windows)? {
+                    classes.push(&recording.class);
+                    parts.push(Some(part));
+                }
             }
         }
-        let shape = Shape::signal(windowing.window, self.channels);
-        Ok(Found {
-            parts,
-            source: Some(Source::Recording { stride: windowing.stride as u32 }),
-            columns: self.columns,
-            label: self.label,
-            left_out: self.left_out,
-            ..Found::new(shape, windows.into(), Answers::Names(classes))
-        })
+        let source = Some(Source::Recording { stride: windowing.stride as u32 });
+        let details = Details { source, ..self.details };
+        let answers = Answers::Names(classes);
+        Ok(Found { shape: windowing.shape, values: windows.into(), answers, parts, details })
     }
 }
 
 /// Splits a lone recording into training, validation and test stretches, in that order, with half
 /// a window unused between them. A stretch that there is no room for is left out.
-fn by_time(
-    readings: usize,
-    window: usize,
-    shares: Shares,
-) -> impl Iterator<Item = (Range<usize>, Part)> {
+fn by_time(readings: usize, window: usize, shares: Shares) -> Vec<Span> {
     let (mut spans, mut end) = (Vec::new(), readings);
-    for (part, share) in [(Part::Test, shares.test), (Part::Validation, shares.validation)] {
+    for (part, share) in shares {
         let length = ((readings as f32 * share) as usize).max(window);
         if share > 0.0 && end >= length + window.div_ceil(2) + window {
             spans.push((end - length..end, part));
             end -= length + window.div_ceil(2);
         }
     }
-    spans.into_iter().chain([(0..end, Part::Train)])
+    spans.push((0..end, Part::Train));
+    spans
 }

@@ -35,7 +35,7 @@ impl Part {
 pub struct Dataset {
     /// What the weights and the quantiser's ranges are fitted to.
     pub train: Samples,
-    /// What choices are made on.
+    /// What early stopping and other choices are judged on.
     pub validation: Samples,
     /// What results are reported on.
     pub test: Samples,
@@ -84,15 +84,13 @@ impl Samples {
         if values == 0 || !values.is_multiple_of(shape.values()) {
             return Err(Error::new(format!("{values} values do not make whole inputs of {shape}")));
         }
+        let count = samples.len();
         let (answers, each) = match &samples.targets {
             Targets::Classes(classes) => (classes.len(), 1),
-            Targets::Quantities(all) => (all.len(), (all.len() / samples.len()).max(1)),
+            Targets::Quantities(all) => (all.len(), (all.len() / count).max(1)),
         };
-        if answers != each * samples.len() {
-            return Err(Error::new(format!(
-                "{answers} answers do not fit {} inputs",
-                samples.len()
-            )));
+        if answers != each * count {
+            return Err(Error::new(format!("{answers} answers do not fit {count} inputs")));
         }
         let has_gap = |values: &[f32]| values.iter().any(|value| !value.is_finite());
         if matches!(&samples.values, Values::Floats(values) if has_gap(values))
@@ -116,7 +114,13 @@ impl Samples {
     /// Writes one sample's raw values to `raw`, which has room for exactly one.
     #[inline(always)]
     pub fn raw(&self, index: usize, raw: &mut [f32]) {
-        self.values.copy_input(index, raw);
+        let range = index * raw.len()..(index + 1) * raw.len();
+        match &self.values {
+            Values::Bytes(values) => {
+                raw.iter_mut().zip(&values[range]).for_each(|(raw, &value)| *raw = value.into());
+            }
+            Values::Floats(values) => raw.copy_from_slice(&values[range]),
+        }
     }
 
     /// Writes one sample as the network sees it. `scaling` has one entry, or one for each channel.
@@ -133,11 +137,10 @@ impl Samples {
     /// Makes one sample a model's input, scaled as that model says.
     pub fn fill(&self, index: usize, session: &mut Session<Stored>) -> Result<()> {
         let range = index * self.shape.values()..(index + 1) * self.shape.values();
-        let filled = match &self.values {
-            Values::Bytes(values) => session.fill(&values[range]),
-            Values::Floats(values) => session.fill(&values[range]),
-        };
-        Ok(filled?)
+        match &self.values {
+            Values::Bytes(values) => Ok(session.fill(&values[range])?),
+            Values::Floats(values) => Ok(session.fill(&values[range])?),
+        }
     }
 
     /// How many samples each of the first `classes` classes has. Quantities count for none.
@@ -170,7 +173,7 @@ impl Samples {
         Self { shape: self.shape, values, targets }
     }
 
-    /// The training, validation and test samples. The first, and largest, stay where they are.
+    /// The training, validation and test samples. Training, the largest, is compacted in place.
     pub(super) fn divide(mut self, parts: &[Part]) -> [Self; 3] {
         fn keep_training<T: Copy>(all: &mut Vec<T>, parts: &[Part]) {
             let (each, mut end) = (all.len() / parts.len(), 0);
@@ -223,18 +226,6 @@ impl Values {
         match self {
             Self::Bytes(values) => values[index].into(),
             Self::Floats(values) => values[index],
-        }
-    }
-
-    /// Writes the input at `index` to `raw`, which has room for exactly one.
-    #[inline(always)]
-    pub fn copy_input(&self, index: usize, raw: &mut [f32]) {
-        let range = index * raw.len()..(index + 1) * raw.len();
-        match self {
-            Self::Bytes(values) => {
-                raw.iter_mut().zip(&values[range]).for_each(|(raw, &value)| *raw = value.into());
-            }
-            Self::Floats(values) => raw.copy_from_slice(&values[range]),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finds, on the training split, how raw values are scaled for the network.
 //!
 //! A channel is clipped to the range that it really uses, and then standardised. That range is
-//! found class by class, so that a rare class's peaks count and a lone glitch does not.
+//! found class by class, so that a rare class's peaks count and a lone outlier does not.
 
 use motenet_core::meaning::{Scaling, Source};
 use rayon::prelude::*;
@@ -9,14 +9,14 @@ use rayon::prelude::*;
 use super::{Samples, Targets, Values, split};
 use crate::network::Interface;
 
-/// No scaled input is further from 0. All channels share one integer scale, so one with tall
-/// peaks would otherwise coarsen the rest.
+/// The largest magnitude of a scaled input. All channels share one quantisation scale, so one with
+/// tall peaks would otherwise coarsen the rest.
 const REACH: f32 = 5.0;
-/// A value is a glitch if it lies this many widths of the usual range outside it.
+/// A value is an outlier if it lies this many widths of the usual range outside it.
 const FENCE: f32 = 2.0;
 /// Room for new values just outside the range seen, as a fraction of it.
 const MARGIN: f32 = 0.1;
-/// About how many values are looked at.
+/// About how many values the statistics are taken over.
 const SURVEYED_VALUES: usize = 1 << 22;
 
 /// One scaling for a grid's values, or else one for each channel.

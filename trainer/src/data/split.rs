@@ -1,4 +1,4 @@
-//! Deals samples into training, validation and test splits, each with its share of every class.
+//! Stratified splitting: training, validation and test each get their share of every class.
 
 use super::DataOptions;
 use super::samples::{Part, Targets};
@@ -9,25 +9,19 @@ const VALIDATION: f32 = 0.1;
 const MOST_TEST: f32 = 10_000.0;
 const MOST_VALIDATION: f32 = 5_000.0;
 
-/// The fractions of the samples that are held out of training.
-#[derive(Clone, Copy)]
-pub(super) struct Shares {
-    pub validation: f32,
-    pub test: f32,
-}
+/// The splits that are held out of training, in the order that they are dealt, and their fractions.
+pub(super) type Shares = [(Part, f32); 2];
 
-impl Shares {
-    /// The shares to take from training. A split that the data brings with it needs none.
-    pub fn new(options: &DataOptions, given: &[Option<Part>]) -> Self {
-        let share = |part, chosen: Option<f32>, usual: f32, most: f32| {
-            let share = chosen.unwrap_or(usual.min(most / given.len() as f32));
-            if given.contains(&Some(part)) { 0.0 } else { share }
-        };
-        Self {
-            validation: share(Part::Validation, options.validation, VALIDATION, MOST_VALIDATION),
-            test: share(Part::Test, options.test, TEST, MOST_TEST),
-        }
-    }
+/// The shares to take from training. A split that the data brings with it needs none.
+pub(super) fn shares(options: &DataOptions, given: &[Option<Part>]) -> Shares {
+    let share = |part, chosen: Option<f32>, usual: f32, most: f32| {
+        let share = chosen.unwrap_or(usual.min(most / given.len() as f32));
+        (part, if given.contains(&Some(part)) { 0.0 } else { share })
+    };
+    [
+        share(Part::Test, options.test, TEST, MOST_TEST),
+        share(Part::Validation, options.validation, VALIDATION, MOST_VALIDATION),
+    ]
 }
 
 /// Gives each sample a split. Those `given` to validation or test stay there.
@@ -41,7 +35,7 @@ pub(super) fn deal(strata: &[u32], given: &[Option<Part>], shares: Shares, seed:
     for mut stratum in pool.chunk_by_mut(|&a, &b| strata[a] == strata[b]) {
         random.shuffle(stratum);
         let size = stratum.len() as f32;
-        for (part, share) in [(Part::Test, shares.test), (Part::Validation, shares.validation)] {
+        for (part, share) in shares {
             let count = ((size * share).round() as usize).max(usize::from(share > 0.0));
             let (dealt, rest) = stratum.split_at_mut(count.min(stratum.len() - 1));
             dealt.iter().for_each(|&index| parts[index] = part);
@@ -51,7 +45,7 @@ pub(super) fn deal(strata: &[u32], given: &[Option<Part>], shares: Shares, seed:
     parts
 }
 
-/// Groups samples that have like answers: by class, or into up to ten bands of the first quantity.
+/// Each sample's stratum: its class, or one of up to ten quantile bands of its first quantity.
 pub(super) fn strata(targets: &Targets, samples: usize) -> Vec<u32> {
     match targets {
         Targets::Classes(classes) => classes.clone(),

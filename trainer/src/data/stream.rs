@@ -8,18 +8,18 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Result};
 
-/// Real data packs to a tenth or so. One row over and over packs to less than a hundredth.
+/// The highest compression ratio accepted. Real data has about 10, and one repeated row over 100.
 const MAX_PACKING: u64 = 100;
 /// Less than this is unpacked however tightly it was packed.
 const HARMLESS_BYTES: u64 = 32 << 20;
 
 /// A file's bytes, unpacked.
-pub(super) type Stream = Box<dyn Read + Send>;
+pub(super) type Stream = Box<dyn Read + Send + Sync>;
 
 /// Opens a file, and unpacks it if its first bytes are gzip's.
 pub(super) fn open(path: &Path) -> Result<Stream> {
     let open = || {
-        // A file is opened again once its first bytes have said what it is, which a pipe cannot be.
+        // A pipe will not do, since a file is opened twice: for its magic bytes, then to be read.
         if !path.metadata()?.is_file() {
             return Err(io::Error::other("it is not a plain file"));
         }
@@ -29,7 +29,7 @@ pub(super) fn open(path: &Path) -> Result<Stream> {
 }
 
 /// Unpacks `packed` if its first bytes are gzip's.
-pub(super) fn unpacked(mut packed: impl BufRead + Send + 'static) -> io::Result<Stream> {
+pub(super) fn unpacked(mut packed: impl BufRead + Send + Sync + 'static) -> io::Result<Stream> {
     if !packed.fill_buf()?.starts_with(&[0x1F, 0x8B]) {
         return Ok(Box::new(packed));
     }
@@ -43,7 +43,7 @@ pub(super) fn magic(path: &Path) -> Result<Vec<u8>> {
     Ok(magic)
 }
 
-/// Refuses a file that is packed as only a decompression bomb is.
+/// Refuses a decompression bomb.
 pub(super) fn check_packing(packed_bytes: u64, unpacked_bytes: u64) -> io::Result<()> {
     if unpacked_bytes > HARMLESS_BYTES.max(packed_bytes.saturating_mul(MAX_PACKING)) {
         return Err(io::Error::other(format!(

@@ -2,14 +2,14 @@
 
 use motenet_core::meaning::{Source, Task};
 
+use super::answers::MAX_CLASSES;
 use super::form::Form;
 use super::pictures::recognise::recognise;
 use super::recordings::Recordings;
 use super::samples::Part;
-use super::split::{self, Shares};
 use super::table::Sheet;
-use super::{DataOptions, Dataset, Found, MAX_CLASSES, Samples, Targets};
-use super::{is_bundled, line, mnist, names, pictures, scaling};
+use super::{DataOptions, Dataset, Details, Found, Samples, Targets};
+use super::{is_bundled, line, mnist, names, pictures, scaling, split};
 use crate::network::Interface;
 use crate::{Error, Result, memory};
 
@@ -17,9 +17,7 @@ use crate::{Error, Result, memory};
 pub const ENOUGH_TO_TEST: usize = 5;
 
 /// Data that is ready to train on, and what was found out about it.
-#[derive(Clone, Debug)]
 pub struct Loaded {
-    /// The samples.
     pub dataset: Dataset,
     /// The table's column that held the answers.
     pub label: Option<String>,
@@ -31,63 +29,57 @@ pub struct Loaded {
     pub notes: Vec<String>,
 }
 
-impl From<Dataset> for Loaded {
-    fn from(dataset: Dataset) -> Self {
-        Self { dataset, label: None, left_out: Vec::new(), resizable: false, notes: Vec::new() }
-    }
-}
-
 /// Loads the data that `options` name. The same `seed` gives the same splits, and none is empty.
 pub fn load(options: &DataOptions, seed: u64) -> Result<Loaded> {
     options.check().map_err(|(_, error)| error)?;
     let path = &options.path;
-    if path.as_os_str() == line::NAME {
-        return Ok(line::line(seed).into());
-    }
     if is_bundled(path) {
-        return Ok(mnist().into());
+        let dataset = if path.as_os_str() == line::NAME { line::line(seed) } else { mnist() };
+        let notes = Vec::new();
+        return Ok(Loaded { dataset, label: None, left_out: Vec::new(), resizable: false, notes });
     }
-    let found = match Form::of(path)? {
+    let form = Form::of(path)?;
+    let resizable = matches!(form, Form::Pictures(_));
+    let Found { shape, values, answers, parts, details } = match form {
         Form::Arrays(set) => set.read(None, None)?,
         Form::Pictures(files) => pictures::for_training(&files, options)?,
         Form::Recordings(files) => {
             Recordings::for_training(&files, options)?.split(options, seed)?
         }
-        Form::Sheet(file) => match Sheet::open(&file)?.for_training(options)? {
-            rows if options.window.is_some() => {
-                Recordings::in_log(rows, path)?.split(options, seed)?
-            }
-            rows => rows,
-        },
+        Form::Sheet(file) if options.window.is_some() => {
+            let rows = Sheet::open(&file)?.for_training(options)?;
+            Recordings::in_log(rows, path)?.split(options, seed)?
+        }
+        Form::Sheet(file) => Sheet::open(&file)?.for_training(options)?,
     };
-    let Found { shape, values, answers, parts, label, resizable, mut notes, .. } = found;
+    let Details { source, columns, label, left_out, mut notes } = details;
     let task = options.task.map_or_else(|| answers.likely_task(), Task::from);
     let (labels, targets) = answers.into_targets(task, path)?;
-    let (shape, source) = found.source.map_or_else(|| recognise(&values, shape), |is| (shape, is));
+    let (shape, source) = source.map_or_else(|| recognise(&values, shape), |given| (shape, given));
     let samples = Samples { shape, values, targets };
-    let parts = match found.is_dealt {
-        true => parts.into_iter().flatten().collect(),
-        false => deal(&samples, &parts, options, seed),
+    let parts = match source {
+        // Recordings were dealt whole, before they were cut into windows.
+        Source::Recording { .. } => parts.into_iter().flatten().collect(),
+        _ => deal(&samples, &parts, options, seed),
     };
-    // A table without a header has no columns' names, and its label's is made up.
-    let label_column = label.clone().filter(|_| !found.columns.is_empty());
-    let columns = if shape.height > 1 { Vec::new() } else { found.columns };
-    let mut dataset = Dataset::divided(samples, &parts, source, labels, columns)
-        .map_err(|error| error.within(path))?;
-    dataset.interface.label_column = label_column;
+    // A table without a header has no column names, and its label's is made up.
+    let label_column = label.clone().filter(|_| !columns.is_empty());
+    let columns = if shape.height > 1 { Vec::new() } else { columns };
+    let interface = Interface { source, labels, columns, label_column, ..Interface::new(task) };
+    let dataset = Dataset::divided(samples, &parts, interface).map_err(|e| e.within(path))?;
 
-    if !found.left_out.is_empty() {
-        let reasons = found.left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));
+    if !left_out.is_empty() {
+        let reasons = left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));
         notes.push(format!("columns left out: {}", names::listed(reasons)));
     }
     notes.extend(too_small_to_test(&dataset));
-    let left_out = found.left_out.into_iter().map(|(name, _)| name).collect();
+    let left_out = left_out.into_iter().map(|(name, _)| name).collect();
     Ok(Loaded { dataset, label, left_out, resizable, notes })
 }
 
 fn deal(samples: &Samples, given: &[Option<Part>], options: &DataOptions, seed: u64) -> Vec<Part> {
     let strata = split::strata(&samples.targets, samples.len());
-    split::deal(&strata, given, Shares::new(options, given), seed)
+    split::deal(&strata, given, split::shares(options, given), seed)
 }
 
 fn too_small_to_test(Dataset { test, interface, .. }: &Dataset) -> Option<String> {
@@ -104,15 +96,16 @@ impl Dataset {
     /// Classes are named by their numbers; give them better names in `interface.labels`.
     pub fn split(samples: Samples, seed: u64) -> Result<Self> {
         let samples = Samples::new(samples.shape, samples.values, samples.targets)?;
-        let labels = match &samples.targets {
-            Targets::Classes(classes) => match classes.iter().max() {
-                Some(&last) if (last as usize) < MAX_CLASSES => {
-                    (0..=last).map(|n| n.to_string()).collect()
-                }
-                _ => return Err(Error::new(format!("classes must be below {MAX_CLASSES}"))),
-            },
+        let (task, labels) = match &samples.targets {
+            Targets::Classes(all) if all.iter().any(|&class| class as usize >= MAX_CLASSES) => {
+                return Err(Error::new(format!("classes must be below {MAX_CLASSES}")));
+            }
+            Targets::Classes(all) => {
+                let last = all.iter().copied().fold(0, u32::max);
+                (Task::Classify, (0..=last).map(|n| n.to_string()).collect())
+            }
             Targets::Quantities(all) => {
-                (0..all.len() / samples.len()).map(|n| format!("y{n}")).collect()
+                (Task::Regress, (0..all.len() / samples.len()).map(|n| format!("y{n}")).collect())
             }
         };
         let source = match recognise(&samples.values, samples.shape) {
@@ -120,20 +113,14 @@ impl Dataset {
             _ => Source::Values,
         };
         let parts = deal(&samples, &vec![None; samples.len()], &DataOptions::default(), seed);
-        Self::divided(samples, &parts, source, labels, Vec::new())
+        Self::divided(samples, &parts, Interface { source, labels, ..Interface::new(task) })
     }
 
-    fn divided(
-        samples: Samples,
-        parts: &[Part],
-        source: Source,
-        labels: Vec<String>,
-        columns: Vec<String>,
-    ) -> Result<Self> {
+    /// Divides the samples as `parts` says, and completes `interface` with their scaling.
+    fn divided(samples: Samples, parts: &[Part], mut interface: Interface) -> Result<Self> {
         if !parts.contains(&Part::Train) || !parts.contains(&Part::Test) {
-            return Err(Error::new("there are too few samples both to train and to test").fix(
-                "give each class several samples, and check that `label` is the right column",
-            ));
+            let fix = "give each class several samples, and check that `label` is the right column";
+            return Err(Error::new("there are too few samples both to train and to test").fix(fix));
         }
         // The smaller splits are copies, and so is a training split that must also validate.
         let kept = parts.iter().filter(|&&part| part == Part::Train).count();
@@ -143,19 +130,8 @@ impl Dataset {
         if validation.is_empty() {
             validation = train.clone();
         }
-        let interface = Interface {
-            task: match train.targets {
-                Targets::Classes(_) => Task::Classify,
-                Targets::Quantities(_) => Task::Regress,
-            },
-            source,
-            labels,
-            columns,
-            input_scaling: scaling::for_inputs(&train, source),
-            output_scaling: scaling::for_outputs(&train),
-            label_column: None,
-            output_rank: 1,
-        };
+        interface.input_scaling = scaling::for_inputs(&train, interface.source);
+        interface.output_scaling = scaling::for_outputs(&train);
         Ok(Self { train, validation, test, interface })
     }
 }

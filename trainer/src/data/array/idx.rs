@@ -4,7 +4,6 @@ use std::io::{self, Read};
 
 use super::{Array, Scalar};
 
-/// Whether a file that starts so is IDX.
 pub fn is_idx(magic: &[u8]) -> bool {
     matches!(magic, &[0, 0, code, 1..=4, ..] if scalar(code).is_some())
 }
@@ -21,7 +20,6 @@ fn scalar(code: u8) -> Option<Scalar> {
     }
 }
 
-/// Reads an unpacked IDX file.
 pub fn parse(mut file: impl Read) -> io::Result<Array> {
     let mut word = || {
         let mut word = [0; 4];

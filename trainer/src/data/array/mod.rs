@@ -12,15 +12,13 @@ use super::Values;
 use super::answers::{Answers, Names};
 use crate::limits::{self, MAX_OUTPUTS};
 
-/// An array gets its full memory only once its file has shown this much of it.
+/// This much is read before the whole array is allocated, so a false header costs little memory.
 const TRIAL_BYTES: usize = 1 << 20;
 
 /// An array, whatever the byte order and layout of its file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Array {
-    /// The size along each axis.
     pub dims: Vec<usize>,
-    /// The type of the values.
     pub scalar: Scalar,
     /// The values, little-endian, with the last axis varying fastest.
     pub bytes: Vec<u8>,
@@ -29,11 +27,9 @@ pub struct Array {
 /// The type of an array's values, with the bytes that each takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
-    /// Unsigned integers, or truth values.
+    /// Also booleans.
     Unsigned(usize),
-    /// Signed integers.
     Signed(usize),
-    /// Floats.
     Float(usize),
     /// UTF-32 text, padded with zeros.
     Text(usize),
@@ -43,12 +39,10 @@ pub enum Scalar {
 
 impl Scalar {
     fn bytes(self) -> usize {
-        let (Self::Unsigned(bytes)
-        | Self::Signed(bytes)
-        | Self::Float(bytes)
-        | Self::Text(bytes)
-        | Self::ByteText(bytes)) = self;
-        bytes
+        match self {
+            Self::Unsigned(bytes) | Self::Signed(bytes) | Self::Float(bytes) => bytes,
+            Self::Text(bytes) | Self::ByteText(bytes) => bytes,
+        }
     }
 
     fn is_text(self) -> bool {
@@ -96,14 +90,8 @@ impl Array {
         Ok(Self { dims, scalar, bytes })
     }
 
-    /// How many values it holds.
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.bytes.len() / self.scalar.bytes()
-    }
-
-    /// Whether it holds none.
-    pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
     }
 
     /// The value at `index`, counted through all axes. Text gives NaN.
@@ -143,24 +131,15 @@ impl Array {
         Ok(Self { dims, bytes, ..self })
     }
 
-    /// The same samples with their first axis moved last, for those that put channels first.
-    fn channels_last(self) -> io::Result<Self> {
-        let axes: Vec<usize> = [0].into_iter().chain(2..self.dims.len()).chain([1]).collect();
-        self.transposed(&axes)
-    }
-
-    /// Takes each row as one input, and finds their shape.
-    fn into_any_inputs(self) -> io::Result<(Shape, Values)> {
+    /// The shape of one row, taken as an input.
+    fn likely_shape(&self) -> io::Result<Shape> {
+        // An axis that is shorter than this may be a signal's channels.
         const CHANNELS: usize = 16;
         let shape = match self.dims.get(1..).unwrap_or_default() {
             [] => Shape::vector(1),
             &[values] => Shape::vector(values),
-            &[first, second] if first < CHANNELS && second > 2 * first => {
-                Shape::signal(second, first)
-            }
-            &[first, second] if second < CHANNELS && first != second => {
-                Shape::signal(first, second)
-            }
+            &[rows, length] if rows < CHANNELS && length > 2 * rows => Shape::signal(length, rows),
+            &[rows, width] if width < CHANNELS && rows != width => Shape::signal(rows, width),
             &[height, width] => Shape::image(height, width, 1),
             &[channels @ 1..=4, height, width @ (5..)] => Shape::image(height, width, channels),
             &[height, width, channels] => Shape::image(height, width, channels),
@@ -171,14 +150,16 @@ impl Array {
         if shape.values() > MAX_VALUES {
             return Err(io::Error::other(format!("a sample may hold at most {MAX_VALUES} values")));
         }
-        Ok((shape, self.into_inputs(shape)?))
+        Ok(shape)
     }
 
     /// Takes the array as one input of this shape, or as one to a row.
     pub(super) fn into_inputs(mut self, shape: Shape) -> io::Result<Values> {
         limits::check_samples(self.len() / shape.values())?;
-        if self.arrange(shape)? == Layout::ChannelsFirst {
-            self = self.channels_last()?;
+        if self.arrange(shape)? {
+            // Move the channels from the first axis of a sample to the last.
+            let axes: Vec<usize> = [0].into_iter().chain(2..self.dims.len()).chain([1]).collect();
+            self = self.transposed(&axes)?;
         }
         if self.scalar == Scalar::Unsigned(1) {
             return Ok(Values::Bytes(self.bytes));
@@ -191,10 +172,10 @@ impl Array {
         Ok(Values::narrowest(floats))
     }
 
-    /// Makes the first axis count inputs of this shape, and says how each is laid out.
-    fn arrange(&mut self, shape: Shape) -> io::Result<Layout> {
+    /// Makes the first axis count inputs of this shape. Returns whether their channels come first.
+    fn arrange(&mut self, shape: Shape) -> io::Result<bool> {
         let holds_one = |dims: &[usize]| dims.iter().product::<usize>() == shape.values();
-        if self.dims.is_empty() || !holds_one(&self.dims[1..]) {
+        if !self.dims.get(1..).is_some_and(holds_one) {
             if !holds_one(&self.dims) {
                 return Err(io::Error::other(format!(
                     "its shape is {:?}, but the model takes inputs of {shape}, one to a row",
@@ -207,11 +188,11 @@ impl Array {
         let given: Vec<usize> = squeezed(&self.dims[1..]);
         let wanted: Vec<usize> = squeezed(&[shape.height, shape.width, shape.channels]);
         if given == wanted || given.len() != wanted.len() {
-            return Ok(Layout::Same);
+            return Ok(false);
         }
         if shape.channels > 1 && given == squeezed(&[shape.channels, shape.height, shape.width]) {
             self.dims.splice(1.., given);
-            return Ok(Layout::ChannelsFirst);
+            return Ok(true);
         }
         Err(io::Error::other(format!("its samples are {given:?}, but the model takes {shape}")))
     }
@@ -235,9 +216,8 @@ impl Array {
         let each = self.len() / self.dims.first().unwrap_or(&1);
         limits::check_samples(self.len() / each)?;
         if each > MAX_OUTPUTS {
-            return Err(io::Error::other(format!(
-                "a sample may have at most {MAX_OUTPUTS} answers"
-            )));
+            let cause = format!("a sample may have at most {MAX_OUTPUTS} answers");
+            return Err(io::Error::other(cause));
         }
         if self.scalar.is_text() && each == 1 {
             let mut names = Names::default();
@@ -261,18 +241,11 @@ impl Array {
             row.iter().position(|&value| value == 1.0 && is_one_hot).map(|class| class as f64)
         };
         Ok(match values.chunks(each).map(hot).collect() {
-            _ if each == 1 => Answers::Numbers { titles: vec!["y".into()], values },
-            Some(values) => Answers::Numbers { titles: vec!["class".into()], values },
+            _ if each == 1 => Answers::numbers("y", values),
+            Some(classes) => Answers::numbers("class", classes),
             None => {
                 Answers::Numbers { titles: (0..each).map(|n| format!("y{n}")).collect(), values }
             }
         })
     }
-}
-
-/// How an array's samples are laid out, next to a model's input.
-#[derive(PartialEq)]
-enum Layout {
-    Same,
-    ChannelsFirst,
 }

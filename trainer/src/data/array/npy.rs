@@ -6,7 +6,7 @@ use std::path::Path;
 use motenet_core::model::{Element, Shape};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::{Array, Layout, Scalar};
+use super::{Array, Scalar};
 use crate::data::stream;
 use crate::{Error, Result, files, limits};
 
@@ -14,26 +14,23 @@ pub(in crate::data) const MAGIC: &[u8] = b"\x93NUMPY";
 /// A plain array's header is 128 bytes or so.
 const MAX_HEADER_BYTES: usize = 4096;
 
-/// Reads an array of numbers or text.
 pub fn read(path: &Path) -> Result<Array> {
     parse(stream::open(path)?).map_err(|error| Error::in_file(path, error))
 }
 
 /// Reads a model's own input tensors: one, or one to a row. Gives their little-endian bytes.
 ///
-/// Another type is converted where that rounds no integer, but nothing is scaled or quantised.
+/// Other types are converted, except floats to integers. Nothing is scaled or quantised.
 pub fn read_tensors(path: &Path, shape: Shape, element: Element) -> Result<Vec<u8>> {
     let mut array = read(path)?;
     let refuse = |cause: String| {
         let fix = format!("save them as {}, scaled as `motenet inspect` shows", element.name());
         Error::in_file(path, cause).fix(fix)
     };
-    if array.arrange(shape).map_err(|error| Error::in_file(path, error))? == Layout::ChannelsFirst {
-        return Err(Error::in_file(
-            path,
-            format!("its channels come first; the model takes {shape}"),
-        )
-        .fix("move the channels to the last axis"));
+    let in_file = |error| Error::in_file(path, error);
+    if array.arrange(shape).map_err(in_file)? {
+        let cause = format!("its channels come first; the model takes {shape}");
+        return Err(Error::in_file(path, cause).fix("move the channels to the last axis"));
     }
     let range = match element {
         Element::I8 => -128.0..=127.0,
@@ -44,10 +41,9 @@ pub fn read_tensors(path: &Path, shape: Shape, element: Element) -> Result<Vec<u
         return Err(refuse(format!("it holds floats; the model's input is {}", element.name())));
     }
     let mut bytes = Vec::new();
-    limits::reserve(&mut bytes, array.len() * element.bytes())
-        .map_err(|error| Error::in_file(path, error))?;
+    limits::reserve(&mut bytes, array.len() * element.bytes()).map_err(in_file)?;
     for index in 0..array.len() {
-        match array.finite(index).map_err(|error| Error::in_file(path, error))? {
+        match array.finite(index).map_err(in_file)? {
             value if !range.contains(&value) => {
                 return Err(refuse(format!("it holds {value}, outside {}", element.name())));
             }
@@ -99,7 +95,7 @@ pub(in crate::data) fn parse(mut file: impl Read) -> io::Result<Array> {
     })
 }
 
-/// Bounds the header's length, nesting and shape, which npyz takes on trust, and has it parsed.
+/// Parses the header, after bounding its length, nesting and shape, which npyz takes on trust.
 fn header(file: &mut impl Read) -> io::Result<NpyHeader> {
     let mut bytes = Vec::new();
     file.take(12).read_to_end(&mut bytes)?;

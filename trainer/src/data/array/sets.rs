@@ -16,9 +16,8 @@ use crate::data::samples::Part;
 use crate::data::{Found, Values, folders, names, stream};
 use crate::{Error, Result, files};
 
-/// The arrays of one data set.
+/// The arrays of one data set. At least one holds inputs.
 pub struct Set {
-    path: PathBuf,
     members: Vec<Member>,
 }
 
@@ -38,7 +37,7 @@ enum Role {
     Answers,
 }
 
-/// Whether a file that starts so holds one array.
+/// Whether a file with these first bytes holds one array.
 pub fn is_array(magic: &[u8]) -> bool {
     magic.starts_with(npy::MAGIC) || idx::is_idx(magic)
 }
@@ -48,30 +47,27 @@ pub fn read_file(path: &Path) -> Result<Array> {
     if !idx::is_idx(&stream::magic(path)?) {
         return npy::read(path);
     }
-    let is_emnist = folders::name(path).to_lowercase().starts_with("emnist");
-    let upright = |array: Array| match is_emnist && array.dims.len() == 3 {
-        true => array.transposed(&[0, 2, 1]),
-        false => Ok(array),
-    };
-    idx::parse(stream::open(path)?).and_then(upright).map_err(|error| Error::in_file(path, error))
+    let array = idx::parse(stream::open(path)?).map_err(|error| Error::in_file(path, error))?;
+    // EMNIST stores its images transposed.
+    if folders::name(path).to_lowercase().starts_with("emnist") && array.dims.len() == 3 {
+        return array.transposed(&[0, 2, 1]).map_err(|error| Error::in_file(path, error));
+    }
+    Ok(array)
 }
 
 impl Member {
     fn new(file: &Path, entry: Option<&str>) -> Option<Self> {
         let mut words = names::words(&entry.map_or_else(|| folders::name(file), String::from));
-        let take = |words: &mut Vec<String>, known: &[&str]| {
+        let mut take = |known: &[&str]| {
             let index = words.iter().position(|word| known.contains(&word.as_str()));
             index.map(|index| words.remove(index)).is_some()
         };
-        // `np.savez` numbers the arrays that it is given no names for.
-        let role = if take(&mut words, &["y", "labels", "label", "targets", "target"]) {
+        let role = if take(&["y", "labels", "label", "targets", "target"]) {
             Role::Answers
-        } else if take(
-            &mut words,
-            &["x", "images", "imgs", "features", "inputs", "data", "samples"],
-        ) {
+        } else if take(&["x", "images", "imgs", "features", "inputs", "data", "samples"]) {
             Role::Inputs
         } else {
+            // `np.savez` numbers the arrays that it is given no names for.
             words.clear();
             match entry? {
                 "arr_0.npy" => Role::Inputs,
@@ -79,7 +75,7 @@ impl Member {
                 _ => return None,
             }
         };
-        if take(&mut words, &["names", "mapping"]) {
+        if words.iter().any(|word| word == "names" || word == "mapping") {
             return None;
         }
         let part = words.iter().find_map(|word| Part::named(word));
@@ -130,8 +126,7 @@ impl Set {
     /// The arrays in an `.npz`.
     pub fn in_archive(path: &Path) -> Result<Self> {
         let archive = archive(path)?;
-        let entries: Vec<String> = archive.file_names().flatten().map(String::from).collect();
-        let arrays: Vec<&String> = entries.iter().filter(|name| name.ends_with(".npy")).collect();
+        let arrays = Vec::from_iter(archive.file_names().flatten().filter(|n| n.ends_with(".npy")));
         if arrays.is_empty() {
             return Err(Error::in_file(path, "it is a zip file with no NumPy arrays")
                 .fix("unpack it; if it is a spreadsheet, save it as CSV"));
@@ -140,24 +135,18 @@ impl Set {
         Self::new(path, members.collect())
     }
 
-    /// The arrays among a folder's files.
     pub fn in_folder(path: &Path, files: &[PathBuf]) -> Result<Self> {
-        Self::new(path, Self::members(files))
+        let may_be_array = |one: &Member| stream::magic(&one.file).map_or(true, |m| is_array(&m));
+        let members = files.iter().filter_map(|file| Member::new(file, None));
+        Self::new(path, members.filter(may_be_array).collect())
     }
 
     /// An array and those beside it that are named like it.
     pub fn around(path: &Path) -> Result<Self> {
-        let mut members = Self::members(&folders::list(files::folder_of(path))?.files);
-        let named = Member::new(path, None);
-        members.retain(|member| named.as_ref().is_some_and(|named| named.family == member.family));
-        Self::new(path, members)
-    }
-
-    fn members(files: &[PathBuf]) -> Vec<Member> {
-        let members = files.iter().filter_map(|file| Member::new(file, None));
-        members
-            .filter(|member| stream::magic(&member.file).map_or(true, |m| is_array(&m)))
-            .collect()
+        let family = |file: &Path| Member::new(file, None).map(|member| member.family);
+        let mut files = folders::list(files::folder_of(path))?.files;
+        files.retain(|file| family(file) == family(path));
+        Self::in_folder(path, &files)
     }
 
     fn new(path: &Path, mut members: Vec<Member>) -> Result<Self> {
@@ -174,7 +163,7 @@ impl Set {
             return Err(Error::in_file(path, format!("it holds several data sets: `{a}`, `{b}`"))
                 .fix("give the path of one set's training inputs"));
         }
-        Ok(Self { path: path.into(), members })
+        Ok(Self { members })
     }
 
     /// The inputs of the `wanted` part, or of all parts if it is `None` or is not there.
@@ -195,36 +184,32 @@ impl Set {
     }
 
     /// Reads one part or all, as inputs of `shape` if that is known.
-    pub fn read(&self, wanted: Option<Part>, mut shape: Option<Shape>) -> Result<Found> {
-        let mut all: Option<Found> = None;
-        for inputs in self.inputs(wanted) {
-            let is_partner =
-                |other: &&Member| other.role == Role::Answers && other.part == inputs.part;
-            let partners = || self.members.iter().filter(is_partner);
-            let partner = partners().find(|other| other.family == inputs.family);
-            let Some(answers) = partner.or(partners().next()) else {
-                return Err(inputs
-                    .error("there are no labels for these inputs")
-                    .fix("save them alongside, with y or labels in place of x or images"));
-            };
-            let array = inputs.read()?;
-            let shaped = match shape {
-                Some(shape) => array.into_inputs(shape).map(|values| (shape, values)),
-                None => array.into_any_inputs(),
-            };
-            let (found_shape, values) = shaped.map_err(|error| inputs.error(error))?;
-            shape = Some(found_shape);
-            let mut found = Found::new(found_shape, values, answers.answers()?);
-            let (samples, labels) = (found.len(), found.answers.len());
-            if samples != labels {
-                return Err(answers.error(format!("it has {labels} labels for {samples} inputs")));
-            }
-            found.parts.fill(inputs.part);
-            match &mut all {
-                Some(all) => all.append(found).map_err(|error| inputs.error(error))?,
-                None => all = Some(found),
-            }
+    pub fn read(&self, wanted: Option<Part>, shape: Option<Shape>) -> Result<Found> {
+        let members = self.inputs(wanted);
+        let mut all = self.read_labelled(members[0], shape)?;
+        for inputs in &members[1..] {
+            let more = self.read_labelled(inputs, Some(all.shape))?;
+            all.append(more).map_err(|error| inputs.error(error))?;
         }
-        all.ok_or_else(|| Error::in_file(&self.path, "it holds no inputs"))
+        Ok(all)
+    }
+
+    fn read_labelled(&self, inputs: &Member, shape: Option<Shape>) -> Result<Found> {
+        let is_partner = |other: &&Member| other.role == Role::Answers && other.part == inputs.part;
+        let partners = || self.members.iter().filter(is_partner);
+        let partner = partners().find(|other| other.family == inputs.family);
+        let Some(partner) = partner.or(partners().next()) else {
+            let fix = "save them alongside, with y or labels in place of x or images";
+            return Err(inputs.error("there are no labels for these inputs").fix(fix));
+        };
+        let array = inputs.read()?;
+        let shape = shape.map_or_else(|| array.likely_shape(), Ok).map_err(|e| inputs.error(e))?;
+        let values = array.into_inputs(shape).map_err(|error| inputs.error(error))?;
+        let answers = partner.answers()?;
+        let (samples, labels) = (values.len() / shape.values(), answers.len());
+        if samples != labels {
+            return Err(partner.error(format!("it has {labels} labels for {samples} inputs")));
+        }
+        Ok(Found { parts: vec![inputs.part; samples], ..Found::new(shape, values, answers) })
     }
 }

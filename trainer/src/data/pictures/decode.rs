@@ -10,11 +10,11 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, ImageResult, Li
 use crate::table::grouped;
 use crate::{Error, Result, memory};
 
-/// Room for a phone's 108 million.
+/// Enough for a phone's 108 megapixels.
 const MAX_PIXELS: u64 = 120_000_000;
 /// JPEG's own limit.
 const MAX_SIDE: u32 = 65_535;
-/// For a PNG's colour profile and text, which are packed too.
+/// For a PNG's colour profile and text, which are compressed too.
 const MAX_METADATA_BYTES: u64 = 32 << 20;
 /// Beside the picture itself: a JPEG's coefficients, or the copies that preparing it makes.
 const WORKING_BYTES_A_PIXEL: u64 = 8;
@@ -27,7 +27,7 @@ pub fn with<T>(path: &Path, prepare: impl FnOnce(DynamicImage, bool) -> T) -> Re
     let decode = || {
         let (decoder, orientation) = open(path)?;
         let pixels = pixels(&decoder);
-        let _turn = (pixels > LARGE_PIXELS).then(|| LARGE.lock());
+        let _lock = (pixels > LARGE_PIXELS).then(|| LARGE.lock());
         memory::afford((decoder.total_bytes() + WORKING_BYTES_A_PIXEL * pixels) as usize)?;
         let mut picture = DynamicImage::from_decoder(decoder)?;
         picture.apply_orientation(orientation);

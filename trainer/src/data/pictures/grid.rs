@@ -10,8 +10,6 @@ pub struct Grid {
     pub values: Vec<f32>,
 }
 
-/// A rectangle of a grid.
-#[derive(Clone)]
 pub struct Area {
     pub rows: Range<usize>,
     pub columns: Range<usize>,
@@ -44,18 +42,15 @@ impl Grid {
 
     /// The value at a place, or 0 outside the grid. A row or column that wrapped below 0 is outside.
     pub fn at(&self, row: usize, column: usize) -> f32 {
-        if row < self.height && column < self.width {
-            self.values[row * self.width + column]
-        } else {
-            0.0
-        }
+        let is_inside = row < self.height && column < self.width;
+        if is_inside { self.values[row * self.width + column] } else { 0.0 }
     }
 
     pub fn longer_side(&self) -> usize {
         self.height.max(self.width)
     }
 
-    /// How much each value differs from those this far above, below and beside it, at most.
+    /// Edge strength: each value's largest difference from its four neighbours at this distance.
     pub fn slopes(&self, distance: usize) -> Self {
         let ends =
             |at: usize, side: usize| [at.saturating_sub(distance), (at + distance).min(side - 1)];
@@ -73,12 +68,10 @@ impl Grid {
         indices.map(|index| (index / self.width, index % self.width))
     }
 
-    /// The mean row and column, weighted by value.
     pub fn centre_of_mass(&self) -> [f32; 2] {
         let sum = |weight: fn(usize, usize) -> usize| -> f32 {
-            self.above(0.0)
-                .map(|(row, column)| self.at(row, column) * weight(row, column) as f32)
-                .sum()
+            let weighted = |(row, column)| self.at(row, column) * weight(row, column) as f32;
+            self.above(0.0).map(weighted).sum()
         };
         [sum(|row, _| row), sum(|_, column| column)].map(|moment| moment / sum(|_, _| 1))
     }
@@ -106,8 +99,8 @@ impl Grid {
         self.across(|row| resample(row, width)).across(|column| resample(column, height))
     }
 
-    /// Fills every dark mark narrower than `span` with the brightness around it. Edges and slopes,
-    /// such as a shadow's, stay as they are, even at the border.
+    /// Morphological closing: fills every dark mark narrower than `span` with the brightness around
+    /// it. Edges and gradients, such as a shadow's, stay as they are, even at the border.
     pub fn closed(&self, span: usize) -> Self {
         let padding = vec![f32::MIN; span - 1];
         let brightest = |line: &[f32]| sliding([&padding, line, &padding].concat(), span, f32::max);
@@ -115,22 +108,23 @@ impl Grid {
         self.across(brightest).across(brightest).across(darkest).across(darkest)
     }
 
-    /// Changes each row and makes it a column, so that two calls cover both directions.
+    /// Maps each row and transposes, so that two calls make a separable filter.
     fn across(&self, change: impl Fn(&[f32]) -> Vec<f32>) -> Self {
         let rows: Vec<Vec<f32>> = self.values.chunks(self.width).map(change).collect();
         Self::new(rows[0].len(), rows.len(), |row, column| rows[column][row])
     }
 
-    /// How far each place is from the nearest value above `level`, to within a few percent.
+    /// The chamfer distance to the nearest value above `level`, which is good to a few percent.
     pub fn distances(&self, level: f32) -> Self {
         let start = |row, column| if self.at(row, column) > level { 0.0 } else { f32::MAX };
         let mut distances = Self::new(self.height, self.width, start);
         let (width, all) = (self.width, &mut distances.values);
-        // One sweep down the grid, and one down the grid turned half-way round.
+        // The backward pass is the forward pass on the reversed grid.
         for _ in 0..2 {
             for index in 0..all.len() {
-                let (left, up, right) =
-                    (index % width > 0, index >= width, index % width + 1 < width);
+                let left = index % width > 0;
+                let up = index >= width;
+                let right = index % width + 1 < width;
                 let neighbours = [
                     (left, 1, 0.96),
                     (up, width, 0.96),
@@ -147,7 +141,7 @@ impl Grid {
     }
 }
 
-/// The extreme of every `span` values in a row, found by doubling the span covered.
+/// A sliding minimum or maximum over `span` values, found by doubling the span covered.
 fn sliding(mut line: Vec<f32>, span: usize, pick: impl Fn(f32, f32) -> f32) -> Vec<f32> {
     let mut covered = 1;
     while covered < span {

@@ -5,7 +5,7 @@ use image::DynamicImage;
 use motenet_core::model::Shape;
 
 use super::grid::{Area, Grid};
-use super::{ink, on_paper};
+use super::{Log, ink, on_paper};
 
 /// The character's longer side, as a fraction of the input's.
 const BOX: f32 = 20.0 / 28.0;
@@ -25,8 +25,8 @@ pub fn is_prepared(picture: &Grid) -> bool {
         && is_central(column, picture.width)
 }
 
-/// The model's pixels, or `None` for a blank picture. Adds what was done to `steps`.
-pub fn prepare(picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> Option<Vec<u8>> {
+/// The model's pixels, or `None` for a blank picture.
+pub fn prepare(picture: DynamicImage, shape: Shape, log: &mut Log) -> Option<Vec<u8>> {
     let size = format!("{}x{}", picture.width(), picture.height());
     let mut picture = grey(picture);
     if (picture.height, picture.width) == (shape.height, shape.width) && is_prepared(&picture) {
@@ -34,21 +34,21 @@ pub fn prepare(picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> 
     }
     picture = ink::with_margin(&picture).unwrap_or(picture);
     if ink::is_dark_on_light(&picture) {
-        steps.push("inverted to light on dark".into());
+        log.push("inverted to light on dark".into());
     } else {
         picture.values.iter_mut().for_each(|value| *value = 1.0 - *value);
     }
     let mut writing = trimmed(&ink::writing(&picture)?)?;
-    steps.push(format!("cropped from {size} to the writing"));
+    log.push(format!("cropped from {size} to the writing"));
     if let Some(thickened) = thickened(&writing) {
         writing = thickened;
-        steps.push("strokes thickened".into());
+        log.push("strokes thickened".into());
     }
     let scale = BOX * shape.height.min(shape.width) as f32 / writing.longer_side() as f32;
     let [height, width] =
         [writing.height, writing.width].map(|side| ((side as f32 * scale).round() as usize).max(1));
     let writing = writing.resized(height, width);
-    steps.push(format!("scaled to {width}x{height} and centred by mass"));
+    log.push(format!("scaled to {width}x{height} and centred by mass"));
 
     let [row, column] = writing.centre_of_mass();
     let margin = |centre: f32, side: usize, inner: usize| {

@@ -12,8 +12,8 @@ pub fn with_margin(picture: &Grid) -> Option<Grid> {
     let row = |row| Vec::from_iter((0..width).map(|column| picture.at(row, column)));
     let column = |column| Vec::from_iter((0..height).map(|row| picture.at(row, column)));
     let sides = [row(0), row(height - 1), column(0), column(width - 1)];
-    let paper = ranked(sides.concat(), 0.5);
-    let [darkest, brightest] = [0.01, 0.99].map(|share| ranked(picture.values.clone(), share));
+    let paper = quantile(sides.concat(), 0.5);
+    let [darkest, brightest] = [0.01, 0.99].map(|share| quantile(picture.values.clone(), share));
     let contrast = brightest - darkest;
     let is_plain = (paper - darkest).min(brightest - paper) < 0.15 * contrast;
     let has_ink = |side: &Vec<f32>| side.iter().any(|value| (value - paper).abs() > contrast / 4.0);
@@ -42,15 +42,15 @@ pub fn is_dark_on_light(picture: &Grid) -> bool {
     let above_paper = |&(row, column): &(usize, usize)| {
         let around = near(row, picture.height)
             .flat_map(|row| near(column, picture.width).map(move |column| picture.at(row, column)));
-        picture.at(row, column) - ranked(around.collect(), 0.5)
+        picture.at(row, column) - quantile(around.collect(), 0.5)
     };
     edges.iter().step_by(edges.len().div_ceil(500).max(1)).map(above_paper).sum::<f32>() < 0.0
 }
 
 /// How much darker than its paper each place is, as a fraction.
 ///
-/// Paper is what is left when marks up to some width are filled. That width should be small, or a
-/// soft shadow is a mark, but not so small that anything with sharp edges is left.
+/// The paper is estimated by a morphological closing. Its span is the smallest that leaves no sharp
+/// edges, since a wider one would take a soft shadow for ink.
 fn darkness(picture: &Grid) -> Grid {
     let side = picture.longer_side();
     let darker = |bright: &Grid, dark: &Grid| {
@@ -74,7 +74,7 @@ pub fn writing(picture: &Grid) -> Option<Grid> {
     let Grid { height, width, .. } = *picture;
     let mut ink = darkness(picture);
     // Most places are paper, so the lower values show its grain.
-    let [smooth, floor] = [0.1, 0.4].map(|fraction| ranked(ink.values.clone(), fraction));
+    let [smooth, floor] = [0.1, 0.4].map(|fraction| quantile(ink.values.clone(), fraction));
     let full = strongest(&ink, 0.1) - floor;
     if full < FAINTEST_INK.max(5.0 * (floor - smooth)) {
         return None;
@@ -87,19 +87,18 @@ pub fn writing(picture: &Grid) -> Option<Grid> {
     Some(writing)
 }
 
-/// The highest value that is reached along a line of this fraction of the grid's longer side.
+/// A robust maximum: the value that `length` times the grid's longer side of its values reach.
 fn strongest(grid: &Grid, length: f32) -> f32 {
     let places = length * grid.longer_side() as f32;
-    ranked(grid.values.clone(), 1.0 - places / grid.values.len() as f32)
+    quantile(grid.values.clone(), 1.0 - places / grid.values.len() as f32)
 }
 
-/// The value that this fraction of all lie below.
-fn ranked(mut values: Vec<f32>, fraction: f32) -> f32 {
+fn quantile(mut values: Vec<f32>, fraction: f32) -> f32 {
     let rank = ((values.len() as f32 * fraction) as usize).min(values.len() - 1);
     *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }
 
-/// The places of each patch of ink that is strong somewhere, out to its faint edge.
+/// The connected patches of ink, by hysteresis: each is strong somewhere, and has a faint edge.
 fn marks(ink: &Grid) -> Vec<Vec<(usize, usize)>> {
     const STRONG: f32 = 0.55;
     const FAINT: f32 = 0.3;

@@ -24,55 +24,47 @@ pub(super) const EXTENSIONS: [&str; 10] =
     ["png", "jpg", "jpeg", "jfif", "bmp", "gif", "tif", "tiff", "webp", "heic"];
 /// The longer side that pictures are reduced to, unless a size is given.
 const USUAL_SIDE: usize = 32;
-/// The pixels that threads read before they are joined to the rest.
+/// Pictures are read in parallel in batches of this size, to bound the memory held twice.
 const BATCH_BYTES: usize = 16 << 20;
 
-/// A picture as a model's raw input.
-pub(super) struct Prepared {
-    pub pixels: Vec<u8>,
-    /// What was done to it, in order.
-    pub steps: Vec<String>,
-}
+/// What was done to a picture, in order.
+type Log = Vec<String>;
 
-/// Whether a file that starts so is a picture, in any format.
+/// Whether a file with these first bytes is a picture, in any format.
 pub(super) fn is_picture(magic: &[u8]) -> bool {
-    // Some formats' marks are letters that a table's header may start with.
+    // Some formats' magic bytes are letters that a table's header may start with.
     image::guess_format(magic).is_ok()
         && !magic.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'))
 }
 
-/// Reads a picture and prepares it as the model asks.
-pub(super) fn prepare(path: &Path, shape: Shape, source: Source) -> Result<Prepared> {
+/// Reads a picture as a model's raw input.
+pub fn prepare(path: &Path, shape: Shape, source: Source, log: &mut Log) -> Result<Vec<u8>> {
     if shape.height == 1 || ![1, 3].contains(&shape.channels) {
         let cause = format!("it is a picture, but the model takes {shape} values");
         return Err(Error::in_file(path, cause).fix("give it a CSV file or a .npy array"));
     }
-    let mut steps = Vec::new();
     let pixels = decode::with(path, |picture, turned| {
-        steps.extend(turned.then(|| "turned upright".to_owned()));
+        log.extend(turned.then(|| "turned upright".to_owned()));
         match source {
-            Source::Handwriting if shape.channels == 1 => {
-                handwriting::prepare(picture, shape, &mut steps)
-            }
-            _ => Some(resize(picture, shape, &mut steps)),
+            Source::Handwriting if shape.channels == 1 => handwriting::prepare(picture, shape, log),
+            _ => Some(resize(picture, shape, log)),
         }
     })?;
-    let pixels = pixels.ok_or_else(|| {
+    pixels.ok_or_else(|| {
         Error::in_file(path, "the picture is blank: there is no writing to be found in it")
             .fix("write one character, in ink that stands out from the paper")
-    })?;
-    Ok(Prepared { pixels, steps })
+    })
 }
 
-fn resize(mut picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> Vec<u8> {
+fn resize(mut picture: DynamicImage, shape: Shape, log: &mut Log) -> Vec<u8> {
     if picture.has_alpha() {
         picture = on_paper(picture, u8::MAX);
     }
     let (width, height) = (picture.width(), picture.height());
     let (new_width, new_height) = (shape.width as u32, shape.height as u32);
     if (width, height) != (new_width, new_height) {
-        steps.push(format!("resized from {width}x{height} to {new_width}x{new_height}"));
-        // Averaging blocks is quick, and a few times the final size it loses nothing.
+        log.push(format!("resized from {width}x{height} to {new_width}x{new_height}"));
+        // A box filter is quick, and loses nothing down to a few times the final size.
         if width > 4 * new_width || height > 4 * new_height {
             picture = picture.thumbnail_exact(width.min(4 * new_width), height.min(4 * new_height));
         }
@@ -81,11 +73,11 @@ fn resize(mut picture: DynamicImage, shape: Shape, steps: &mut Vec<String>) -> V
     if shape.channels == 3 {
         return picture.into_rgb8().into_raw();
     }
-    steps.extend(picture.color().has_color().then(|| "made grey".to_owned()));
+    log.extend(picture.color().has_color().then(|| "made grey".to_owned()));
     picture.into_luma8().into_raw()
 }
 
-/// Lays a picture that has transparency on paper of this brightness.
+/// Alpha-blends a picture onto a background of this brightness.
 fn on_paper(picture: DynamicImage, paper: u8) -> DynamicImage {
     let mut picture = picture.into_rgba8();
     for [colour @ .., alpha] in picture.as_chunks_mut::<4>().0 {
@@ -126,14 +118,14 @@ pub(super) fn for_training(files: &[ClassFile], options: &DataOptions) -> Result
         shape.channels = 1;
     }
     let mut found = labelled(files, shape, pixels.into());
-    found.source = Some(recognise::kind_of_picture(&found.values, shape));
-    found.resizable = true;
+    found.details.source = Some(recognise::kind_of_picture(&found.values, shape));
     Ok(found)
 }
 
 /// Reads pictures as an existing model asks.
 pub(super) fn for_model(files: &[ClassFile], interface: &Interface, shape: Shape) -> Result<Found> {
-    let pixels = read_all(files, shape, |path| Ok(prepare(path, shape, interface.source)?.pixels))?;
+    let pixels =
+        read_all(files, shape, |path| prepare(path, shape, interface.source, &mut vec![]))?;
     Ok(labelled(files, shape, in_model_range(pixels, interface)))
 }
 
@@ -159,7 +151,7 @@ fn labelled(files: &[ClassFile], shape: Shape, values: Values) -> Found {
     Found { parts, ..Found::new(shape, values, Answers::Names(classes)) }
 }
 
-/// The middling height and width of some of the pictures, reduced if they are large.
+/// The median height and width of some of the pictures, reduced if they are large.
 fn usual_size(files: &[ClassFile]) -> Result<[usize; 2]> {
     let size = |file: &ClassFile| decode::upright_size(&file.path);
     let sizes = files.iter().step_by(files.len().div_ceil(100)).map(size);

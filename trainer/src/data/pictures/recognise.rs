@@ -40,23 +40,21 @@ fn surveyed(values: &Values, size: usize) -> Vec<usize> {
     (0..values.len()).step_by(step * size).collect()
 }
 
-/// The picture that rows of `size` values unroll, if they do: a pixel is much more like the one a
-/// whole row further on than like the one half a row further on.
+/// The shape of the pictures, if samples of `size` values are flattened ones. At the right width, a
+/// pixel is much more like its neighbours than like the pixel half a row away.
 fn folded(values: &Values, size: usize) -> Option<Shape> {
     let starts = surveyed(values, size);
     let unlikeness = |distance: usize| {
         let pairs = starts.iter().flat_map(|&start| start..start + size - distance);
-        let differences =
-            pairs.map(|at| f64::from(values.get(at) - values.get(at + distance)).abs());
-        differences.sum::<f64>() / (size - distance) as f64
+        let difference = |at| f64::from(values.get(at) - values.get(at + distance)).abs();
+        pairs.map(difference).sum::<f64>() / (size - distance) as f64
     };
     let shapes = [1, 3].into_iter().flat_map(|channels| {
-        let widths =
-            (8..=size / channels / 8).filter(move |width| size.is_multiple_of(width * channels));
-        widths.map(move |width| Shape::image(size / channels / width, width, channels))
+        let pixels = size / channels;
+        (8..=pixels / 8).map(move |width| Shape::image(pixels / width, width, channels))
     });
-    let shapes =
-        shapes.filter(|shape| shape.height <= 2 * shape.width && shape.width <= 2 * shape.height);
+    let is_squarish = |Shape { height, width, .. }| height.max(width) <= 2 * height.min(width);
+    let shapes = shapes.filter(|&shape| shape.values() == size && is_squarish(shape));
     let scored = shapes.filter_map(|shape| {
         let [beside, half_way, below] =
             [1, shape.width / 2, shape.width].map(|pixels| unlikeness(pixels * shape.channels));

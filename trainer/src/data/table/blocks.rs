@@ -1,4 +1,4 @@
-//! Cuts a table's text into blocks of whole rows, which threads can read apart.
+//! Cuts a table's text into blocks of whole rows, which threads can parse in parallel.
 
 use std::io::{self, Read};
 
@@ -124,7 +124,6 @@ fn last_row_start(text: &[u8], delimiter: u8) -> usize {
     start
 }
 
-/// The rows of a block.
 pub struct Rows<'a> {
     text: &'a [u8],
     reader: csv::Reader<&'a [u8]>,

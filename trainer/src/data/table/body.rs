@@ -1,15 +1,16 @@
-//! Reads a table's rows, a block to a thread. No cell is ever taken for zero.
+//! Reads a table's rows, a block to a thread. A bad cell is an error, and never read as zero.
 
 use csv::ByteRecord;
 use motenet_core::meaning::Task;
+use motenet_core::model::Shape;
 use rayon::prelude::*;
 
 use super::blocks::Rows;
 use super::head::is_remark;
 use super::number::{self, Mark};
-use super::{Column, Sheet, no_rows};
+use super::{SAVE_AS_UTF8, Sheet, no_rows};
 use crate::data::answers::{Answers, MAX_CLASSES, Names, too_many_classes};
-use crate::data::{Values, names};
+use crate::data::{Found, Values, names};
 use crate::{Error, Result, limits};
 
 /// The chosen columns of some rows.
@@ -21,10 +22,8 @@ pub struct Body {
     words: Names,
     /// The label of each row, if they are numbers.
     numbers: Vec<f64>,
-    lines: u64,
 }
 
-/// The column of answers.
 #[derive(Clone, Copy)]
 pub struct Label {
     column: usize,
@@ -34,43 +33,37 @@ pub struct Label {
     has_na: bool,
 }
 
-/// What is wrong with a row.
 struct BadRow {
-    lines_above: u64,
     column: Option<usize>,
     cause: String,
     fix: &'static str,
 }
 
+type RowResult<T> = std::result::Result<T, BadRow>;
+
 impl Sheet {
     /// Reads these columns of every row, or until the labels are too many to be classes.
     pub fn read(&mut self, inputs: &[usize], label: Option<Label>) -> Result<Body> {
-        let mut all = Body { lines: self.lines_above, ..Body::default() };
+        let mut all = Body::default();
+        let mut lines_above = self.lines_above;
         loop {
             let blocks = std::iter::from_fn(|| self.blocks.next(self.delimiter).transpose());
-            let blocks: std::io::Result<Vec<Vec<u8>>> =
-                blocks.take(2 * rayon::current_num_threads().min(4)).collect();
+            let blocks = blocks.take(2 * rayon::current_num_threads().min(4));
+            let blocks: std::io::Result<Vec<Vec<u8>>> = blocks.collect();
             let blocks = blocks.map_err(|error| Error::in_file(&self.path, error))?;
             if blocks.is_empty() {
                 return if all.values.is_empty() { Err(no_rows(&self.path)) } else { Ok(all) };
             }
-            let reader = Reader {
-                delimiter: self.delimiter,
-                header: &self.header,
-                cells: self.least_cells..=self.columns.len(),
-                marks: self.columns.iter().map(|column| column.mark).collect(),
-                inputs,
-                label,
-            };
-            let bodies: Vec<_> = blocks.par_iter().map(|block| reader.block(block)).collect();
-            for body in bodies {
-                let body = body.map_err(|fault| self.error(all.lines, fault))?;
+            let reader = Reader { table: self, inputs, label };
+            let read: Vec<_> = blocks.par_iter().map(|block| reader.block(block)).collect();
+            for (lines, body) in read {
+                lines_above += lines;
+                let body = body.map_err(|fault| self.error(lines_above + 1, fault))?;
                 limits::check_samples((all.values.len() + body.values.len()) / inputs.len())
                     .and_then(|()| all.values.append(body.values))
                     .map_err(|error| Error::in_file(&self.path, error))?;
                 all.words.append(&body.words);
                 all.numbers.extend(body.numbers);
-                all.lines += body.lines;
                 if all.words.distinct.len() > MAX_CLASSES {
                     return Ok(all);
                 }
@@ -78,74 +71,61 @@ impl Sheet {
         }
     }
 
-    /// Reads the inputs and their answers, for this task if it is known.
-    pub fn read_labelled(
-        &mut self,
-        inputs: &[usize],
-        column: usize,
-        task: Option<Task>,
-    ) -> Result<(Values, Answers)> {
-        let Column { name, mark, seen, .. } = &self.columns[column];
-        let (titles, mark) = (vec![name.clone()], *mark);
+    /// Reads the inputs, and the answers in the column `at`, for this task if it is known.
+    pub fn samples(&mut self, inputs: &[usize], at: usize, task: Option<Task>) -> Result<Found> {
+        let seen = &self.columns[at].seen;
+        let mark = self.marks[at];
         // `true` is a number as an input, but a better name for a class than `1`.
         let number =
             |word: &String| number::parse(word, mark).filter(|_| word.contains(char::is_numeric));
-        let is_code =
-            |word: &&String| word.len() == 2 && word.bytes().all(|b| b.is_ascii_uppercase());
-        let label =
-            Label { column, is_number: false, has_na: seen.iter().filter(is_code).count() > 2 };
+        let is_code = |word: &&String| matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
+        let has_na = seen.iter().filter(is_code).count() > 2;
         let is_varied = seen.iter().filter_map(number).count() > 100;
-        if task == Some(Task::Regress) || task.is_none() && is_varied {
-            let body = self.read(inputs, Some(Label { is_number: true, ..label }))?;
-            return Ok((body.values, Answers::Numbers { titles, values: body.numbers }));
+        let is_number = task.map_or(is_varied, |task| task == Task::Regress);
+        let label = Label { column: at, is_number, has_na };
+        let Body { values, words, mut numbers } = self.read(inputs, Some(label))?;
+        let found = |answers| Ok(Found::new(Shape::vector(inputs.len()), values, answers));
+        if is_number {
+            return found(Answers::numbers(&self.columns[at].name, numbers));
         }
-        let Body { values, words, .. } = self.read(inputs, Some(label))?;
-        let numbers: Vec<Option<f64>> = words.distinct.iter().map(number).collect();
-        let answers: Vec<f64> =
-            words.codes.iter().filter_map(|&code| numbers[code as usize]).collect();
-        let strays = words.codes.len() - answers.len();
+        let parsed: Vec<Option<f64>> = words.distinct.iter().map(number).collect();
+        numbers.extend(words.codes.iter().filter_map(|&code| parsed[code as usize]));
+        let strays = words.codes.len() - numbers.len();
         let are_too_many = words.distinct.len() > MAX_CLASSES;
         // A stray word among numbers is a fault and not a class. Reading again finds its row.
-        if task.is_none() && answers.len() > 2 && strays <= 2 && (strays > 0 || are_too_many) {
-            return Self::open(&self.path)?.read_labelled(inputs, column, Some(Task::Regress));
+        if task.is_none() && numbers.len() > 2 && strays <= 2 && (strays > 0 || are_too_many) {
+            return Self::open(&self.path)?.samples(inputs, at, Some(Task::Regress));
         }
-        match strays {
-            _ if are_too_many => Err(too_many_classes(&self.path)),
-            0 => {
-                let numbers = Answers::Numbers { titles, values: answers };
-                let are_codes = words.distinct.iter().any(|word| names::is_padded(word))
-                    && task.unwrap_or_else(|| numbers.likely_task()) == Task::Classify;
-                Ok((values, if are_codes { Answers::Names(words) } else { numbers }))
-            }
-            _ => Ok((values, Answers::Names(words))),
+        if are_too_many {
+            return Err(too_many_classes(&self.path));
         }
+        let numbers = Answers::numbers(&self.columns[at].name, numbers);
+        let are_names = strays > 0
+            || words.distinct.iter().any(|word| names::is_padded(word))
+                && task.unwrap_or_else(|| numbers.likely_task()) == Task::Classify;
+        found(if are_names { Answers::Names(words) } else { numbers })
     }
 
-    fn error(&self, lines_above: u64, fault: BadRow) -> Error {
-        let row = lines_above + fault.lines_above + 1;
-        let column = fault.column.map(|at| match self.has_header {
-            true => format!(", column {} (`{}`)", at + 1, names::shown(&self.columns[at].name)),
-            false => format!(", column {}", at + 1),
+    fn error(&self, row: u64, BadRow { column, cause, fix }: BadRow) -> Error {
+        let column = column.map_or(String::new(), |at| {
+            let name = format!(" (`{}`)", names::shown(&self.columns[at].name));
+            format!(", column {}{}", at + 1, if self.has_header { &name } else { "" })
         });
-        let message = format!("row {row}{}: {}", column.unwrap_or_default(), fault.cause);
-        Error::in_file(&self.path, message).fix(fault.fix)
+        Error::in_file(&self.path, format!("row {row}{column}: {cause}")).fix(fix)
     }
 }
 
 /// What threads share to read blocks.
 struct Reader<'a> {
-    delimiter: u8,
-    header: &'a [String],
-    /// How many cells a row may have, not counting empty ones at its end.
-    cells: std::ops::RangeInclusive<usize>,
-    marks: Vec<Mark>,
+    table: &'a Sheet,
     inputs: &'a [usize],
     label: Option<Label>,
 }
 
 impl Reader<'_> {
-    fn block(&self, text: &[u8]) -> std::result::Result<Body, BadRow> {
-        let (mut rows, mut body) = (Rows::new(text, self.delimiter), Body::default());
+    /// Also gives the number of lines in the block, or above its first bad row.
+    fn block(&self, text: &[u8]) -> (u64, RowResult<Body>) {
+        let (mut rows, mut body) = (Rows::new(text, self.table.delimiter), Body::default());
         let mut floats = Vec::with_capacity(text.len() / 2);
         while let Some(place) = rows.advance() {
             if rows.cells.as_slice().trim_ascii().is_empty() {
@@ -154,29 +134,24 @@ impl Reader<'_> {
             let start = floats.len();
             if let Err(fault) = self.row(&rows.cells, &mut floats, &mut body) {
                 if !self.holds_no_data(&rows.cells) {
-                    return Err(BadRow { lines_above: place.lines_above, ..fault });
+                    return (place.lines_above, Err(fault));
                 }
                 floats.truncate(start);
             }
         }
-        Ok(Body { values: Values::narrowest(floats), lines: rows.lines(), ..body })
+        (rows.lines(), Ok(Body { values: Values::narrowest(floats), ..body }))
     }
 
-    fn row(
-        &self,
-        cells: &ByteRecord,
-        floats: &mut Vec<f32>,
-        body: &mut Body,
-    ) -> std::result::Result<(), BadRow> {
-        let (least, most) = (*self.cells.start(), *self.cells.end());
+    fn row(&self, cells: &ByteRecord, floats: &mut Vec<f32>, body: &mut Body) -> RowResult<()> {
+        let (least, most) = (self.table.least_cells, self.table.columns.len());
         if cells.len() < least || (most..cells.len()).any(|at| !cells[at].trim_ascii().is_empty()) {
             let cause = format!("it has {} cells, where the table has {most} columns", cells.len());
             let fix = "mend the row or delete it; a cell that holds the separator needs quotes";
-            return Err(BadRow { lines_above: 0, column: None, cause, fix });
+            return Err(BadRow { column: None, cause, fix });
         }
         for &column in self.inputs {
             let digit = |byte: u8| u16::from(byte - b'0');
-            // Pixels are most of the cells in large tables.
+            // A fast path for pixels, which are most of the cells in large tables.
             floats.push(match cells.get(column).unwrap_or_default() {
                 &[a @ b'0'..=b'9'] => digit(a).into(),
                 &[a @ b'0'..=b'9', b @ b'0'..=b'9'] => (digit(a) * 10 + digit(b)).into(),
@@ -201,8 +176,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn number(&self, cell: &[u8], column: usize) -> std::result::Result<f64, BadRow> {
-        let mark = self.marks[column];
+    fn number(&self, cell: &[u8], column: usize) -> RowResult<f64> {
+        let mark = self.table.marks[column];
         let plain = fast_float2::parse::<f64, _>(cell).ok();
         if let Some(number) = plain.filter(|&n| mark != Mark::Comma && (n as f32).is_finite()) {
             return Ok(number);
@@ -216,17 +191,16 @@ impl Reader<'_> {
         let cells: Vec<_> = cells.iter().map(String::from_utf8_lossy).collect();
         let tidy = || cells.iter().map(|cell| number::tidy(cell));
         tidy().all(str::is_empty)
-            || tidy().eq(self.header.iter().map(String::as_str))
+            || tidy().eq(self.table.header.iter().map(String::as_str))
             || tidy().next().is_some_and(is_remark) && !tidy().any(number::is_number)
     }
 }
 
-fn text(cell: &[u8], column: usize) -> std::result::Result<&str, BadRow> {
+fn text(cell: &[u8], column: usize) -> RowResult<&str> {
     str::from_utf8(cell).map(number::tidy).map_err(|_| BadRow {
-        lines_above: 0,
         column: Some(column),
         cause: "its text is not UTF-8".into(),
-        fix: super::SAVE_AS_UTF8,
+        fix: SAVE_AS_UTF8,
     })
 }
 
@@ -245,5 +219,5 @@ fn not_a_number(cell: &str, column: usize) -> BadRow {
             "write a plain number, delete the row, or leave the column out with `ignore`",
         ),
     };
-    BadRow { lines_above: 0, column: Some(column), cause, fix }
+    BadRow { column: Some(column), cause, fix }
 }

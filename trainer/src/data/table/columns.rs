@@ -6,9 +6,11 @@ use std::path::Path;
 use super::Sheet;
 use super::number::{self, Mark, is_missing};
 use crate::data::answers::names_a_class;
-use crate::data::{DataOptions, names};
+use crate::data::{DataOptions, Details, names};
 use crate::{Error, Result};
 
+/// A column with one of these names surely holds the answers.
+pub const LABELS: [&str; 4] = ["label", "labels", "class", "target"];
 /// A table with this many columns may be one of pixels.
 const PIXELS: usize = 64;
 /// Words in the names of columns that tell the time, if their values agree.
@@ -19,12 +21,10 @@ const CLOCKS: [&str; 14] = [
 /// The last words of columns that number the rows, if no value recurs.
 const SERIALS: [&str; 8] = ["serial", "seq", "sample", "row", "record", "no", "nr", "number"];
 
-/// A table's column.
 pub struct Column {
     /// From the header, or else `column 1` and so on.
     pub name: String,
     pub kind: Kind,
-    pub mark: Mark,
     /// The values of its first rows, each once.
     pub seen: HashSet<String>,
     /// Whether any value recurs in its first rows.
@@ -33,7 +33,6 @@ pub struct Column {
     is_ramp: bool,
 }
 
-/// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Numbers,
@@ -56,38 +55,35 @@ impl Kind {
     }
 }
 
-/// Whether a column of this name surely holds the answers.
 pub fn names_the_label(name: &str) -> bool {
-    ["label", "labels", "class", "target"].iter().any(|label| name.eq_ignore_ascii_case(label))
+    LABELS.iter().any(|label| name.eq_ignore_ascii_case(label))
 }
 
 impl Column {
     /// Looks at the tidy cells of a column's first rows.
-    pub fn new(name: String, mark: Mark, mut cells: Vec<&str>) -> Self {
+    pub fn new(name: &str, mark: Mark, mut cells: Vec<&str>) -> Self {
         cells.retain(|cell| !cell.is_empty());
         let seen: HashSet<&str> = cells.iter().copied().collect();
-        let kind = if cells.is_empty() { Kind::Empty } else { kind(&name, mark, &cells) };
         let repeats = seen.len() < cells.len();
         let numbers = Vec::from_iter(cells.iter().filter_map(|cell| number::parse(cell, mark)));
+        let kind =
+            if cells.is_empty() { Kind::Empty } else { kind(name, &cells, &numbers, repeats) };
         let is_ramp = numbers.len() >= 10 && rises_evenly(&numbers)
             || numbers.len() >= 30 && numbers.is_sorted() && 2 * seen.len() > numbers.len();
         let seen = seen.into_iter().map(String::from).collect();
-        Self { name, kind, mark, seen, repeats, is_ramp }
+        Self { name: name.into(), kind, seen, repeats, is_ramp }
     }
 }
 
-fn kind(name: &str, mark: Mark, cells: &[&str]) -> Kind {
-    let words = names::words(name);
-    let has_word = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
-    if has_word(&["timestamp", "date", "datetime"]) {
+fn kind(name: &str, cells: &[&str], numbers: &[f64], repeats: bool) -> Kind {
+    if names::has_word(name, &["timestamp", "date", "datetime"]) {
         return Kind::Time;
     }
-    if words.last().is_some_and(|last| ["id", "uuid", "guid"].contains(&last.as_str()))
-        || ["index", "idx", "unnamed0", "rownames"].contains(&words.concat().as_str())
+    if names::ends_in(name, &["id", "uuid", "guid"])
+        || ["index", "idx", "unnamed0", "rownames"].contains(&names::words(name).concat().as_str())
     {
         return Kind::Id;
     }
-    let numbers: Vec<f64> = cells.iter().filter_map(|cell| number::parse(cell, mark)).collect();
     let most = |test: fn(&str) -> bool| 2 * cells.iter().filter(|c| test(c)).count() >= cells.len();
     if 2 * numbers.len() < cells.len() {
         // Numbers that cannot be read are to be refused by row, not quietly left out.
@@ -100,17 +96,16 @@ fn kind(name: &str, mark: Mark, cells: &[&str]) -> Kind {
     let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let count = |test: fn(f64) -> bool| steps.iter().filter(|&&step| test(step)).count();
     let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
-    let is_clock = has_word(&CLOCKS);
+    let is_clock = names::has_word(name, &CLOCKS);
     let is_unix_time = numbers.iter().all(|&number| number > 1e9);
     // Spreadsheets count days from 1900, so these are the years 2000 to 2060.
     let is_day = numbers.iter().all(|number| (36_526.0..58_441.0).contains(number));
     let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
-    let is_serial = words.last().is_some_and(|last| SERIALS.contains(&last.as_str()))
-        && HashSet::<&&str>::from_iter(cells).len() == cells.len();
+    let is_serial = names::ends_in(name, &SERIALS) && !repeats;
     match () {
         _ if is_clock && (is_unix_time || rises >= 2 && rises >= 10 * falls) => Kind::Time,
         _ if is_day && rises >= 9 && falls == 0 => Kind::Time,
-        _ if is_whole && steps.len() >= 9 && (is_serial || rises_evenly(&numbers)) => Kind::Id,
+        _ if is_whole && steps.len() >= 9 && (is_serial || rises_evenly(numbers)) => Kind::Id,
         _ => Kind::Numbers,
     }
 }
@@ -136,13 +131,6 @@ fn is_measure(cell: &str) -> bool {
         && number::is_number(size.trim_start_matches(['$', '€', '£']))
 }
 
-/// The columns that a new model is trained on.
-pub struct Choice {
-    pub inputs: Vec<usize>,
-    /// Each other column's name, and why it is no input.
-    pub left_out: Vec<(String, &'static str)>,
-}
-
 impl Sheet {
     /// Opens one recording. Its clock, and columns that say what or who was recorded, are no
     /// channels: a model would learn the class from them, and a chip has no such readings.
@@ -152,8 +140,7 @@ impl Sheet {
         let mut table = Self::open(path)?;
         table.find_clock();
         for column in table.columns.iter_mut().filter(|column| column.kind == Kind::Numbers) {
-            let is_tag = names::words(&column.name).last().is_some_and(|w| TAGS.contains(&&**w));
-            if is_tag && column.seen.len() == 1 {
+            if names::ends_in(&column.name, &TAGS) && column.seen.len() == 1 {
                 column.kind = Kind::Id;
             }
         }
@@ -169,12 +156,10 @@ impl Sheet {
         }
     }
 
-    /// The column of this name.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.index.find(name)
     }
 
-    /// The column of this name, which must be there.
     pub fn require(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| {
             let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
@@ -183,9 +168,7 @@ impl Sheet {
             let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
             let listed = names::listed(&names);
             let fix = match closest.filter(|closest| likeness(closest) > 0.9) {
-                Some(closest) => {
-                    format!("did you mean `{}`? It has {listed}", names::shown(closest))
-                }
+                Some(close) => format!("did you mean `{}`? It has {listed}", names::shown(close)),
                 None => format!("it has {listed}"),
             };
             Error::in_file(&self.path, format!("it has no column `{}`", names::shown(name)))
@@ -194,10 +177,9 @@ impl Sheet {
     }
 
     /// The likeliest of `candidates` to hold the answers: one named so, or like `gesture_label`,
-    /// the only one of words, or
-    /// else the last.
+    /// or the only one of words, or else the first or the last.
     pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
-        let named = candidates.iter().rfind(|&&at| names_the_label(&self.columns[at].name));
+        let named = candidates.iter().rfind(|&&at| self.is_named_label(at));
         let usable: Vec<usize> =
             candidates.iter().copied().filter(|&at| self.may_be_label(at)).collect();
         let mut worded = usable.iter().filter(|&&at| self.columns[at].kind == Kind::Words);
@@ -206,24 +188,23 @@ impl Sheet {
             [first, .., last] if self.is_label_first(*first, *last) => Some(first),
             _ => usable.last(),
         };
-        let ends_so = |at: &&usize| matches!(&names::words(&self.columns[**at].name)[..], [.., last] if last == "label" || last == "target");
+        let ends_so = |at: &&usize| names::ends_in(&self.columns[**at].name, &["label", "target"]);
         named.or(usable.iter().rfind(ends_so)).or(only_worded).or(at_an_end).copied()
+    }
+
+    pub fn is_named_label(&self, at: usize) -> bool {
+        names_the_label(&self.columns[at].name)
     }
 
     fn may_be_label(&self, at: usize) -> bool {
         let (column, is_last) = (&self.columns[at], at + 1 == self.columns.len());
         match column.kind {
-            Kind::Words
-                if self.is_all_sampled && self.sampled_rows >= 10 && column.seen.len() == 1 =>
-            {
-                false
-            }
             Kind::Numbers => true,
-            Kind::Words => column.repeats || is_last || self.sampled_rows < 10,
+            Kind::Words if self.sampled_rows < 10 => true,
+            Kind::Words if self.is_all_sampled && column.seen.len() == 1 => false,
+            Kind::Words => column.repeats || is_last,
             // Such as `class_id`, or the `y` of a straight line.
-            Kind::Id if column.repeats => {
-                is_last || names::words(&column.name).iter().any(|word| names_the_label(word))
-            }
+            Kind::Id if column.repeats => is_last || names::has_word(&column.name, &LABELS),
             Kind::Id => is_last && at == 1,
             Kind::Time | Kind::Empty => false,
         }
@@ -245,13 +226,12 @@ impl Sheet {
     }
 
     /// The columns of numbers that are neither the label, nor ids, nor timestamps.
-    pub fn choose_inputs(&self, label: Option<usize>, options: &DataOptions) -> Result<Choice> {
+    pub fn choose_inputs(&self, label: Option<usize>, options: &DataOptions) -> Result<Vec<usize>> {
         let named = |names: &[String]| -> Result<HashSet<usize>> {
             names.iter().map(|name| self.require(name)).collect()
         };
         let (ignored, kept) = (named(&options.ignore)?, named(&options.keep)?);
-        let others = || (0..self.columns.len()).filter(|&at| Some(at) != label);
-        let allowed = || others().filter(|at| !ignored.contains(at));
+        let allowed = || self.all_but(ignored.iter().chain(&label)).into_iter();
         let is_input = |at: &usize| self.columns[*at].kind == Kind::Numbers || kept.contains(at);
         let mut inputs: Vec<usize> = allowed().filter(is_input).collect();
         if inputs.is_empty() {
@@ -266,10 +246,25 @@ impl Sheet {
             return Err(Error::in_file(&self.path, "it has no column of numbers to learn from")
                 .fix("give each sample a row, with its readings and its label"));
         }
-        let left_out = others().filter(|at| inputs.binary_search(at).is_err());
-        let left_out = left_out.map(|at| &self.columns[at]);
-        let left_out = left_out.map(|column| (column.name.clone(), column.kind.reason())).collect();
-        Ok(Choice { inputs, left_out })
+        Ok(inputs)
+    }
+
+    /// Names the chosen columns, and says why each other one is left out.
+    pub fn details(&self, inputs: &[usize], label: Option<usize>) -> Details {
+        let name = |at: usize| self.columns[at].name.clone();
+        let with_reason = |at: usize| (name(at), self.columns[at].kind.reason());
+        let unused = self.all_but(inputs.iter().chain(&label));
+        Details {
+            columns: inputs.iter().map(|&at| name(at)).filter(|_| self.has_header).collect(),
+            label: label.map(name),
+            left_out: unused.into_iter().map(with_reason).collect(),
+            ..Details::default()
+        }
+    }
+
+    pub fn all_but<'a>(&self, columns: impl IntoIterator<Item = &'a usize>) -> Vec<usize> {
+        let unwanted: HashSet<&usize> = columns.into_iter().collect();
+        (0..self.columns.len()).filter(|at| !unwanted.contains(at)).collect()
     }
 
     /// Puts `pixel2` before `pixel10`, if these are many columns and all are named so.

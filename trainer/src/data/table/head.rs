@@ -16,7 +16,7 @@ pub struct Row {
     pub cells: Vec<String>,
 }
 
-/// A table's first rows, understood.
+/// A table's first rows, sorted into header and data.
 pub struct Head {
     pub header: Option<Row>,
     /// The first rows of data. There is at least one.
@@ -50,15 +50,13 @@ pub fn delimiter(text: &[u8]) -> u8 {
     present.rev().max_by_key(numbers).unwrap_or(b',')
 }
 
-/// Reads at least 40 filled rows, and then more until they hold about `cells`.
-fn first_rows(text: &[u8], delimiter: u8, cells: usize) -> Vec<Row> {
+/// Reads at least 40 filled rows, and then more until they hold about `enough` cells.
+fn first_rows(text: &[u8], delimiter: u8, enough: usize) -> Vec<Row> {
     let (mut reader, mut rows, mut read) = (Rows::new(text, delimiter), Vec::new(), 0);
-    while let Some(place) = reader.advance().filter(|_| rows.len() < 40 || read < cells) {
+    while let Some(place) = reader.advance().filter(|_| rows.len() < 40 || read < enough) {
         let tidy = |cell| number::tidy(&String::from_utf8_lossy(cell)).to_owned();
-        let row = Row {
-            place,
-            cells: reader.cells.iter().take(super::MAX_COLUMNS + 1).map(tidy).collect(),
-        };
+        let cells = reader.cells.iter().take(super::MAX_COLUMNS + 1).map(tidy).collect();
+        let row = Row { place, cells };
         if row.width() > 0 {
             read += row.cells.len().max(10);
             rows.push(row);
@@ -128,13 +126,12 @@ fn has_number(row: &Row) -> bool {
     row.cells.iter().any(|cell| is_number(cell))
 }
 
-/// The candidate with the most names. Of two such rows together, the second holds units.
+/// The candidate with the most names. The later wins a tie, unless it is a row of units just below.
 fn fullest(rows: &[Row], candidates: impl Iterator<Item = usize>) -> Option<usize> {
     candidates.reduce(|best, next| {
         let together = rows[best].place.lines_above + 1 == rows[next].place.lines_above;
-        let wins =
-            rows[next].distinct_cells() + usize::from(!together) > rows[best].distinct_cells();
-        if wins { next } else { best }
+        let names = rows[next].distinct_cells() + usize::from(!together);
+        if names > rows[best].distinct_cells() { next } else { best }
     })
 }
 

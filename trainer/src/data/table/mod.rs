@@ -19,6 +19,7 @@ use blocks::Blocks;
 use columns::Column;
 pub use columns::{Kind, names_the_label};
 use head::{Head, Row};
+use number::Mark;
 
 /// The extensions of tables in a folder.
 pub const EXTENSIONS: [&str; 4] = ["csv", "tsv", "txt", "log"];
@@ -27,9 +28,11 @@ const SAVE_AS_UTF8: &str = "save the file as \"CSV UTF-8\"";
 
 /// A table whose first rows have been looked at.
 pub struct Sheet {
-    pub path: PathBuf,
+    path: PathBuf,
     pub columns: Vec<Column>,
-    pub has_header: bool,
+    /// Each column's decimal mark.
+    marks: Vec<Mark>,
+    has_header: bool,
     index: names::Index,
     /// The header's cells, as the file has them.
     header: Vec<String>,
@@ -44,7 +47,6 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// Opens a table and finds its columns.
     pub fn open(path: &Path) -> Result<Self> {
         let mut blocks = Blocks::new(stream::open(path)?).map_err(|e| Error::in_file(path, e))?;
         let delimiter = head::delimiter(blocks.head());
@@ -55,30 +57,25 @@ impl Sheet {
             }
             return Err(no_rows(path));
         };
-        let widths = || head.rows.iter().map(Row::width);
+        let widest = head.rows.iter().map(Row::width).fold(0, usize::max);
         let width = match &head.header {
-            Some(header) => {
-                widths().fold(0, usize::max).min(header.cells.len()).max(header.width())
-            }
-            None => widths().fold(0, usize::max).min(head.usual_cells),
+            Some(header) => widest.min(header.cells.len()).max(header.width()),
+            None => widest.min(head.usual_cells),
         };
         if width > MAX_COLUMNS {
             return Err(Error::in_file(path, format!("it has over {MAX_COLUMNS} columns")));
         }
         let names = column_names(head.header.as_ref(), width, path)?;
-        let index = names::Index::new(&names);
-        let columns = (names.into_iter().zip(head.marks(width, delimiter)).enumerate())
-            .map(|(at, (name, mark))| {
-                Column::new(name, mark, head.rows.iter().map(|row| row.cell(at)).collect())
-            })
-            .collect();
+        let marks = head.marks(width, delimiter);
+        let cells = |at| head.rows.iter().map(|row| row.cell(at)).collect();
         let start = head.rows[0].place;
         let is_all_sampled = blocks.is_last_line(head.rows[head.rows.len() - 1].place.byte);
         blocks.skip(start.byte);
         Ok(Self {
             path: path.into(),
-            columns,
-            index,
+            columns: (0..width).map(|at| Column::new(&names[at], marks[at], cells(at))).collect(),
+            marks,
+            index: names::Index::new(&names),
             has_header: head.header.is_some(),
             header: head.header.map(|header| header.cells).unwrap_or_default(),
             delimiter,

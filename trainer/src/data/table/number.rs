@@ -57,10 +57,8 @@ pub fn proven_mark(cell: &str) -> Option<Mark> {
 
 /// Reads a number with this decimal mark, thousands in groups, and any kind of minus.
 fn spelt(cell: &str, mark: char) -> Option<f64> {
-    for (word, number) in [("false", 0.0), ("true", 1.0)] {
-        if cell.eq_ignore_ascii_case(word) {
-            return Some(number);
-        }
+    if let Some(bit) = ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word)) {
+        return Some(bit as f64);
     }
     let negated = (cell.strip_prefix(['-', '−']).or_else(|| cell.strip_suffix('-')))
         .or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));

@@ -1,8 +1,8 @@
 //! Takes a table's rows as samples: for a new model, or with columns matched to an existing one.
 
 use motenet_core::meaning::Task;
-use motenet_core::model::Shape;
 
+use super::columns::LABELS;
 use super::{Kind, Sheet};
 use crate::data::{DataOptions, Found, Values, names};
 use crate::network::Interface;
@@ -11,8 +11,7 @@ use crate::{Error, Result};
 impl Sheet {
     /// Every row, for a new model.
     pub fn for_training(mut self, options: &DataOptions) -> Result<Found> {
-        let ignored: Vec<usize> =
-            options.ignore.iter().filter_map(|name| self.find(name)).collect();
+        let ignored = Vec::from_iter(options.ignore.iter().filter_map(|name| self.find(name)));
         let label = match &options.label {
             Some(name) => self.require(name)?,
             None => self.likely_label(&self.all_but(&ignored)).ok_or_else(|| self.no_label())?,
@@ -20,30 +19,21 @@ impl Sheet {
         if options.window.is_some() {
             self.find_clock();
         }
-        let mut choice = self.choose_inputs(Some(label), options)?;
-        self.sort_numbered(&mut choice.inputs);
-        let (values, answers) =
-            self.read_labelled(&choice.inputs, label, options.task.map(Task::from))?;
-        let names = choice.inputs.iter().map(|&at| self.columns[at].name.clone());
-        Ok(Found {
-            columns: names.filter(|_| self.has_header).collect(),
-            label: Some(self.columns[label].name.clone()),
-            left_out: choice.left_out,
-            ..Found::new(Shape::vector(choice.inputs.len()), values, answers)
-        })
+        let mut inputs = self.choose_inputs(Some(label), options)?;
+        self.sort_numbered(&mut inputs);
+        let found = self.samples(&inputs, label, options.task.map(Task::from))?;
+        Ok(Found { details: self.details(&inputs, Some(label)), ..found })
     }
 
     /// Every row's inputs and answer, for a model that takes `width` values from a row.
     pub fn for_model(mut self, interface: &Interface, width: usize) -> Result<Found> {
         let inputs = self.match_inputs(interface, width)?;
-        let others = self.all_but(&inputs);
-        let label = self.answers_among(interface, &others)?;
+        let label = self.answers_among(interface, &self.all_but(&inputs))?;
         if interface.task == Task::Classify {
             // A few rows may not show that `NA` is one code among others.
             self.columns[label].seen.extend(interface.labels.iter().cloned());
         }
-        let (values, answers) = self.read_labelled(&inputs, label, Some(interface.task))?;
-        Ok(Found::new(Shape::vector(width), values, answers))
+        self.samples(&inputs, label, Some(interface.task))
     }
 
     /// Every row's inputs, for a model that takes `width` values from a row.
@@ -66,8 +56,7 @@ impl Sheet {
         }
         let found = inputs.len();
         let has_words = !of_kind(&[Kind::Words]).is_empty();
-        let is_label = |at: &usize| super::names_the_label(&self.columns[*at].name);
-        if found == width + 1 && !has_words || inputs.iter().any(is_label) {
+        if found == width + 1 && !has_words || inputs.iter().any(|&at| self.is_named_label(at)) {
             let label = self.match_label(interface, &inputs);
             inputs.retain(|&at| Some(at) != label);
         }
@@ -84,9 +73,9 @@ impl Sheet {
     }
 
     /// The column to score against: the one that the model was trained on, if it knows its name.
-    /// A wrong guess would give a wrong score unseen, so where two columns would do, neither is taken.
+    /// A wrong guess would silently give a wrong score, so two equally likely columns are an error.
     fn answers_among(&self, interface: &Interface, others: &[usize]) -> Result<usize> {
-        let is_named = |at: &usize| super::names_the_label(&self.columns[*at].name);
+        let is_named = |&at: &usize| self.is_named_label(at);
         let quantity = match (interface.task, &interface.labels[..]) {
             (Task::Regress, [quantity]) if !interface.columns.is_empty() => Some(quantity),
             _ => None,
@@ -105,8 +94,7 @@ impl Sheet {
         let mut likely: Vec<usize> = others.iter().copied().filter(holds_classes).collect();
         let is_no_id = |at: &usize| {
             let column = &self.columns[*at];
-            column.kind != Kind::Id
-                || names::words(&column.name).iter().any(|word| super::names_the_label(word))
+            column.kind != Kind::Id || names::has_word(&column.name, &LABELS)
         };
         for is_likelier in [&is_named as &dyn Fn(&usize) -> bool, &is_no_id] {
             if likely.iter().any(is_likelier) {
@@ -140,18 +128,12 @@ impl Sheet {
                 candidates.iter().copied().filter(fits).collect()
             }
         };
-        let named = candidates.iter().find(|&&at| super::names_the_label(&self.columns[at].name));
+        let named = candidates.iter().find(|&&at| self.is_named_label(at));
         match (&fitting[..], named) {
             (&[only], _) => Some(only),
             (_, Some(&named)) => Some(named),
             _ => self.likely_label(candidates),
         }
-    }
-
-    fn all_but(&self, columns: &[usize]) -> Vec<usize> {
-        let mut wanted = vec![true; self.columns.len()];
-        columns.iter().for_each(|&at| wanted[at] = false);
-        (0..wanted.len()).filter(|&at| wanted[at]).collect()
     }
 
     fn no_label(&self) -> Error {

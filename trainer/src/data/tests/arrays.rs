@@ -20,10 +20,8 @@ fn idx_file(code: u8, dims: &[u32], values: &[u8]) -> Vec<u8> {
 #[test]
 fn the_bundled_set_is_mnist() {
     let data = mnist();
-    assert_eq!(
-        [&data.train, &data.validation, &data.test].map(Samples::len),
-        [55_000, 5_000, 10_000]
-    );
+    let sizes = [&data.train, &data.validation, &data.test].map(Samples::len);
+    assert_eq!(sizes, [55_000, 5_000, 10_000]);
     let first = |samples: &Samples| samples.select(0..5).targets;
     assert_eq!(first(&data.validation), Targets::Classes(vec![5, 0, 4, 1, 9]));
     assert_eq!(first(&data.test), Targets::Classes(vec![7, 2, 1, 0, 4]));
@@ -34,26 +32,12 @@ fn the_bundled_set_is_mnist() {
 fn npy_types_and_orders_give_the_same_numbers() {
     let folder = Scratch::new();
     let numbers = [-1i8, 2, -3, 4, 5, 6];
+    let file = |descr, fortran, values: &[u8]| npy_file(descr, fortran, "2, 3", values);
     let files = [
-        npy_file("|i1", "False", "2, 3", &numbers.map(|n| n as u8)),
-        npy_file(
-            ">f4",
-            "False",
-            "2, 3",
-            numbers.map(|n| f32::from(n).to_be_bytes()).as_flattened(),
-        ),
-        npy_file(
-            "<f8",
-            "False",
-            "2, 3",
-            numbers.map(|n| f64::from(n).to_le_bytes()).as_flattened(),
-        ),
-        npy_file(
-            ">i8",
-            "True",
-            "2, 3",
-            [-1i64, 4, 2, 5, -3, 6].map(i64::to_be_bytes).as_flattened(),
-        ),
+        file("|i1", "False", &numbers.map(|n| n as u8)),
+        file(">f4", "False", numbers.map(|n| f32::from(n).to_be_bytes()).as_flattened()),
+        file("<f8", "False", numbers.map(|n| f64::from(n).to_le_bytes()).as_flattened()),
+        file(">i8", "True", [-1i64, 4, 2, 5, -3, 6].map(i64::to_be_bytes).as_flattened()),
     ];
     for file in files {
         let array = npy::read(&folder.write("a.npy", file)).unwrap();
@@ -115,10 +99,8 @@ fn idx_folders_keep_their_test_split_and_emnist_is_turned() {
             let count = labels.len() as u32;
             let images = idx_file(8, &[count, 16, 16], &picture.repeat(labels.len()));
             folder.write(&format!("{prefix}{part}-images-idx3-ubyte.gz"), gzip(&images));
-            folder.write(
-                &format!("{prefix}{part}-labels.idx1-ubyte.gz"),
-                idx_file(8, &[count], labels),
-            );
+            let labels = idx_file(8, &[count], labels);
+            folder.write(&format!("{prefix}{part}-labels.idx1-ubyte.gz"), labels);
         }
         let data = loaded(folder.path()).dataset;
         assert_eq!(data.interface.labels, ["1", "2"]);
@@ -136,12 +118,8 @@ fn an_npz_may_hold_names_one_hot_rows_or_quantities() {
     let folder = Scratch::new();
     let read = |answers: Vec<u8>| {
         let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        let planes = npy_file(
-            "|u1",
-            "False",
-            "4, 3, 5, 5",
-            &[[[9; 25], [99; 25], [199; 25]]; 4].concat().concat(),
-        );
+        let planes = [[9; 25], [99; 25], [199; 25]].concat().repeat(4);
+        let planes = npy_file("|u1", "False", "4, 3, 5, 5", &planes);
         for (name, bytes) in [("X.npy", planes), ("labels.npy", answers)] {
             archive.start_file(name, SimpleFileOptions::default()).unwrap();
             archive.write_all(&bytes).unwrap();

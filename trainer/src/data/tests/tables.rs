@@ -7,8 +7,7 @@ use crate::data::{Values, inputs_for, load_for, mnist};
 const CLEAN: &str = "width,mass,kind\n-5.5,1234.5,fox\n0.25,2000,fox\n1,30,bear\n7,0.125,bear\n";
 
 fn table(text: impl AsRef<[u8]>) -> crate::Result<Loaded> {
-    let folder = Scratch::new();
-    load(&DataOptions::new(folder.write("table.csv", text)), 1)
+    load(&DataOptions::new(Scratch::new().write("table.csv", text)), 1)
 }
 
 fn generated(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
@@ -84,10 +83,8 @@ fn a_bad_cell_is_named_by_row_and_column() {
     assert_refused(table(CLEAN.replace("0.25", "0,25")), "row 3: it has 4 cells");
     assert_refused(table(CLEAN.replace("0.25,", "")), "row 3: it has 2 cells");
     assert_refused(table("a\tb\n1,234\tx\n2,345\ty\n"), "decimals or thousands");
-    assert_refused(
-        table(b"a,b\n1,caf\xE9\n2,th\xE9\n"),
-        "row 2, column 2 (`b`): its text is not UTF-8",
-    );
+    let latin_1 = b"a,b\n1,caf\xE9\n2,th\xE9\n";
+    assert_refused(table(latin_1), "row 2, column 2 (`b`): its text is not UTF-8");
     assert_refused(table("a,b,label\n5 kg,1,x\n6 kg,2,y\n"), "`5 kg` is not a finite number");
     assert_refused(table("a,b\n1,3\n5,4\n2,x\n9,3\n"), "row 4, column 2 (`b`): `x` is not");
     assert_refused(table("a,b\n"), "no rows of numbers");
@@ -114,12 +111,8 @@ fn rows_keep_their_values_and_numbers_across_blocks() {
 fn ids_timestamps_and_text_are_left_out_and_named() {
     let text = generated(",UserId,when,time_ms,reaction_time,note,label", 30, |row| {
         let (user, delay) = (row * 37 % 11, row * 13 % 7);
-        format!(
-            "{row},{user},2024-01-{:02} 10:00,{},{delay}.5,n{row},{}",
-            row + 1,
-            row * row,
-            row % 2
-        )
+        let when = format!("2024-01-{:02} 10:00", row + 1);
+        format!("{row},{user},{when},{},{delay}.5,n{row},{}", row * row, row % 2)
     });
     let found = table(&text).unwrap();
     assert_eq!(found.dataset.interface.columns, ["reaction_time"]);
@@ -210,10 +203,8 @@ fn a_table_of_pixels_is_a_picture_and_a_wide_table_is_not() {
         })
     };
     let data = table(text(&|pixels, at| pixels[at])).unwrap().dataset;
-    assert_eq!(
-        (data.train.shape, data.interface.source),
-        (Shape::image(28, 28, 1), Source::Handwriting)
-    );
+    assert_eq!(data.train.shape, Shape::image(28, 28, 1));
+    assert_eq!(data.interface.source, Source::Handwriting);
     assert!(matches!(data.train.values, Values::Bytes(_)));
     let data = table(text(&|pixels, at| pixels[at * at * 31 % 787 % 784])).unwrap().dataset;
     assert_eq!((data.train.shape, data.interface.source), (Shape::vector(784), Source::Values));
