@@ -1,7 +1,7 @@
 //! The one error type: what went wrong and where, the remedy, and the exit status.
 
 use std::fmt;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use motenet_core::infer::InputError;
@@ -17,7 +17,7 @@ pub const SCALING_QUESTION: &str = "import it with what training did to raw valu
 /// A failure, in the user's words.
 #[derive(Clone, Debug)]
 pub struct Error {
-    /// Which exit status it earns.
+    /// Decides the exit status.
     pub kind: Failure,
     /// The file, the place and the cause.
     pub message: String,
@@ -38,43 +38,38 @@ pub enum Failure {
     Mismatch = 4,
 }
 
+#[doc(hidden)]
 impl Error {
-    /// A plain failure.
     pub fn new(message: impl fmt::Display) -> Self {
         Self { kind: Failure::Other, message: message.to_string(), fix: None }
     }
 
-    /// A failure that concerns a file.
     pub fn in_file(path: &Path, cause: impl fmt::Display) -> Self {
         Self::new(format!("{}: {cause}", path.display()))
     }
 
-    /// The same failure, said to be in a file.
+    /// Puts a file's name before the message.
     pub fn within(self, path: &Path) -> Self {
         Self { message: Self::in_file(path, &self.message).message, ..self }
     }
 
-    /// Adds the remedy.
     pub fn fix(self, fix: impl fmt::Display) -> Self {
         Self { fix: Some(fix.to_string()), ..self }
     }
 
-    /// Changes the exit status.
     pub fn kind(self, kind: Failure) -> Self {
         Self { kind, ..self }
     }
 
     /// Names the file that an operation failed on, for `map_err`.
-    pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+    pub fn at(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::in_file(path, cause)
     }
 
     /// Names a program that did not start, and the command that installs it, for `map_err`.
     pub(crate) fn starting(program: &str, install: &str) -> impl Fn(io::Error) -> Self {
         move |cause| match cause.kind() {
-            io::ErrorKind::NotFound => {
-                Self::new(format!("{program} is not installed")).fix(install)
-            }
+            ErrorKind::NotFound => Self::new(format!("{program} is not installed")).fix(install),
             _ => Self::new(format!("cannot start {program}: {cause}")),
         }
     }

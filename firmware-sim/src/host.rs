@@ -15,7 +15,7 @@ pub struct Run {
     pub stack_bytes: usize,
 }
 
-/// Calls `job` with each index below `count`, and a session whose arena holds rubbish.
+/// Calls `job` with each index below `count`, and a session whose arena is not zeroed.
 pub fn map<T: Send>(
     mote: &Mote,
     count: usize,

@@ -3,7 +3,9 @@
 //!
 //! A [`Board`] is data: a core, its memory and its clock. A [`Footprint`] is the flash and RAM that
 //! a model needs there. [`simulate`] runs the model under the board's limits, with one of two
-//! [`Engine`]s: in this process, with bounds for code and stack, or as real firmware under QEMU.
+//! [`Engine`]s: in this process, with bounds for code and stack, or as real [`Firmware`] under QEMU.
+//! Its [`Simulation`] says whether the model fits, gives the first [`Mismatch`] with the host, and
+//! under QEMU the [`Speed`].
 //!
 //! ```
 //! use motenet_core::file::Mote;
@@ -45,12 +47,13 @@ pub mod simulation;
 #[doc(hidden)]
 pub mod table;
 
-pub use board::{Board, Core, Machine, Size};
+pub use board::{Board, Core};
 pub use build::Firmware;
-pub use cycles::{Cost, Trace};
-pub use error::{Error, Failure, Result, SCALING_QUESTION};
+pub use error::{Error, Failure, Result};
 pub use footprint::Footprint;
-pub use simulation::{Engine, Mismatch, Simulation, Speed, StepRow, simulate};
+pub use simulation::{Engine, Mismatch, Simulation, Speed, simulate};
+#[doc(hidden)]
+pub use {board::Machine, board::Size, cycles::Cost, cycles::Trace, error::SCALING_QUESTION};
 
 /// A folder for the files that another program reads or writes, removed when it is dropped.
 fn temporary_folder() -> Result<tempfile::TempDir> {

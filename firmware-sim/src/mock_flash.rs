@@ -2,12 +2,9 @@
 
 use motenet_core::slots::{Flash, FlashFailed};
 
-/// How a kind of flash is erased and written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
-    /// The size of a page.
     pub erase_bytes: usize,
-    /// The size of the smallest write.
     pub write_bytes: usize,
     /// What each byte reads as after an erase.
     pub erased: u8,
@@ -40,7 +37,7 @@ pub struct MockFlash {
 }
 
 impl MockFlash {
-    /// Flash of so many pages. It holds leftovers, so nothing can be written before an erase.
+    /// Flash of so many pages. It holds old data, so nothing can be written before an erase.
     pub fn new(geometry: Geometry, pages: usize) -> Self {
         let bytes = pages * geometry.erase_bytes;
         let words = vec![u128::from_le_bytes(*b"some old content"); bytes.div_ceil(16)];
@@ -67,19 +64,14 @@ impl MockFlash {
         self.operations += 1;
         let range = offset..offset + new.len();
         let old = &mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[range.clone()];
-        let outcome = match self.cut {
-            Some((cut, _)) if cut < number => return Err(FlashFailed),
-            Some((cut, tear)) if cut == number => {
-                tear.apply(old, new);
-                Err(FlashFailed)
-            }
-            _ => {
-                old.copy_from_slice(new);
-                Ok(())
-            }
-        };
+        let cut = self.cut.filter(|&(operation, _)| operation <= number);
+        match cut {
+            Some((operation, _)) if operation < number => return Err(FlashFailed),
+            Some((_, tear)) => tear.apply(old, new),
+            None => old.copy_from_slice(new),
+        }
         self.writable[range].fill(false);
-        outcome
+        if cut.is_some() { Err(FlashFailed) } else { Ok(()) }
     }
 }
 
@@ -121,7 +113,8 @@ impl Flash for MockFlash {
     }
 
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), FlashFailed> {
-        let (unit, length) = (self.geometry.write_bytes, bytes.len());
+        let unit = self.geometry.write_bytes;
+        let length = bytes.len();
         let aligned = offset.is_multiple_of(unit) && length.is_multiple_of(unit);
         assert!(aligned, "a write of {length} bytes at {offset} is not in units of {unit}");
         let erased = self.writable[offset..offset + length].iter().all(|&writable| writable);

@@ -2,16 +2,15 @@
 
 use std::fmt;
 
-/// A heading and rows. The first column stands to the left, and the others, numbers, to the right.
+/// A heading and rows. The first column is aligned left, and the others right.
 pub struct Table<const COLUMNS: usize>(Vec<[String; COLUMNS]>);
 
 impl<const COLUMNS: usize> Table<COLUMNS> {
-    /// A table with no rows yet.
     pub fn new(heading: [&str; COLUMNS]) -> Self {
         Self(vec![heading.map(str::to_owned)])
     }
 
-    /// Adds a row. Control characters become spaces, so that a label cannot steer the terminal.
+    /// Adds a row. Control characters become spaces, so that a label cannot hold escape codes.
     pub fn row(&mut self, cells: [String; COLUMNS]) {
         self.0.push(cells.map(|cell| cell.replace(char::is_control, " ")));
     }
@@ -23,9 +22,8 @@ impl<const COLUMNS: usize> fmt::Display for Table<COLUMNS> {
             self.0.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(100)
         });
         for row in &self.0 {
-            let cells =
-                row.iter().zip(widths).skip(1).map(|(cell, width)| format!("  {cell:>width$}"));
-            let line = format!("{:1$}", row[0], widths[0]) + &String::from_iter(cells);
+            let mut line = format!("{:1$}", row[0], widths[0]);
+            line.extend((1..COLUMNS).map(|at| format!("  {:>1$}", row[at], widths[at])));
             writeln!(f, "{}", line.trim_end())?;
         }
         Ok(())

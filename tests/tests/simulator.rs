@@ -5,7 +5,7 @@ use std::time::Duration;
 use motenet::import::Network;
 use motenet_core::model::{Format, dense};
 use motenet_sim::build::{Crate, Toolchain};
-use motenet_sim::footprint::bounds::Record;
+use motenet_sim::footprint::bounds::RECORD;
 use motenet_sim::qemu::Device;
 use motenet_sim::simulation::compare;
 use motenet_sim::{Board, Core, Engine, Firmware, Footprint, Machine, simulate};
@@ -16,7 +16,8 @@ use rayon::prelude::*;
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
 fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
-    let (recorded, compiler) = (&Record::get().compiler, &Toolchain::get().unwrap().version);
+    let recorded = &RECORD.compiler;
+    let compiler = &Toolchain::get().unwrap().version;
     if recorded != compiler {
         return println!("skipped: the bounds are for {recorded}, and this is {compiler}");
     }
@@ -64,6 +65,23 @@ fn cnn_is_refused_with_numbers_on_every_board_that_is_too_small() {
         refused.push(board.name);
     }
     assert_eq!(refused, ["stm32l011", "stm32f103", "microbit", "stm32f405", "nrf52840", "pico"]);
+}
+
+#[test]
+fn the_native_engine_says_how_many_samples_it_compared() {
+    // 270 x 1,000 + 1,000 x 730 is a million MACs, so the portable kernels take 1,000 samples.
+    let case = probes::probe(Format::Int8, &[dense(1000), dense(730)]);
+    let board = probes::roomy_board(Core::CortexM4);
+    let inputs = case.inputs[0].repeat(1003);
+    let simulation =
+        simulate(case.encode().mote(), &board, Engine::Native, Firmware::Fixed, &inputs).unwrap();
+    let json = serde_json::json!(simulation);
+    assert_eq!(["samples", "compared", "mismatches"].map(|key| json[key].clone()), [1003, 1000, 0]);
+    assert!(simulation.to_string().ends_with(
+        "outputs  1003 samples ran on this computer; --engine qemu runs the cortex-m4's own kernels
+         on 1000 of them, the portable kernels were compared with the host's, and agree
+verdict  fits mps2-an386\n"
+    ));
 }
 
 fn three_layers() -> Case {

@@ -12,18 +12,17 @@ use crate::{Error, Failure, Result};
 const MAX_FILE_BYTES: u64 = 320 << 20;
 const MAX_TEXT_BYTES: u64 = 2 << 20;
 
-/// Reads a file, such as a model.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_at_most(path, MAX_FILE_BYTES)
 }
 
-/// Reads a file, or refuses one that is longer than `limit`.
 pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let file = File::open(path)?;
         // A pipe or a device does not know its length.
         let length = file.metadata()?.len();
         if length <= limit {
+            let mut bytes = Vec::new();
             bytes.try_reserve_exact(length as usize)?;
             if file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
                 return Ok(bytes);
@@ -31,7 +30,7 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
         }
         Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)))
     };
-    read().map_err(|error| Error::in_file(path, error))
+    read().map_err(Error::at(path))
 }
 
 /// Reads a short text file in UTF-8, or in the encoding that its byte-order mark names.
@@ -50,22 +49,21 @@ pub fn folder_of(path: &Path) -> &Path {
 /// Refuses an `--out` that is one of the files being read.
 pub fn check_apart<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let Ok(out) = out.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == out)) {
-        Some(input) => Err(Error::in_file(input, "--out would replace it, and it is an input")
-            .fix("give --out another name")
-            .kind(Failure::Usage)),
-        None => Ok(()),
-    }
+    let is_out = |input: &&PathBuf| input.canonicalize().is_ok_and(|input| input == out);
+    let Some(input) = inputs.into_iter().find(is_out) else { return Ok(()) };
+    let error = Error::in_file(input, "--out would replace it, and it is an input");
+    Err(error.fix("give --out another name").kind(Failure::Usage))
 }
 
 /// Replaces a file in one step, creating its folder, so that a failure leaves the old one whole.
 ///
 /// A link, a pipe or a device stays what it is, and the bytes go through it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = |path: &Path| Ok(beside(path, bytes)?.persist(path).map(drop)?);
     let written = match path.metadata() {
         Ok(old) if !old.is_file() => std::fs::write(path, bytes),
-        Ok(_) => path.canonicalize().and_then(|file| replace(&file, bytes)),
-        Err(_) => replace(path, bytes),
+        Ok(_) => path.canonicalize().and_then(|file| replace(&file)),
+        Err(_) => replace(path),
     };
     written.map_err(|error| unwritable(path, error))
 }
@@ -74,10 +72,6 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     let created = beside(path, bytes).and_then(|file| Ok(file.persist_noclobber(path)?));
     created.map(drop).map_err(|error| unwritable(path, error))
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    Ok(beside(path, bytes)?.persist(path).map(drop)?)
 }
 
 /// A whole temporary file in the folder of `path`.

@@ -12,9 +12,7 @@ use crate::{Error, Result};
 const MAX_DATA_BYTES: usize = 2 << 30;
 /// The most samples in a data set, or rows in a table.
 pub const MAX_SAMPLES: usize = 20_000_000;
-/// The most values in a model's output.
 pub const MAX_OUTPUTS: usize = 1 << 20;
-/// The largest arena.
 const MAX_ARENA_BYTES: usize = 64 << 20;
 /// The most products and comparisons in one inference.
 const MAX_OPERATIONS: usize = 4_000_000_000;
@@ -29,18 +27,14 @@ pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
     values.try_reserve(more).map_err(|_| no_memory(bytes))
 }
 
-/// Checks that a data set's values may take so many bytes.
 pub fn check_bytes(bytes: usize) -> io::Result<()> {
     if bytes > MAX_DATA_BYTES {
-        let limit = MAX_DATA_BYTES >> 30;
-        return Err(io::Error::other(format!(
-            "its values need more than the limit of {limit} GiB"
-        )));
+        let cause = format!("its values need more than the limit of {} GiB", MAX_DATA_BYTES >> 30);
+        return Err(io::Error::other(cause));
     }
     Ok(())
 }
 
-/// Checks that a data set may have so many samples.
 pub fn check_samples(samples: usize) -> io::Result<()> {
     if samples > MAX_SAMPLES {
         let limit = grouped(MAX_SAMPLES);
@@ -51,16 +45,15 @@ pub fn check_samples(samples: usize) -> io::Result<()> {
 
 /// Checks that a model's answers to so many samples can be held: its outputs and logits, as floats.
 pub fn check_answers(plan: &Plan, samples: usize) -> Result<()> {
-    let mut trial = Vec::<f32>::new();
     let values = samples.saturating_mul(plan.output.values() + plan.logits.values());
-    reserve(&mut trial, values.saturating_mul(2)).map_err(|error| too_many(samples, error))?;
-    std::hint::black_box(trial);
-    Ok(())
+    let bytes = values.saturating_mul(2 * size_of::<f32>());
+    check_bytes(bytes).and_then(|()| afford(bytes)).map_err(|error| too_many(samples, error))
 }
 
 /// Zeros for the input tensors of so many samples, if they and their answers can be held.
 pub fn input_tensors(plan: &Plan, samples: usize) -> Result<Vec<u8>> {
-    let (mut tensors, bytes) = (Vec::new(), samples.saturating_mul(plan.input.bytes()));
+    let mut tensors = Vec::new();
+    let bytes = samples.saturating_mul(plan.input.bytes());
     reserve(&mut tensors, bytes).map_err(|error| too_many(samples, error))?;
     check_answers(plan, samples)?;
     tensors.resize(bytes, 0);
@@ -72,7 +65,7 @@ fn too_many(samples: usize, error: io::Error) -> Error {
         .fix("give it fewer at a time")
 }
 
-/// Checks that one inference takes a bearable amount of memory and time.
+/// Checks that one inference takes no more memory and time than the limits allow.
 pub fn check_model(plan: &Plan, steps: impl IntoIterator<Item = Step>) -> Result<()> {
     let operations = steps.into_iter().map(|step| operations(&step)).fold(0, usize::saturating_add);
     let needs = [
@@ -80,14 +73,12 @@ pub fn check_model(plan: &Plan, steps: impl IntoIterator<Item = Step>) -> Result
         (plan.output.values().max(plan.logits.values()), MAX_OUTPUTS, "outputs"),
         (operations, MAX_OPERATIONS, "operations an inference"),
     ];
-    match needs.into_iter().find(|(needed, limit, _)| needed > limit) {
-        Some((needed, limit, unit)) => {
-            let [needed, limit] = [needed, limit].map(grouped);
-            Err(Error::new(format!("the model has {needed} {unit}, and the limit is {limit}"))
-                .fix(SMALLER))
-        }
-        None => Ok(()),
+    if let Some((needed, limit, unit)) = needs.iter().find(|(needed, limit, _)| needed > limit) {
+        let needed = grouped(*needed);
+        let cause = format!("the model has {needed} {unit}, and the limit is {}", grouped(*limit));
+        return Err(Error::new(cause).fix(SMALLER));
     }
+    Ok(())
 }
 
 /// About how many products and comparisons a step makes.

@@ -37,8 +37,6 @@ pub fn fit_threads() {
 }
 
 pub fn no_memory(bytes: usize) -> io::Error {
-    io::Error::other(format!(
-        "it needs {} MiB, and there is not enough memory",
-        grouped(bytes >> 20)
-    ))
+    let size = grouped(bytes >> 20);
+    io::Error::other(format!("it needs {size} MiB, and there is not enough memory"))
 }

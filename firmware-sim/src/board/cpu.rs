@@ -20,8 +20,8 @@ pub enum Core {
     Rv32imc,
 }
 
+#[doc(hidden)]
 impl Core {
-    /// Every core.
     pub const ALL: [Self; 4] = [Self::CortexM0, Self::CortexM3, Self::CortexM4, Self::Rv32imc];
 
     /// The Rust target.
@@ -37,11 +37,6 @@ impl Core {
 
 impl fmt::Display for Core {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::CortexM0 => "cortex-m0",
-            Self::CortexM3 => "cortex-m3",
-            Self::CortexM4 => "cortex-m4",
-            Self::Rv32imc => "rv32imc",
-        })
+        self.serialize(f)
     }
 }

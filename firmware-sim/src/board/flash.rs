@@ -7,14 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{Size, size};
 use crate::{Error, Result};
 
-/// A board's program memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Flash {
     /// The first address, as flashing tools see it.
     #[serde(default)]
     pub start: u32,
-    /// The whole size.
     #[serde(rename(deserialize = "size"), deserialize_with = "size::one")]
     pub bytes: u32,
     /// What a bootloader takes at the start.
@@ -23,7 +21,6 @@ pub struct Flash {
     /// The size of each sector, the unit of erasing. The last size repeats to the end.
     #[serde(rename(deserialize = "erase"), deserialize_with = "size::list", default = "pages")]
     pub erase_bytes: Vec<u32>,
-    /// The unit of writing.
     #[serde(rename(deserialize = "write"), deserialize_with = "size::one", default = "word")]
     pub write_bytes: u32,
     /// What a byte reads as after an erase.
@@ -98,34 +95,33 @@ impl Flash {
         if !window.contains(&start) {
             return Err(refuse(format!("is outside the flash that may be written, {span}"), last));
         }
-        if start > last && bytes > window.end - start {
-            let room = window.end - start;
+        let room = window.end - start;
+        if bytes > room {
             return Err(refuse(format!("leaves {room} bytes, but the model has {bytes}"), last));
         }
         let sectors: Vec<_> = self.covering(start..start + bytes.max(1)).collect();
-        let (first, end) = (&sectors[0], sectors[sectors.len() - 1].end);
+        let first = &sectors[0];
         if first.start != start {
             let size = Size(first.end - first.start);
             let cause =
                 format!("is not aligned: it is inside the {size} sector at {:#x}", first.start);
             return Err(refuse(cause, first.end.min(last)));
         }
-        Ok(start..end)
+        Ok(start..sectors[sectors.len() - 1].end)
     }
 
     pub(super) fn check(&self) -> std::result::Result<(), &'static str> {
+        let unit = self.write_bytes.max(16);
+        let is_sector = |&bytes: &u32| bytes > 0 && bytes.is_multiple_of(unit);
         if self.start.checked_add(self.bytes).is_none() {
             Err("the flash ends past the 32-bit address space")
         } else if self.reserved_bytes >= self.bytes {
             Err("flash.size must be larger than flash.reserved")
         } else if !self.write_bytes.is_power_of_two() {
             Err("flash.write must be a power of two")
-        } else if self.erase_bytes.is_empty()
-            || (self.erase_bytes.iter())
-                .any(|&bytes| bytes == 0 || !bytes.is_multiple_of(self.write_bytes.max(16)))
-        {
+        } else if self.erase_bytes.is_empty() || !self.erase_bytes.iter().all(is_sector) {
             Err("each size in flash.erase must be a multiple of 16 and of flash.write")
-        } else if !self.start.is_multiple_of(self.write_bytes.max(16)) {
+        } else if !self.start.is_multiple_of(unit) {
             Err("flash.start must be a multiple of 16 and of flash.write")
         } else {
             Ok(())

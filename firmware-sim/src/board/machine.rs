@@ -40,7 +40,6 @@ impl Machine {
         }
     }
 
-    /// Its processor.
     pub const fn core(self) -> Core {
         match self {
             Self::Microbit | Self::EnlargedMicrobit => Core::CortexM0,
@@ -50,54 +49,36 @@ impl Machine {
         }
     }
 
-    /// Where code goes. Execution starts at its first address.
-    pub const fn flash(self) -> Range<u32> {
+    /// The addresses of its flash and of its RAM. Execution starts at the flash's first.
+    pub const fn memory(self) -> (Range<u32>, Range<u32>) {
         match self {
-            Self::Microbit => 0..0x4_0000,
-            Self::EnlargedMicrobit => 0..0x100_0000,
-            Self::Mps2An385 | Self::Mps2An386 => 0..0x40_0000,
-            Self::Netduinoplus2 => 0x0800_0000..0x0810_0000,
-            Self::SifiveE => 0x2001_0000..0x2040_0000,
-            Self::Virt => 0x8000_0000..0x8400_0000,
+            Self::Microbit => (0..0x4_0000, 0x2000_0000..0x2000_4000),
+            Self::EnlargedMicrobit => (0..0x100_0000, 0x2000_0000..0x2040_0000),
+            Self::Mps2An385 | Self::Mps2An386 => (0..0x40_0000, 0x2000_0000..0x2040_0000),
+            Self::Netduinoplus2 => (0x0800_0000..0x0810_0000, 0x2000_0000..0x2002_0000),
+            Self::SifiveE => (0x2001_0000..0x2040_0000, 0x8000_0000..0x8000_4000),
+            Self::Virt => (0x8000_0000..0x8400_0000, 0x8400_0000..0x8600_0000),
         }
     }
 
-    /// Where data goes.
-    pub const fn ram(self) -> Range<u32> {
+    /// The arguments that make QEMU emulate it, with spaces between them.
+    pub(crate) fn arguments(self) -> String {
+        let (flash, ram) = self.memory();
         match self {
-            Self::Microbit => 0x2000_0000..0x2000_4000,
-            Self::EnlargedMicrobit | Self::Mps2An385 | Self::Mps2An386 => 0x2000_0000..0x2040_0000,
-            Self::Netduinoplus2 => 0x2000_0000..0x2002_0000,
-            Self::SifiveE => 0x8000_0000..0x8000_4000,
-            Self::Virt => 0x8400_0000..0x8600_0000,
-        }
-    }
-
-    /// The arguments that make QEMU emulate it.
-    pub fn arguments(self) -> Vec<String> {
-        let arguments = match self {
             Self::EnlargedMicrobit => format!(
                 "-M microbit -global nrf51-soc.flash-size={} -global nrf51-soc.sram-size={}",
-                self.flash().len(),
-                self.ram().len()
+                flash.len(),
+                ram.len()
             ),
             Self::SifiveE => "-M sifive_e,revb=true".into(),
             Self::Virt => "-M virt -bios none".into(),
             _ => format!("-M {self}"),
-        };
-        arguments.split(' ').map(String::from).collect()
+        }
     }
 }
 
 impl fmt::Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Microbit | Self::EnlargedMicrobit => "microbit",
-            Self::Mps2An385 => "mps2-an385",
-            Self::Mps2An386 => "mps2-an386",
-            Self::Netduinoplus2 => "netduinoplus2",
-            Self::SifiveE => "sifive_e",
-            Self::Virt => "virt",
-        })
+        self.serialize(f)
     }
 }

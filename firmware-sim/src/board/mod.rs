@@ -6,7 +6,7 @@ mod machine;
 mod size;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -18,8 +18,7 @@ pub use flash::Flash;
 pub use machine::Machine;
 pub use size::Size;
 
-/// The longest board file.
-const MAX_BYTES: u64 = 64 << 10;
+const MAX_FILE_BYTES: u64 = 64 << 10;
 
 const BUILT_IN: [&str; 9] = [
     include_str!("../../boards/stm32l011.toml"),
@@ -47,35 +46,31 @@ pub struct Board {
     pub core: Core,
     /// Its clock.
     pub mhz: f64,
-    /// Its program memory.
+    #[doc(hidden)]
     pub flash: Flash,
-    /// Its data memory.
+    #[doc(hidden)]
     pub ram: Ram,
     /// What probe-rs calls the chip.
     pub probe_chip: Option<String>,
-    /// What its UF2 bootloader accepts.
+    #[doc(hidden)]
     pub uf2: Option<Uf2>,
     /// The QEMU machine that is this very chip.
+    #[doc(hidden)]
     pub machine: Option<Machine>,
 }
 
-/// A board's data memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ram {
-    /// The first address.
     #[serde(default)]
     pub start: u32,
-    /// The size.
     #[serde(rename(deserialize = "size"), deserialize_with = "size::one")]
     pub bytes: u32,
 }
 
-/// What a UF2 bootloader accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Uf2 {
-    /// The chip family's number.
     pub family: u32,
     /// The first address that it writes, if not the flash's.
     pub start: Option<u32>,
@@ -89,24 +84,25 @@ impl Board {
         BUILT_IN.map(|text| Self::parse(text).expect("the built-in boards are valid")).into()
     }
 
+    /// The names of the built-in boards that pass a test, with commas between them.
+    pub(crate) fn names(test: impl FnMut(&Self) -> bool) -> String {
+        Vec::from_iter(Self::all().into_iter().filter(test).map(|board| board.name)).join(", ")
+    }
+
     /// The built-in board of this name, or else the board in this TOML file.
     pub fn find(name: &str) -> Result<Self> {
-        let boards = Self::all();
-        if let Some(board) = boards.iter().find(|board| board.name.eq_ignore_ascii_case(name)) {
-            return Ok(board.clone());
+        if let Some(source) = Self::source(name) {
+            return Self::parse(source).map_err(Error::new);
         }
         let path = Path::new(name);
         if path.extension().is_none() && !path.is_file() {
-            let names: Vec<_> = boards.into_iter().map(|board| board.name).collect();
+            let names = Self::names(|_| true);
             return Err(Error::new(format!("there is no board called `{name}`"))
-                .fix(format!("use one of {}, or a TOML file of your own", names.join(", "))));
+                .fix(format!("use one of {names}, or a TOML file of your own")));
         }
-        let decode =
-            |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(MAX_BYTES + 1);
-        let text = File::open(path)
-            .map(decode)
-            .and_then(std::io::read_to_string)
-            .map_err(Error::at(path))?;
+        let file = File::open(path).map_err(Error::at(path))?;
+        let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        let text = io::read_to_string(decoded.take(MAX_FILE_BYTES + 1)).map_err(Error::at(path))?;
         let mut board = Self::parse(&text).map_err(|cause| {
             Error::new(format!("{name}: {}", cause.trim_end()))
                 .fix("`motenet boards NAME` prints a built-in board in this format")
@@ -118,14 +114,15 @@ impl Board {
     }
 
     /// The TOML text of the built-in board of this name.
+    #[doc(hidden)]
     pub fn source(name: &str) -> Option<&'static str> {
         let index = Self::all().iter().position(|board| board.name.eq_ignore_ascii_case(name))?;
         Some(BUILT_IN[index])
     }
 
     fn parse(text: &str) -> std::result::Result<Self, String> {
-        if text.len() as u64 > MAX_BYTES {
-            return Err(format!("a board file has at most {MAX_BYTES} bytes"));
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(format!("a board file has at most {MAX_FILE_BYTES} bytes"));
         }
         let board: Self = toml::from_str(text).map_err(|error| error.to_string())?;
         board.flash.check()?;
@@ -135,13 +132,9 @@ impl Board {
         if board.name.contains(char::is_control) {
             return Err("the name must be one line of text".into());
         }
-        let (usable, window) = (board.flash.usable(), board.uf2.map(|uf2| [uf2.start, uf2.end]));
-        if window
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|edge| edge < usable.start || edge > usable.end)
-        {
+        let usable = board.flash.usable();
+        let mut edges = board.uf2.iter().flat_map(|uf2| [uf2.start, uf2.end]).flatten();
+        if edges.any(|edge| edge < usable.start || edge > usable.end) {
             return Err("uf2.start and uf2.end must lie in the flash".into());
         }
         match board.machine {
@@ -163,11 +156,13 @@ impl Board {
     }
 
     /// The same board with only this much left for the model. A limit cannot be raised.
+    #[doc(hidden)]
     pub fn tightened(mut self, flash: Option<Size>, ram: Option<Size>) -> Result<Self> {
+        let name = &self.name;
         let limits = [("flash", flash, self.flash_bytes()), ("ram", ram, self.ram_bytes())];
         for (memory, asked, has) in limits {
             if let Some(asked) = asked.filter(|asked| asked.0 as usize > has) {
-                let (name, has) = (&self.name, Size(has as u32));
+                let has = Size(has as u32);
                 return Err(Error::new(format!("--{memory} {asked} is more than {name}'s {has}"))
                     .fix("choose a larger board, or describe yours in a TOML file"));
             }

@@ -14,18 +14,18 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
+        let refusal = || format!("`{text}` is not a size below 4096M, such as 2048, 16K or 1M");
         let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
         let unit = match unit.to_ascii_uppercase().as_str() {
-            "" | "B" => Some(1.0),
-            "K" | "KB" | "KIB" => Some(1024.0),
-            "M" | "MB" | "MIB" => Some(1024.0 * 1024.0),
-            _ => None,
+            "" | "B" => 1.0,
+            "K" | "KB" | "KIB" => 1024.0,
+            "M" | "MB" | "MIB" => 1024.0 * 1024.0,
+            _ => return Err(refusal()),
         };
-        let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit);
-        bytes
-            .filter(|bytes| (0.0..=u32::MAX.into()).contains(bytes))
-            .map(|bytes| Self(bytes as u32))
-            .ok_or_else(|| format!("`{text}` is not a size below 4096M, such as 2048, 16K or 1M"))
+        match number.trim().parse::<f64>().map(|number| number * unit) {
+            Ok(bytes) if (0.0..=u32::MAX.into()).contains(&bytes) => Ok(Self(bytes as u32)),
+            _ => Err(refusal()),
+        }
     }
 }
 

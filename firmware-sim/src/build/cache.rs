@@ -32,14 +32,13 @@ fn unusable(error: Error) -> Error {
     error.fix("set MOTENET_CACHE to a folder that firmware can be built in")
 }
 
-/// Waits until no other build is running, in any process. The turn lasts until it is dropped.
-pub(super) fn take_turn(cache: &Path) -> Result<File> {
+/// Waits until no other build is running, in any process. Dropping the file unlocks it.
+pub(super) fn lock(cache: &Path) -> Result<File> {
     let path = cache.join("lock");
     let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
     lock.map_err(Error::at(&path)).map_err(unusable)
 }
 
-/// A name for some content.
 pub(super) fn hash(content: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     content.hash(&mut hasher);
@@ -56,11 +55,10 @@ pub(super) fn unpack(files: &Tree, folder: &Path) -> Result<()> {
     })
 }
 
-/// Removes what cargo left of one crate, since each model's is built only once, and old builds.
+/// Removes old builds, and cargo's files for one crate, which is never built twice.
 pub(super) fn tidy(cache: &Path, outputs: &Path, crate_name: &str) {
     let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-    let left =
-        ["", "deps", ".fingerprint"].into_iter().flat_map(|name| entries(outputs.join(name)));
+    let left = ["", "deps", ".fingerprint"].iter().flat_map(|name| entries(outputs.join(name)));
     let left = left.filter(|entry| entry.file_name().to_string_lossy().contains(crate_name));
     let old = entries(cache.join("built")).filter(|entry| {
         let built = entry.metadata().and_then(|metadata| metadata.modified());

@@ -1,4 +1,4 @@
-//! Makes a static library for C that holds one object, needs nothing, and offers only its own names.
+//! Makes a static library for C: one object that imports no symbols, and exports only its own.
 //!
 //! Rust's archive carries `memcpy` and soft floats too. Left in, they would replace the C program's
 //! own; left out, the C library's would run instead of the ones that were simulated. So the ones in
@@ -13,7 +13,7 @@ use object::build::elf::Builder;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol, elf};
 
-use super::{Crate, Target, Toolchain};
+use super::{Crate, Target, Toolchain, toolchain};
 use crate::{Error, Result};
 
 /// Unwinding tables would make a C linker pull in its unwinder.
@@ -23,15 +23,14 @@ impl Crate {
     /// Builds a static library that exports the crate's `extern "C"` functions, and gives its file.
     pub fn library(self, target: Target) -> Result<PathBuf> {
         self.build(target, "[lib]\ncrate-type = ['staticlib']", |outputs, name| {
-            let files =
-                [format!("lib{name}.a"), format!("{name}.lib")].map(|file| outputs.join(file));
-            let path = files.iter().find(|path| path.exists()).unwrap_or(&files[0]);
-            let archive = fs::read(path).map_err(Error::at(path))?;
+            let msvc = outputs.join(format!("{name}.lib"));
+            let path = if msvc.exists() { msvc } else { outputs.join(format!("lib{name}.a")) };
+            let archive = fs::read(&path).map_err(Error::at(&path))?;
             let own = own_object(&archive, name)?;
             match target {
                 Target::Host if cfg!(target_vendor = "apple") => pack(own, ArchiveKind::Darwin),
                 Target::Host => pack(own, ArchiveKind::Gnu),
-                _ => pack(&self_contained(path, own)?, ArchiveKind::Gnu),
+                _ => pack(&self_contained(&path, own)?, ArchiveKind::Gnu),
             }
         })
     }
@@ -51,13 +50,12 @@ fn self_contained(archive: &Path, own: &[u8]) -> Result<Vec<u8>> {
     let exported = exported.filter_map(|symbol| symbol.name().ok());
     let exported: Vec<_> = exported.filter(|name| !name.starts_with('_')).collect();
 
-    let (script, linked) = (archive.with_extension("x"), archive.with_extension("o"));
+    let [script, linked] = ["x", "o"].map(|extension| archive.with_extension(extension));
     fs::write(&script, SCRIPT).map_err(Error::at(&script))?;
-    Toolchain::get()?.link(|linker| {
-        linker.args(["--relocatable", "--gc-sections", "--force-group-allocation"]);
-        linker.args(exported.iter().map(|name| format!("--undefined={name}")));
-        linker.arg("-T").arg(&script).arg(archive).arg("-o").arg(&linked);
-    })?;
+    let mut linker = Toolchain::get()?.linker();
+    linker.args(["--relocatable", "--gc-sections", "--force-group-allocation"]);
+    linker.args(exported.iter().map(|name| format!("--undefined={name}")));
+    toolchain::run(linker.arg("-T").arg(&script).arg(archive).arg("-o").arg(&linked))?;
 
     let linked = fs::read(&linked).map_err(Error::at(&linked))?;
     let mut object = Builder::read(linked.as_slice()).map_err(Error::new)?;

@@ -24,7 +24,7 @@ pub use trim::exported_core;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Firmware {
-    /// The plan is compiled in, with only the kernels that it uses. Exported libraries are so.
+    /// The plan is compiled in, with only the kernels that it uses. Exported libraries are fixed.
     #[default]
     Fixed,
     /// It reads the plan from the model file, and has every kernel.
@@ -42,8 +42,7 @@ pub struct Crate {
 impl Crate {
     /// The crate whose root is this file of `firmware/`, or one that [`file`](Self::file) adds.
     pub fn new(root: &str) -> Self {
-        let files = sources::firmware();
-        Self { root: root.into(), files, flags: Vec::new() }
+        Self { root: root.into(), files: sources::firmware(), flags: Vec::new() }
     }
 
     /// Adds a file, beside those of `firmware/`.
@@ -57,7 +56,6 @@ impl Crate {
         self.file("model.mote", mote.bytes()).file("plan.rs", declaration(mote))
     }
 
-    /// Makes `#[cfg(name)]` true.
     pub fn cfg(mut self, name: &str) -> Self {
         self.flags.push(format!("--cfg={name}"));
         self
@@ -65,18 +63,13 @@ impl Crate {
 
     /// Links a firmware that uses `runtime/` for a machine's whole memory, and gives its ELF file.
     pub fn firmware(self, machine: Machine) -> Result<PathBuf> {
-        self.firmware_at(machine.core(), machine.flash(), machine.ram())
+        let (flash, ram) = machine.memory();
+        self.link(machine.core(), flash, ram)
     }
 
     /// Links it at these addresses. The stack starts at the end of `ram`.
-    pub fn firmware_at(
-        mut self,
-        core: Core,
-        flash: Range<u32>,
-        ram: Range<u32>,
-    ) -> Result<PathBuf> {
-        let region =
-            |range: Range<u32>| format!("ORIGIN = {}, LENGTH = {}", range.start, range.len());
+    pub fn link(mut self, core: Core, flash: Range<u32>, ram: Range<u32>) -> Result<PathBuf> {
+        let region = |at: Range<u32>| format!("ORIGIN = {}, LENGTH = {}", at.start, at.len());
         let memory = format!("MEMORY {{\nFLASH : {}\nRAM : {}\n}}\n", region(flash), region(ram));
         let links = ["-Tmemory.x", "-Truntime/link.x", "--nmagic"];
         self.flags.extend(links.map(|argument| format!("-Clink-arg={argument}")));
@@ -94,11 +87,13 @@ impl Crate {
         kind: &str,
         finish: impl FnOnce(&Path, &str) -> Result<Vec<u8>>,
     ) -> Result<PathBuf> {
-        let (cache, toolchain, triple) = (cache::folder()?, Toolchain::get()?, target.triple()?);
+        let cache = cache::folder()?;
+        let toolchain = Toolchain::get()?;
+        let triple = target.triple()?;
         toolchain.require(triple)?;
         let core = sources::core("motenet-core", |_| {});
         let core_name = format!("core-{}", cache::hash(&core));
-        // Firmware is not in the workspace, so this is how its source meets clippy.
+        // Firmware is not in the workspace, so clippy can check it only here.
         let lint = std::env::var_os("MOTENET_LINT_FIRMWARE").is_some();
         let manifest = self.manifest(kind, &core_name);
         let key =
@@ -108,28 +103,28 @@ impl Crate {
             return Ok(built);
         }
 
-        let _turn = cache::take_turn(&cache)?;
+        let _lock = cache::lock(&cache)?;
         if built.exists() {
             return Ok(built);
         }
-        let (folder, name) = (cache.join("crate"), format!("firmware_{key}"));
+        let folder = cache.join("crate");
+        let name = format!("firmware_{key}");
         if !cache.join(&core_name).exists() {
             cache::unpack(&core, &folder)?;
             fs::rename(&folder, cache.join(&core_name)).map_err(Error::at(&folder))?;
         }
-        // A name of its own keeps cargo, which goes by file times, from taking it for another.
+        // Cargo judges freshness by file times, so a shared name could give another build's result.
         self = self.file("Cargo.toml", manifest.replace("{name}", &name));
         cache::unpack(&self.files, &folder)?;
-        let compiled = toolchain::cargo(|cargo| {
-            cargo.current_dir(&folder).env("CARGO_ENCODED_RUSTFLAGS", target.rustflags());
-            cargo.args(["rustc", "--quiet", "--profile=firmware", "--target-dir=../target"]);
-            cargo.args(["--target", triple, "--", "-Aunexpected_cfgs"]).args(&self.flags);
-            if lint {
-                cargo.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").arg("-Dwarnings");
-            }
-        });
+        let mut cargo = toolchain::command("cargo");
+        cargo.current_dir(&folder).env("CARGO_ENCODED_RUSTFLAGS", target.rustflags());
+        cargo.args(["rustc", "--quiet", "--profile=firmware", "--target-dir=../target"]);
+        cargo.args(["--target", triple, "--", "-Aunexpected_cfgs"]).args(&self.flags);
+        if lint {
+            cargo.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").arg("-Dwarnings");
+        }
         let outputs = cache.join("target").join(triple).join("firmware");
-        let result = compiled.and_then(|()| finish(&outputs, &name));
+        let result = toolchain::run(&mut cargo).and_then(|_| finish(&outputs, &name));
         cache::tidy(&cache, &outputs, &name);
         let partial = folder.join("partial");
         let stored = fs::write(&partial, result?).and_then(|()| fs::rename(&partial, &built));

@@ -43,7 +43,6 @@ pub(super) fn core(name: &str, edit_manifest: impl FnOnce(&mut Table)) -> Tree {
     files
 }
 
-/// One file of `firmware/`.
 pub fn firmware_file(path: &str) -> Option<&'static [u8]> {
     FIRMWARE.iter().find(|(name, _)| *name == path).map(|&(_, bytes)| bytes)
 }

@@ -6,9 +6,6 @@ use std::sync::OnceLock;
 
 use crate::{Core, Error, Result};
 
-const INSTALL_RUST: &str = "install Rust from https://rustup.rs";
-
-/// What a crate is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     /// A core, with the hard float ABI if it has an FPU.
@@ -17,12 +14,10 @@ pub enum Target {
     SoftFp,
     /// A Cortex-M4 that leaves the FPU alone, or has none.
     SoftFloat,
-    /// The desktop.
     Host,
 }
 
 impl Target {
-    /// Rust's name for it.
     pub fn triple(self) -> Result<&'static str> {
         Ok(match self {
             Self::Chip(core) => core.triple(),
@@ -36,7 +31,6 @@ impl Target {
     }
 }
 
-/// The compiler that builds firmware.
 pub struct Toolchain {
     /// What `rustc --version` prints.
     pub version: String,
@@ -49,9 +43,9 @@ impl Toolchain {
     pub fn get() -> Result<&'static Self> {
         static TOOLCHAIN: OnceLock<Result<Toolchain>> = OnceLock::new();
         let ask = || {
-            let version = run(command("rustc").arg("--version"), INSTALL_RUST)?;
+            let version = run(command("rustc").arg("--version"))?;
             let facts = ["--print", "host-tuple", "--print", "sysroot"];
-            let facts = run(command("rustc").args(facts), INSTALL_RUST)?;
+            let facts = run(command("rustc").args(facts))?;
             let (host, sysroot) = facts.split_once('\n').unwrap_or_default();
             Ok(Self { version, host: host.trim().into(), sysroot: sysroot.into() })
         };
@@ -63,32 +57,25 @@ impl Toolchain {
     }
 
     pub(super) fn require(&self, triple: &str) -> Result<()> {
-        match self.folder(triple).join("lib").is_dir() {
-            true => Ok(()),
-            false => Err(Error::new(format!("the Rust target {triple} is not installed"))
-                .fix(format!("rustup target add {triple}"))),
+        if self.folder(triple).join("lib").is_dir() {
+            return Ok(());
         }
+        Err(Error::new(format!("the Rust target {triple} is not installed"))
+            .fix(format!("rustup target add {triple}")))
     }
 
-    /// Runs the linker that comes with the compiler.
-    pub(super) fn link(&self, arguments: impl FnOnce(&mut Command)) -> Result<()> {
+    /// The linker that comes with the compiler.
+    pub(super) fn linker(&self) -> Command {
         let mut linker = Command::new(self.folder(&self.host).join("bin").join("rust-lld"));
         // On macOS it finds LLVM's library only with the path that rustup gives its own tools.
         linker.env("DYLD_FALLBACK_LIBRARY_PATH", self.sysroot.join("lib"));
-        arguments(linker.args(["-flavor", "gnu"]));
-        run(&mut linker, INSTALL_RUST).map(drop)
+        linker.args(["-flavor", "gnu"]);
+        linker
     }
 }
 
-/// Runs cargo, in the folder that `arguments` names.
-pub(super) fn cargo(arguments: impl FnOnce(&mut Command)) -> Result<()> {
-    let mut cargo = command("cargo");
-    arguments(&mut cargo);
-    run(&mut cargo, INSTALL_RUST).map(drop)
-}
-
-/// A Rust tool, away from the toolchain file and the settings of whatever project we were started in.
-fn command(tool: &str) -> Command {
+/// A Rust tool that ignores the toolchain file and settings of the project it is started in.
+pub(super) fn command(tool: &str) -> Command {
     let mut command = Command::new(tool);
     command.current_dir(std::env::temp_dir());
     let foreign = ["CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_TARGET_", "CARGO_INCREMENTAL", "RUSTC"];
@@ -100,12 +87,14 @@ fn command(tool: &str) -> Command {
     command
 }
 
-fn run(command: &mut Command, install: &str) -> Result<String> {
+/// Runs a Rust tool, and gives what it printed.
+pub(super) fn run(command: &mut Command) -> Result<String> {
+    const INSTALL: &str = "install Rust from https://rustup.rs";
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.output().map_err(Error::starting(&program, install))?;
+    let output = command.output().map_err(Error::starting(&program, INSTALL))?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
-    match output.status.success() {
-        true => Ok(text(&output.stdout)),
-        false => Err(Error::new(format!("{program} failed:\n{}", text(&output.stderr)))),
+    if !output.status.success() {
+        return Err(Error::new(format!("{program} failed:\n{}", text(&output.stderr))));
     }
+    Ok(text(&output.stdout))
 }

@@ -63,7 +63,8 @@ fn narrow(code: u16) -> Instruction {
 }
 
 fn wide(first: u16, second: u16) -> Instruction {
-    let (loads, base) = (first & 0x10 != 0, first & 0xF);
+    let loads = first & 0x10 != 0;
+    let base = first & 0xF;
     if first & 0xFE00 == 0xF800 {
         let indexed = first & 0x80 == 0 && second & 0xFC0 == 0 && base != PC;
         access(4, loads, second >> 12, base, indexed.then_some(second & 0xF))
@@ -85,27 +86,27 @@ fn wide(first: u16, second: u16) -> Instruction {
 fn floating_point(first: u16, second: u16) -> Instruction {
     let single = |field: u16, low_bit: u16| register(16 + (field & 0xF) * 2 + (low_bit & 1));
     let d = single(second >> 12, first >> 6);
-    let (n, m) = (single(first, second >> 7), single(second, second >> 5));
-    let outward = first & 0x10 != 0;
+    let n = single(first, second >> 7);
+    let m = single(second, second >> 5);
+    // The L bit: a load, or a move from the FPU to the core.
+    let loads = first & 0x10 != 0;
     let moving = |cycles, awaits| Instruction { awaits, ..Instruction::new(4, cycles) };
     let computing =
         |cycles, awaits| Instruction { kind: Kind::Float, writes: d, ..moving(cycles, awaits) };
 
     if first & 0xFFE0 == 0xEC40 {
         // VMOV of two registers.
-        return moving(2, if outward { m | m << 1 } else { 0 });
+        return moving(2, if loads { m | m << 1 } else { 0 });
     }
     if first & 0xFE00 == 0xEC00 {
         // VLDR and VSTR, or else VLDM, VSTM, VPUSH and VPOP.
         let words = if first & 0x120 == 0x100 { 1 + (second >> 8 & 1) } else { second & 0x3F };
-        return moving(
-            1 + u32::from(words),
-            if outward { 0 } else { (d << words).wrapping_sub(d) },
-        );
+        let stored = if loads { 0 } else { (d << words).wrapping_sub(d) };
+        return moving(1 + u32::from(words), stored);
     }
     if second & 0x10 != 0 {
         // VMOV of one register, to or from the core.
-        return moving(1, if outward && first & 0xE0 == 0 { n } else { 0 });
+        return moving(1, if loads && first & 0xE0 == 0 { n } else { 0 });
     }
     match (first >> 4 & 0b1011, first & 0xF, second >> 6 & 3) {
         (0b0010 | 0b0011, ..) => computing(1, n | m), // VMUL, VADD, VSUB

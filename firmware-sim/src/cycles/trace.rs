@@ -30,10 +30,8 @@ impl Add for Cost {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            instructions: self.instructions + other.instructions,
-            cycles: self.cycles + other.cycles,
-        }
+        let instructions = self.instructions + other.instructions;
+        Self { instructions, cycles: self.cycles + other.cycles }
     }
 }
 
@@ -44,14 +42,14 @@ impl Sum for Cost {
 }
 
 impl Cost {
-    /// The mean, if this is the sum of so many runs.
-    pub(crate) fn shared_by(self, runs: usize) -> Self {
+    /// The rounded mean, if this is the sum of so many runs.
+    pub(crate) fn mean(self, runs: usize) -> Self {
         let mean = |sum: u64| (sum + runs as u64 / 2) / runs as u64;
         Self { instructions: mean(self.instructions), cycles: mean(self.cycles) }
     }
 }
 
-/// Instructions that always run together.
+/// A basic block, as QEMU translated it.
 #[derive(Clone, Copy)]
 struct Block {
     start: u32,
@@ -99,19 +97,16 @@ impl<'a> Trace<'a> {
     /// Takes the log's next line.
     pub fn read(&mut self, line: &str) {
         let hex = |digits| u32::from_str_radix(digits, 16).ok();
+        let listed_address = || hex(line.strip_prefix("0x")?.split(':').next()?);
         if line.starts_with("Trace") {
             self.end_listing();
-            let address = line.split('/').nth(1).and_then(hex);
-            if let Some(ran) = std::mem::replace(&mut self.announced, address) {
-                self.run(ran);
-            }
+            self.run_announced();
+            self.announced = line.split('/').nth(1).and_then(hex);
         } else if line.starts_with("Stopped execution") {
             self.announced = None;
         } else if line.starts_with("IN:") {
             self.end_listing();
-        } else if let Some(address) =
-            line.strip_prefix("0x").and_then(|rest| hex(rest.split(':').next()?))
-        {
+        } else if let Some(address) = listed_address() {
             self.list(address);
         }
     }
@@ -129,7 +124,8 @@ impl<'a> Trace<'a> {
         let halfword = |index| u16::from_le_bytes([byte(index), byte(index + 1)]);
         let last = Instruction::decode(self.core, halfword(0), halfword(2));
         let cycles = self.listing.map_or(last.cycles, |block| last.cycles_after(&block.last));
-        let (end, cost) = (address + last.bytes, Cost { instructions: 1, cycles: cycles.into() });
+        let end = address + last.bytes;
+        let cost = Cost { instructions: 1, cycles: cycles.into() };
         self.listing = Some(match self.listing {
             Some(block) => Block { end, last, cost: block.cost + cost, ..block },
             None => Block { start: address, end, first: last, last, cost },
@@ -139,22 +135,21 @@ impl<'a> Trace<'a> {
     fn end_listing(&mut self) {
         if let Some(block) = self.listing.take() {
             // The block that was announced before this listing may be an older one at its address.
-            if let Some(ran) = self.announced.take() {
-                self.run(ran);
-            }
+            self.run_announced();
             self.blocks.insert(block.start, block);
         }
     }
 
-    fn run(&mut self, address: u32) {
+    fn run_announced(&mut self) {
+        let Some(address) = self.announced.take() else { return };
         if self.mark.contains(&address) {
             let caller = self.previous.take();
             if address == self.mark.start {
-                let Cost { instructions, cycles } = std::mem::take(&mut self.current);
+                let mut cost = std::mem::take(&mut self.current);
                 let call_cycles = caller.map_or(0, |block| block.last.cycles.into());
-                let instructions = instructions.saturating_sub(1);
-                self.intervals
-                    .push(Cost { instructions, cycles: cycles.saturating_sub(call_cycles) });
+                cost.instructions = cost.instructions.saturating_sub(1);
+                cost.cycles = cost.cycles.saturating_sub(call_cycles);
+                self.intervals.push(cost);
             }
             return;
         }

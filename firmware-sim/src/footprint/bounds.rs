@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use motenet_core::plan::{Kernels, Plan};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::{Core, Firmware};
 
-/// The bounds for every core and firmware.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+pub static RECORD: LazyLock<Record> =
+    LazyLock::new(|| toml::from_str(include_str!("bounds.toml")).expect("the tests read it"));
+
+#[derive(Deserialize)]
 pub struct Record {
-    /// The compiler that they hold for.
+    /// The compiler that the bounds hold for.
     pub compiler: String,
-    /// The bounds.
     #[serde(flatten)]
     pub cores: BTreeMap<Core, BTreeMap<Firmware, Bounds>>,
 }
 
-/// The bounds for one core and firmware.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Bounds {
     /// Flash for each step of the plan.
     pub step_bytes: usize,
@@ -31,23 +31,12 @@ pub struct Bounds {
     pub stack: Vec<(Kernels, usize)>,
 }
 
-impl Record {
-    /// The record that this binary was built with.
-    pub fn get() -> &'static Self {
-        static RECORD: LazyLock<Record> = LazyLock::new(|| {
-            toml::from_str(include_str!("bounds.toml")).expect("the tests read it")
-        });
-        &RECORD
-    }
-}
-
 impl Bounds {
     /// The most flash that a firmware for this plan takes, besides the model file.
     pub fn code_bytes(&self, plan: &Plan) -> usize {
         needed_by(plan, &self.code).sum::<usize>() + plan.steps * self.step_bytes
     }
 
-    /// The deepest that its stack grows.
     pub fn stack_bytes(&self, plan: &Plan) -> usize {
         needed_by(plan, &self.stack).max().unwrap_or(0)
     }

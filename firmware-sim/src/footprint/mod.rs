@@ -6,8 +6,8 @@ mod misfit;
 use motenet_core::file::Mote;
 use serde::Serialize;
 
-use crate::{Board, Core, Firmware, Result};
-use bounds::Record;
+use crate::{Board, Core, Firmware};
+use bounds::RECORD;
 
 /// All the memory that a firmware needs to check and run one model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,13 +32,13 @@ pub struct Footprint {
 impl Footprint {
     /// The exact model and arena, with upper bounds for the rest. It needs no compiler.
     pub fn bound(mote: &Mote, core: Core, firmware: Firmware) -> Self {
-        let (bounds, plan) = (&Record::get().cores[&core][&firmware], mote.plan());
+        let bounds = &RECORD.cores[&core][&firmware];
         Self {
             model_bytes: mote.bytes().len(),
-            code_bytes: bounds.code_bytes(plan),
-            arena_bytes: plan.arena_bytes,
+            code_bytes: bounds.code_bytes(mote.plan()),
+            arena_bytes: mote.plan().arena_bytes,
             static_bytes: bounds.static_bytes,
-            stack_bytes: bounds.stack_bytes(plan),
+            stack_bytes: bounds.stack_bytes(mote.plan()),
             measured: false,
             firmware,
         }
@@ -62,10 +62,5 @@ impl Footprint {
     /// Whether the model and arena alone fit, so that only a real build can rule the board out.
     pub(crate) fn might_fit(&self, board: &Board) -> bool {
         self.model_bytes <= board.flash_bytes() && self.arena_bytes <= board.ram_bytes()
-    }
-
-    /// As [`fits`](Self::fits), with the numbers and the layer most to blame if it does not.
-    pub fn check(&self, mote: &Mote, board: &Board) -> Result<()> {
-        if self.fits(board) { Ok(()) } else { Err(self.misfit(mote, board)) }
     }
 }

@@ -19,23 +19,22 @@ pub struct Exchange<P> {
     sending: Framer,
     receiving: Framer,
     reply: Vec<u8>,
-    /// How many requests were sent again.
     pub retries: usize,
 }
 
 impl<P: Read + Write> Exchange<P> {
     pub fn new(port: P, tick: Duration) -> Self {
         // A random start keeps a killed session's late replies from passing for this one's.
-        let (sequence, reply) = (fastrand::u32(..), Vec::new());
+        let sequence = fastrand::u32(..);
         let (sending, receiving) = Default::default();
-        Self { port, tick, sequence, sending, receiving, reply, retries: 0 }
+        Self { port, tick, sequence, sending, receiving, reply: Vec::new(), retries: 0 }
     }
 
-    /// Gives the reply, or an error if it is a refusal or does not come within `patience`.
-    pub fn ask(&mut self, request: Request, patience: Duration) -> Result<Reply<'_>, LinkError> {
+    /// Gives the reply, or an error if it is a refusal or does not come within `timeout`.
+    pub fn ask(&mut self, request: Request, timeout: Duration) -> Result<Reply<'_>, LinkError> {
         self.sequence = self.sequence.wrapping_add(1);
         let mut heard = false;
-        for tick in 0..patience.div_duration_f32(self.tick).ceil() as u32 {
+        for tick in 0..timeout.div_duration_f32(self.tick).ceil() as u32 {
             if tick < LONGEST_GAP - 1 || tick.is_multiple_of(LONGEST_GAP) {
                 self.retries += usize::from(tick > 0);
                 let frame = self.sending.emit(self.sequence, &request).ok_or(LinkError::TooLong)?;
@@ -48,7 +47,7 @@ impl<P: Read + Write> Exchange<P> {
                 };
             }
         }
-        Err(if heard { LinkError::Garbled } else { LinkError::Silent(patience) })
+        Err(if heard { LinkError::Garbled } else { LinkError::Silent(timeout) })
     }
 
     /// Waits one tick for the reply, and says whether it came.
@@ -75,11 +74,8 @@ impl<P: Read + Write> Exchange<P> {
 }
 
 fn unless_timed_out<T>(result: io::Result<T>) -> Result<Option<T>, LinkError> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) => {
-            Ok(None)
-        }
-        Err(error) => Err(LinkError::Port(error)),
+    match result.as_ref().map_err(io::Error::kind) {
+        Err(ErrorKind::TimedOut | ErrorKind::Interrupted) => Ok(None),
+        _ => result.map(Some).map_err(LinkError::Port),
     }
 }

@@ -24,12 +24,11 @@ const GREETING: Duration = Duration::from_secs(5);
 const TRANSFER: Duration = Duration::from_secs(10);
 /// Long enough for a slow core to check and run the largest model that fits it.
 const COMPUTING: Duration = Duration::from_secs(60);
-/// How often a sample is sent again when the device's application overwrites it.
+/// How many times a sample is tried, if the device's application overwrites it.
 const TRIES: usize = 8;
 
 type Result<T> = std::result::Result<T, LinkError>;
 
-/// A session with a device.
 pub struct Link<P = Port> {
     exchange: Exchange<P>,
     status: Status,
@@ -37,7 +36,6 @@ pub struct Link<P = Port> {
 
 /// A new model, and what the device tests it with before it switches.
 pub struct Update<'a> {
-    /// The model.
     pub mote: Mote<'a>,
     /// For the device's signature check, if it has one. At most [`CHUNK_BYTES`].
     pub signature: &'a [u8],
@@ -68,20 +66,17 @@ impl<P: Read + Write> Link<P> {
         self.status
     }
 
-    /// How many requests had to be sent again.
     pub fn retries(&self) -> usize {
         self.exchange.retries
     }
 
     /// Runs the device's model on one input tensor, and fetches its output tensor.
     pub fn infer(&mut self, input: &[u8], output: &mut [u8]) -> Result<()> {
-        while_overwritten(|| {
+        retry_if_overwritten(|| {
             let checksum = self.run(input)?;
             for (offset, chunk) in offsets().zip(output.chunks_mut(CHUNK_BYTES)) {
                 match self.exchange.ask(Request::Output { offset }, TRANSFER)? {
-                    Reply::Output(bytes) if bytes.len() == chunk.len() => {
-                        chunk.copy_from_slice(bytes)
-                    }
+                    Reply::Output(sent) if sent.len() == chunk.len() => chunk.copy_from_slice(sent),
                     _ => return Err(LinkError::Confused),
                 }
             }
@@ -102,7 +97,7 @@ impl<P: Read + Write> Link<P> {
             sent(offset as usize + bytes.len());
         }
         self.order(Request::Check { signature: update.signature }, COMPUTING)?;
-        while_overwritten(|| self.run(update.input))?;
+        retry_if_overwritten(|| self.run(update.input))?;
         self.order(Request::Switch { output_checksum: CRC.checksum(update.output) }, COMPUTING)?;
         self.status = greet(&mut self.exchange)?;
         Ok(())
@@ -119,8 +114,8 @@ impl<P: Read + Write> Link<P> {
         }
     }
 
-    fn order(&mut self, request: Request, patience: Duration) -> Result<()> {
-        match self.exchange.ask(request, patience)? {
+    fn order(&mut self, request: Request, timeout: Duration) -> Result<()> {
+        match self.exchange.ask(request, timeout)? {
             Reply::Done => Ok(()),
             _ => Err(LinkError::Confused),
         }
@@ -139,7 +134,7 @@ fn offsets() -> impl Iterator<Item = u32> {
 }
 
 /// The device's application may use the arena between two requests.
-fn while_overwritten<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+fn retry_if_overwritten<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 1..TRIES {
         match attempt() {
             Err(LinkError::Refused(Refusal::InputChanged)) => {}

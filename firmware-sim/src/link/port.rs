@@ -7,7 +7,6 @@ use serialport::SerialPort;
 
 use super::LinkError;
 
-/// An open serial device.
 pub type Port = Box<dyn SerialPort>;
 
 /// Opens a device for this process alone, with eight data bits, no parity and one stop bit. Gives
@@ -34,7 +33,7 @@ fn open_alone(settings: serialport::SerialPortBuilder) -> std::io::Result<Port> 
     Ok(Box::new(port))
 }
 
-/// Windows shares no port. Unlike Unix it leaves DTR low, and many USB devices then stay silent.
+/// Windows always opens a port exclusively. Unlike Unix it leaves DTR low, and many USB devices then stay silent.
 #[cfg(not(unix))]
 fn open_alone(settings: serialport::SerialPortBuilder) -> std::io::Result<Port> {
     Ok(settings.dtr_on_open(true).open()?)

@@ -2,21 +2,19 @@
 
 mod tool;
 
-use std::fs;
 use std::ops::Range;
 
 use motenet_core::file::{CRC, MAGIC, Prefix};
 
 use crate::board::Flash;
 use crate::{Board, Error, Result};
-use tool::Tool;
 
 /// How far below the sectors to look for the start of a larger model that ends in them.
 const LOOK_BACK_BYTES: u32 = 256 << 10;
 
-/// A board behind a debug probe.
 pub struct Probe<'a> {
-    tool: Tool<'a>,
+    chip: &'a str,
+    selector: Option<&'a str>,
     flash: &'a Flash,
 }
 
@@ -27,7 +25,7 @@ impl<'a> Probe<'a> {
             Error::new(format!("board {} does not say what probe-rs calls its chip", board.name))
                 .fix("use --port, or a board file with a `probe_chip` from `probe-rs chip list`")
         })?;
-        Ok(Self { tool: Tool { chip, probe: selector }, flash: &board.flash })
+        Ok(Self { chip, selector, flash: &board.flash })
     }
 
     /// Fails if writing `model` at the start of these sectors would lose anything but a model.
@@ -36,37 +34,27 @@ impl<'a> Probe<'a> {
             return Err(Error::new("a probe cannot read this chip's flash, to see what is there")
                 .fix("check your partition table, then use --force"));
         }
-        let (start, mut contents) = (sectors.start, self.tool.read(sectors.clone())?);
-        let erased = self.flash.erased;
+        let start = sectors.start;
+        let mut contents = self.read(sectors.clone())?;
         // Bytes that are blank, or about to be written again, are no loss.
         let first_lost = |contents: &[u8]| {
-            let lost = |(index, &byte)| byte != erased && model.get(index) != Some(&byte);
+            let lost =
+                |(index, &byte)| byte != self.flash.erased && model.get(index) != Some(&byte);
             contents.iter().enumerate().position(lost).map(|index| start + index as u32)
         };
         self.blank_models(start, &mut contents)?;
         let first_sector = self.flash.covering(sectors).next().unwrap_or_default();
+        let look_back = start.saturating_sub(LOOK_BACK_BYTES)..start;
         if first_lost(&contents).is_some_and(|address| first_sector.contains(&address))
-            && let Some(below) =
-                self.flash.covering(start.saturating_sub(LOOK_BACK_BYTES)..start).next()
+            && let Some(below) = self.flash.covering(look_back).next()
         {
-            let mut wider = [self.tool.read(below.start..start)?, contents].concat();
+            let mut wider = [self.read(below.start..start)?, contents].concat();
             self.blank_models(below.start, &mut wider)?;
             contents = wider.split_off((start - below.start) as usize);
         }
-        first_lost(&contents).map_or(Ok(()), |address| {
-            Err(Error::new(format!("the flash at {address:#x} holds something other than a model"))
-                .fix("choose another --address, or use --force to erase it"))
-        })
-    }
-
-    /// Writes and verifies a model, and restarts the firmware.
-    pub fn write(&self, address: u32, model: &[u8]) -> Result<()> {
-        // A copy, so that the bytes written are the ones that were checked.
-        let folder = crate::temporary_folder()?;
-        let file = folder.path().join("model.bin");
-        fs::write(&file, model).map_err(Error::at(&file))?;
-        self.tool.download(&file, address)?;
-        self.tool.reset()
+        let Some(address) = first_lost(&contents) else { return Ok(()) };
+        Err(Error::new(format!("the flash at {address:#x} holds something other than a model"))
+            .fix("choose another --address, or use --force to erase it"))
     }
 
     /// Blanks each whole model in `contents`, which were read from `origin` on. Only those that
@@ -80,7 +68,7 @@ impl<'a> Probe<'a> {
             let length = known.len().min((end - sector.start) as usize);
             let mut file = known[..length].to_vec();
             if end > read_end {
-                file.extend(self.tool.read(read_end..end)?);
+                file.extend(self.read(read_end..end)?);
             }
             let stored = file.split_last_chunk();
             if stored.is_some_and(|(body, &crc)| CRC.checksum(body) == u32::from_le_bytes(crc)) {

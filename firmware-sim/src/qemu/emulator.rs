@@ -16,31 +16,27 @@ const POLL: Duration = Duration::from_millis(2);
 pub struct Emulator(Child);
 
 impl Emulator {
-    /// Starts a firmware with semihosting and no default devices. `configure` adds arguments, and
+    /// Starts a firmware with semihosting and no default devices. `adjust` adds arguments, and
     /// may redirect the standard streams: stderr is piped, and the others are closed.
-    pub fn start(
-        machine: Machine,
-        elf: &Path,
-        configure: impl FnOnce(&mut Command),
-    ) -> Result<Self> {
+    pub fn start(machine: Machine, elf: &Path, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
         let (program, package) = match machine.core() {
             Core::Rv32imc => ("qemu-system-riscv32", "qemu-system-misc"),
             _ => ("qemu-system-arm", "qemu-system-arm"),
         };
         let install = match std::env::consts::OS {
-            "macos" => "brew install qemu".into(),
+            "macos" => "brew install qemu",
             "windows" => {
-                "winget install SoftwareFreedomConservancy.QEMU, and add its folder to PATH".into()
+                "winget install SoftwareFreedomConservancy.QEMU, and add its folder to PATH"
             }
-            _ => format!("sudo apt-get install --no-install-recommends {package}"),
+            _ => &format!("sudo apt-get install --no-install-recommends {package}"),
         };
         let mut command = Command::new(program);
-        command.args(machine.arguments()).args(["-nodefaults", "-display", "none"]);
+        command.args(machine.arguments().split(' ')).args(["-nodefaults", "-display", "none"]);
         command.args(["-semihosting-config", "enable=on,target=native", "-kernel"]).arg(elf);
-        configure(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()));
+        adjust(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()));
         #[cfg(target_os = "linux")]
         die_with_parent(&mut command);
-        command.spawn().map(Self).map_err(Error::starting(program, &install))
+        command.spawn().map(Self).map_err(Error::starting(program, install))
     }
 
     /// Runs a firmware until it exits with success, and gives what it printed by semihosting.

@@ -8,21 +8,19 @@ use motenet_core::file::Mote;
 use motenet_core::plan::{Kernels, Plan};
 
 use crate::build::Crate;
-use crate::footprint::bounds::Record;
+use crate::footprint::bounds::RECORD;
 use crate::qemu::Image;
 use crate::{Board, Error, Firmware, Footprint, Machine, Result};
 pub use server::Server;
 
-/// Stack beyond that of inference, for the frames and the slots' block, with a margin.
+/// Stack beyond that of inference, for the serial frames and the slots' write buffer, with a margin.
 const EXTRA_STACK_BYTES: usize = 2048;
-/// The flash that the linker is told of, so that too large a firmware is refused with its size.
+/// Far more flash than any board has, so that too large a firmware links and can be measured.
 const LINKED_FLASH_BYTES: u32 = 1 << 28;
 
 /// A linked firmware with a model built in. A loader's free flash is its two slots.
 pub struct SerialFirmware {
-    /// The machine that runs it.
     pub machine: Machine,
-    /// Its file, in the cache.
     pub elf: PathBuf,
     /// What it needs for the built-in model.
     pub footprint: Footprint,
@@ -35,7 +33,7 @@ impl SerialFirmware {
         let bound = Footprint::bound(mote, board.core, firmware);
         // A loader must have the stack for whichever model comes next.
         let kernels = if firmware == Firmware::Loader { Kernels::ALL } else { mote.plan().kernels };
-        let bounds = &Record::get().cores[&board.core][&firmware];
+        let bounds = &RECORD.cores[&board.core][&firmware];
         let stack_bytes = bounds.stack_bytes(&Plan { kernels, ..*mote.plan() });
         let stack_bytes = (stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
         let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
@@ -43,7 +41,7 @@ impl SerialFirmware {
             footprint.check(mote, board)?;
         }
 
-        let (flash, ram) = (machine.flash(), machine.ram());
+        let (flash, ram) = machine.memory();
         let flash_end = flash.start as usize + flash.len().min(board.flash_bytes());
         let stack = ram.start..ram.start + stack_bytes as u32;
         let arena_bytes = ram.len().min(board.ram_bytes()).saturating_sub(stack_bytes);
@@ -55,7 +53,7 @@ impl SerialFirmware {
         let source = Crate::new("serial.rs").model(mote).file("settings.rs", settings).cfg(chip);
         let source = if firmware == Firmware::Fixed { source.cfg("fixed") } else { source };
         let linked = flash.start..flash.start + LINKED_FLASH_BYTES;
-        let elf = source.firmware_at(board.core, linked, stack)?;
+        let elf = source.link(board.core, linked, stack)?;
 
         footprint.code_bytes = Image::open(&elf)?.flash_bytes - footprint.model_bytes;
         footprint.measured = true;
@@ -73,12 +71,9 @@ fn chip(board: &Board) -> Result<(Machine, &'static str)> {
         _ => None,
     };
     drivers(board).ok_or_else(|| {
-        let others = Board::all().into_iter().filter(|other| drivers(other).is_some());
-        let others: Vec<_> = others.map(|other| other.name).collect();
-        Error::new(format!(
-            "QEMU does not emulate {}, so motenet has no whole firmware for it",
-            board.name
-        ))
-        .fix(format!("use one of {}, or export a library for your own firmware", others.join(", ")))
+        let others = Board::names(|other| drivers(other).is_some());
+        let name = &board.name;
+        Error::new(format!("QEMU does not emulate {name}, so motenet has no whole firmware for it"))
+            .fix(format!("use one of {others}, or export a library for your own firmware"))
     })
 }

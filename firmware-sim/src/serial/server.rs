@@ -14,7 +14,6 @@ use crate::{Error, Result};
 
 /// A running board. It stops when this is dropped.
 pub struct Server {
-    /// Its serial device.
     pub port: String,
     emulator: Emulator,
     /// QEMU looks for a new user of an unused device only once a second.
@@ -38,15 +37,14 @@ impl Server {
         let announced = |line: String| {
             Some(line.strip_prefix("char device redirected to ")?.split(' ').next()?.to_owned())
         };
-        let Some(port) = lines.map_while(std::io::Result::ok).find_map(announced) else {
-            return Err(stopped(&mut emulator));
-        };
+        let port = lines.map_while(std::io::Result::ok).find_map(announced);
+        let port = port.ok_or_else(|| stopped(&mut emulator))?;
         let held_open = hold(&port).map_err(Error::at(port.as_ref()))?;
         Link::open(&port, BAUD).map_err(|error| Error::new(format!("{port}: {error}")))?;
         Ok(Self { port, emulator, _held_open: held_open, _folder: folder })
     }
 
-    /// Runs until `stop`, given the time to wait, says so, or QEMU is told to quit.
+    /// Runs until QEMU quits or `stop` gives true. `stop` should block for the time that it is given.
     pub fn run(mut self, mut stop: impl FnMut(Duration) -> bool) -> Result<()> {
         while !stop(Duration::from_millis(100)) {
             match self.emulator.try_wait() {

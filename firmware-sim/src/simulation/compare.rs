@@ -1,4 +1,4 @@
-//! Holds a device's bytes against the host's, and finds where they first part.
+//! Compares a device's bytes with the host's, and finds where they first differ.
 
 use std::fmt;
 
@@ -23,17 +23,15 @@ pub struct Mismatch {
     pub element: usize,
     /// What the host has there.
     pub host: f32,
-    /// What the device has.
+    /// What the device has, or under the native engine the portable kernels.
     pub device: f32,
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { sample, layer, name, element, host, device } = self;
-        write!(
-            f,
-            "sample {sample}, layer {layer} ({name}), element {element}: the host has {host} and the device {device}"
-        )
+        write!(f, "sample {sample}, layer {layer} ({name}), element {element}: ")?;
+        write!(f, "the host has {host} and the device {device}")
     }
 }
 
@@ -45,7 +43,8 @@ pub fn compare(
     device: &Run,
     steps: impl FnOnce(&[u8]) -> Result<Vec<Vec<u8>>>,
 ) -> Result<(usize, Option<Mismatch>)> {
-    let (plan, host) = (mote.plan(), host::run(mote, inputs));
+    let plan = mote.plan();
+    let host = host::run(mote, inputs);
     let results = |run, sample| -> [&[u8]; 2] {
         let run: &Run = run;
         [nth(&run.logits, &plan.logits, sample), nth(&run.outputs, &plan.output, sample)]
@@ -55,7 +54,8 @@ pub fn compare(
     let Some(sample) = differing.next() else { return Ok((0, None)) };
 
     let input = nth(inputs, &plan.input, sample);
-    let (expected, found) = (host::steps(mote, input, false), steps(input)?);
+    let expected = host::steps(mote, input, false);
+    let found = steps(input)?;
     let each_step = mote.steps().zip(expected.iter().zip(&found));
     let each_step = each_step.map(|(step, (host, device))| (step, &host[..], &device[..]));
     // A fault that a second run does not repeat can be placed only where it was first seen.
@@ -64,18 +64,12 @@ pub fn compare(
     let first_seen = writers.into_iter().zip(results(&host, sample)).zip(results(device, sample));
     let first_seen = first_seen.filter_map(|((step, host), device)| Some((step?, host, device)));
     let mismatch = each_step.chain(first_seen).find_map(|(step, host, device)| {
-        let kind = step.output.element;
-        let element =
-            host.iter().zip(device).position(|(host, device)| host != device)? / kind.bytes();
-        let value = |bytes| kind.read(bytes, Quantisation::NONE).nth(element);
-        Some(Mismatch {
-            sample,
-            layer: step.layer + 1,
-            name: step.name(),
-            element,
-            host: value(host)?,
-            device: value(device)?,
-        })
+        let byte = host.iter().zip(device).position(|(host, device)| host != device)?;
+        let element = byte / step.output.element.bytes();
+        let value = |bytes| step.output.element.read(bytes, Quantisation::NONE).nth(element);
+        let host = value(host)?;
+        let device = value(device)?;
+        Some(Mismatch { sample, layer: step.layer + 1, name: step.name(), element, host, device })
     });
     Ok((1 + differing.count(), mismatch))
 }

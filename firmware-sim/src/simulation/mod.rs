@@ -7,7 +7,7 @@ mod steps;
 mod text;
 
 use motenet_core::file::Mote;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::qemu::{Device, machine_for};
 use crate::{Board, Firmware, Footprint, Result, host};
@@ -16,10 +16,10 @@ pub use report::{Simulation, Speed};
 pub use steps::StepRow;
 
 /// What runs the model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
-    /// The firmware's logic in this process, with upper bounds for code and stack.
+    /// The portable kernels in this process, not the board's, with upper bounds for code and stack.
     #[default]
     Native,
     /// The real firmware under QEMU, measured and timed.
@@ -28,7 +28,7 @@ pub enum Engine {
 
 /// Runs input tensors, which lie one after another, under a board's limits.
 ///
-/// A model that does not fit, or a device that disagrees with the host, is a result and no error.
+/// A model that does not fit, or a device that disagrees with the host, is a result, not an error.
 pub fn simulate(
     mote: &Mote,
     board: &Board,
@@ -37,24 +37,28 @@ pub fn simulate(
     inputs: &[u8],
 ) -> Result<Simulation> {
     let bound = Footprint::bound(mote, board.core, firmware);
-    let report = |footprint| Simulation::new(mote, board, engine, firmware, footprint);
+    let report = |footprint| Simulation::new(mote, board, engine, footprint);
     let worth_measuring = bound.might_fit(board) && machine_for(&bound, board).is_some();
+    let samples = inputs.len() / mote.plan().input.bytes();
     match engine {
         Engine::Native if bound.fits(board) => {
-            let (run, compared) = native::device(mote, board, inputs)?;
+            let compared = samples.min(native::portable_samples(mote));
+            let run = native::run(mote, board, inputs, compared)?;
             let inputs = &inputs[..compared * mote.plan().input.bytes()];
-            let differences =
-                compare(mote, inputs, &run, |input| Ok(host::steps(mote, input, true)))?;
-            Ok(Simulation { compared, ..report(bound).with_run(mote, run, differences) })
+            let steps = |input: &[u8]| Ok(host::steps(mote, input, true));
+            let (mismatches, first_mismatch) = compare(mote, inputs, &run, steps)?;
+            Ok(Simulation { samples, compared, mismatches, first_mismatch, ..report(bound) })
         }
         Engine::Qemu if bound.fits(board) || worth_measuring => {
             let device = Device::build(mote, board, firmware)?;
             let (run, timing) = rayon::join(|| device.run(inputs), || device.time(inputs));
-            let (run, timing) = (run?, timing?);
-            let differences = compare(mote, inputs, &run, |input| device.steps(input))?;
+            let run = run?;
+            let timing = timing?;
+            let steps = |input: &[u8]| device.steps(input);
+            let (mismatches, first_mismatch) = compare(mote, inputs, &run, steps)?;
             let footprint = device.footprint(run.stack_bytes.max(timing.stack_bytes));
             let timed = report(footprint).with_timing(board, device.machine, timing);
-            Ok(timed.with_run(mote, run, differences))
+            Ok(Simulation { samples, compared: samples, mismatches, first_mismatch, ..timed })
         }
         _ => Ok(report(bound)),
     }

@@ -4,7 +4,6 @@ use motenet_core::file::Mote;
 use serde::Serialize;
 
 use super::{Engine, Mismatch, StepRow};
-use crate::host::Run;
 use crate::qemu::Timing;
 use crate::{Board, Core, Cost, Error, Firmware, Footprint, Machine};
 
@@ -39,12 +38,12 @@ pub struct Simulation {
     pub compared: usize,
     /// How many of those gave other bytes than the host.
     pub mismatches: usize,
-    /// Where the first of those parts from the host.
+    /// Where the first of those differs.
     pub first_mismatch: Option<Mismatch>,
     /// What QEMU showed of one inference.
     #[serde(flatten)]
     pub speed: Option<Speed>,
-    /// Each step.
+    #[doc(hidden)]
     pub layers: Vec<StepRow>,
     /// Why it does not fit.
     #[serde(skip)]
@@ -54,14 +53,14 @@ pub struct Simulation {
 /// One inference under QEMU. Cycles are estimates, for memory that never waits.
 #[derive(Clone, Debug, Serialize)]
 pub struct Speed {
-    /// The machine that ran it.
+    #[doc(hidden)]
     pub machine: Machine,
-    /// Whether that machine only shares the board's instruction set.
+    /// Whether QEMU's machine only shares the board's instruction set.
     pub stand_in: bool,
-    /// The mean over the timed samples.
+    #[doc(hidden)]
     #[serde(flatten)]
     pub cost: Cost,
-    /// That mean at the board's clock.
+    /// The mean time of the timed samples, at the board's clock.
     pub milliseconds: f64,
     /// The board's clock.
     pub mhz: f64,
@@ -72,18 +71,12 @@ pub struct Speed {
 }
 
 impl Simulation {
-    pub(super) fn new(
-        mote: &Mote,
-        board: &Board,
-        engine: Engine,
-        firmware: Firmware,
-        footprint: Footprint,
-    ) -> Self {
+    pub(super) fn new(mote: &Mote, board: &Board, engine: Engine, footprint: Footprint) -> Self {
         Self {
             board: board.name.clone(),
             core: board.core,
             engine,
-            firmware,
+            firmware: footprint.firmware,
             fits: footprint.fits(board),
             flash_bytes: footprint.flash_bytes(),
             ram_bytes: footprint.ram_bytes(),
@@ -98,16 +91,6 @@ impl Simulation {
             layers: mote.steps().map(StepRow::from).collect(),
             misfit: footprint.check(mote, board).err(),
         }
-    }
-
-    pub(super) fn with_run(
-        self,
-        mote: &Mote,
-        run: Run,
-        (mismatches, first_mismatch): (usize, Option<Mismatch>),
-    ) -> Self {
-        let samples = run.outputs.len() / mote.plan().output.bytes();
-        Self { samples, compared: samples, mismatches, first_mismatch, ..self }
     }
 
     pub(super) fn with_timing(mut self, board: &Board, machine: Machine, timing: Timing) -> Self {

@@ -9,7 +9,6 @@ use crate::table::{Table, grouped};
 
 /// One step: a layer, and those that were fused into it.
 #[derive(Clone, Debug, Serialize)]
-#[allow(missing_docs, reason = "the table's headings name the fields")]
 pub struct StepRow {
     /// Counted from 1.
     pub layer: usize,
@@ -51,16 +50,9 @@ impl StepRow {
     pub fn table(rows: &[Self], arena_bytes: usize) -> Table<8> {
         let timed = rows.iter().any(|row| row.cost.is_some());
         let [cycles, ms] = if timed { ["cycles", "ms"] } else { [""; 2] };
-        let mut table = Table::new([
-            "layer",
-            "output",
-            "weights",
-            "MACs",
-            "weight bytes",
-            "live RAM",
-            cycles,
-            ms,
-        ]);
+        let heading =
+            ["layer", "output", "weights", "MACs", "weight bytes", "live RAM", cycles, ms];
+        let mut table = Table::new(heading);
         for row in rows {
             table.row([
                 format!("{} {}", row.layer, row.name),
@@ -75,8 +67,8 @@ impl StepRow {
         }
         let macs = grouped(rows.iter().map(|row| row.macs as usize).sum());
         let weights = grouped(rows.iter().map(|row| row.weight_bytes).sum());
-        table
-            .row(["all", "", "", &macs, &weights, &grouped(arena_bytes), "", ""].map(String::from));
+        let totals = ["all", "", "", &macs, &weights, &grouped(arena_bytes), "", ""];
+        table.row(totals.map(String::from));
         table
     }
 }

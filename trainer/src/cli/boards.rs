@@ -30,20 +30,16 @@ struct BoardRow {
     ram_bytes: usize,
 }
 
-impl From<Board> for BoardRow {
-    fn from(board: Board) -> Self {
-        let (flash_bytes, ram_bytes) = (board.flash_bytes(), board.ram_bytes());
-        Self { target: board.core.triple(), flash_bytes, ram_bytes, board }
-    }
-}
-
 pub fn run(args: Args) -> Result<Outcome> {
-    let boards = match &args.board {
-        Some(name) => vec![Board::find(name)?],
-        None => Board::all(),
+    let boards = if let Some(name) = &args.board { vec![Board::find(name)?] } else { Board::all() };
+    let row = |board: Board| BoardRow {
+        target: board.core.triple(),
+        flash_bytes: board.flash_bytes(),
+        ram_bytes: board.ram_bytes(),
+        board,
     };
     let source = args.board.as_deref().and_then(Board::source);
-    Ok(Outcome::new(&Boards { boards: boards.into_iter().map(BoardRow::from).collect(), source }))
+    Ok(Outcome::new(&Boards { boards: boards.into_iter().map(row).collect(), source }))
 }
 
 impl fmt::Display for Boards {
@@ -54,11 +50,9 @@ impl fmt::Display for Boards {
         writeln!(f, "board       chip           core       MHz  flash   RAM  QEMU machine")?;
         for BoardRow { board, .. } in &self.boards {
             let Board { name, chip, core, mhz, .. } = board;
-            let (flash, ram) = (Size(board.flash.bytes), Size(board.ram.bytes));
-            let machine = match board.machine {
-                Some(machine) => machine.to_string(),
-                None => format!("{} stands in", Machine::stand_in(*core)),
-            };
+            let [flash, ram] = [board.flash.bytes, board.ram.bytes].map(Size);
+            let stand_in = format!("{} stands in", Machine::stand_in(*core));
+            let machine = board.machine.map_or(stand_in, |machine| machine.to_string());
             writeln!(f, "{name:11} {chip:14} {core:9} {mhz:4} {flash:>6} {ram:>5}  {machine}")?;
         }
         Ok(())

@@ -1,12 +1,9 @@
 //! `motenet completions`: a script that completes commands, flags and boards in a shell.
 
-use std::fmt;
-
-use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory};
 use clap_complete::Shell;
 use motenet_sim::Board;
-use serde::Serialize;
+use serde_json::json;
 
 use super::{Cli, Outcome};
 use crate::Result;
@@ -17,25 +14,14 @@ pub struct Args {
     shell: Shell,
 }
 
-#[derive(Serialize)]
-struct Completions {
-    script: String,
-}
-
 pub fn run(args: Args) -> Result<Outcome> {
     // A board may also be a file, so only the script is told of a fixed list.
-    let boards =
-        PossibleValuesParser::new(Board::all().into_iter().map(|board| &*board.name.leak()));
+    let boards = Vec::from_iter(Board::all().into_iter().map(|board| &*board.name.leak()));
     let offer_boards =
         |arg: Arg| if arg.get_id() == "board" { arg.value_parser(boards.clone()) } else { arg };
     let mut command = Cli::command().mut_subcommands(|command| command.mut_args(offer_boards));
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "motenet", &mut script);
-    Ok(Outcome::new(&Completions { script: String::from_utf8_lossy(&script).into() }))
-}
-
-impl fmt::Display for Completions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.script)
-    }
+    let script = String::from_utf8_lossy(&script);
+    Ok(Outcome::from_parts(script.to_string(), json!({ "script": script })))
 }

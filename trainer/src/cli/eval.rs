@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 impl fmt::Display for Evaluated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scores = &self.scores;
-        let (score, samples) = (scores.shown(), grouped(scores.samples()));
-        write!(f, "{scores}\nThe {} is {score} on {samples} samples.", scores.measure())
+        let samples = grouped(scores.samples());
+        write!(f, "{scores}\nThe {} is {} on {samples} samples.", scores.measure(), scores.shown())
     }
 }

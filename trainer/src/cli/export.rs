@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use motenet_core::file::Mote;
-use motenet_sim::build;
+use motenet_sim::build::Target;
 use motenet_sim::{Board, Core, Firmware, Footprint};
 use serde::Serialize;
 
-use super::target::{Target, address, spinner};
-use super::{Outcome, sim};
+use super::target::{TargetArgs, address};
+use super::{Outcome, sim, spinner};
 use crate::export::{Library, check_name, folder, image};
 use crate::network::ModelFile;
 use crate::{Error, Failure, Result, files};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     out: PathBuf,
     #[command(flatten)]
-    target: Target,
+    target: TargetArgs,
     /// What the library and its symbols are called [default: the model file's name]
     #[arg(long)]
     name: Option<String>,
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     let mote = file.mote();
     if is_library && args.target.board == "host" {
-        let files = args.library(mote, build::Target::Host, None, None)?;
+        let files = args.library(mote, Target::Host, None, None)?;
         return Ok(args.exported("host", files, None, None));
     }
 
@@ -106,12 +106,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     // --flash limits the model's share, and does not move the end of the chip's flash.
     let board = Board::find(&args.target.board)?;
-    let (mut files, mut footprint) = (vec![args.out.clone()], simulation.footprint);
+    let mut files = vec![args.out.clone()];
+    let mut footprint = simulation.footprint;
     let place = match args.format {
         Format::Rust | Format::C => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             let place = board.flash.mapped.then_some(place);
-            let (target, floats_like) = args.compiled_for(&board)?;
+            let target = args.compiler_target(&board)?;
+            // Soft floats take the stack that they take on a core with no FPU.
+            let floats_like = if target == Target::SoftFloat { Core::CortexM3 } else { board.core };
             let stack = |core| Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
             let stack_bytes = stack(board.core).max(stack(floats_like));
             files = args.library(mote, target, Some(stack_bytes), place.clone())?;
@@ -133,17 +136,14 @@ fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
 }
 
 impl Args {
-    /// The compiler's target, and a core that does its floating point in the same way.
-    fn compiled_for(&self, board: &Board) -> Result<(build::Target, Core)> {
+    fn compiler_target(&self, board: &Board) -> Result<Target> {
         match (board.core, self.float_abi) {
-            (Core::CortexM4, Some(FloatAbi::Softfp)) => Ok((build::Target::SoftFp, Core::CortexM4)),
-            (Core::CortexM4, Some(FloatAbi::Soft)) => {
-                Ok((build::Target::SoftFloat, Core::CortexM3))
-            }
+            (Core::CortexM4, Some(FloatAbi::Softfp)) => Ok(Target::SoftFp),
+            (Core::CortexM4, Some(FloatAbi::Soft)) => Ok(Target::SoftFloat),
             (core, Some(FloatAbi::Hard)) if core != Core::CortexM4 => {
                 Err(usage(format!("{}'s {core} has no FPU", board.name), "leave out --float-abi"))
             }
-            (core, _) => Ok((build::Target::Chip(core), core)),
+            (core, _) => Ok(Target::Chip(core)),
         }
     }
 
@@ -151,43 +151,33 @@ impl Args {
     fn library(
         &self,
         mote: &Mote,
-        target: build::Target,
+        target: Target,
         stack_bytes: Option<usize>,
         stored: Option<Range<u32>>,
     ) -> Result<Vec<PathBuf>> {
-        let stem = self
-            .model
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(['-', '.', ' '], "_");
-        let name =
-            self.name.as_deref().unwrap_or(if check_name(&stem).is_ok() { &stem } else { "model" });
+        let stem = self.model.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = stem.replace(['-', '.', ' '], "_");
+        let default_name = if check_name(&stem).is_ok() { &stem } else { "model" };
+        let name = self.name.as_deref().unwrap_or(default_name);
         check_name(name)?;
         let library = Library { mote, name, target, stack_bytes, stored };
         let _waiting = spinner("building the library");
         let tree =
             if self.format == Format::C { library.c()? } else { library.rust(self.full_core)? };
         folder::write(&self.out, &tree)?;
-        Ok(tree
-            .keys()
-            .filter(|path| !path.starts_with("core/"))
-            .map(|path| self.out.join(path))
-            .collect())
+        let own = tree.keys().filter(|path| !path.starts_with("core/"));
+        Ok(own.map(|path| self.out.join(path)).collect())
     }
 
     /// Writes the weights alone, and gives the sectors that they take.
     fn weights(&self, model: &[u8], board: &Board) -> Result<Range<u32>> {
-        let (bytes, place) = match self.format {
-            Format::Uf2 => image::uf2(model, board, self.address)?,
-            format => {
-                let place = board.flash.place(model.len(), self.address)?;
-                let hex = || image::hex(model, place.start).into_bytes();
-                (if format == Format::Hex { hex() } else { model.to_vec() }, place)
-            }
-        };
-        self.write_out(&bytes)?;
-        Ok(place)
+        if self.format == Format::Uf2 {
+            let (uf2, place) = image::uf2(model, board, self.address)?;
+            return self.write_out(&uf2).map(|()| place);
+        }
+        let place = board.flash.place(model.len(), self.address)?;
+        let hex = (self.format == Format::Hex).then(|| image::hex(model, place.start));
+        self.write_out(hex.as_ref().map_or(model, String::as_bytes)).map(|()| place)
     }
 
     fn write_out(&self, bytes: &[u8]) -> Result<()> {
@@ -218,24 +208,16 @@ impl Args {
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.files.iter().try_for_each(|file| writeln!(f, "wrote    {}", file.display()))?;
-        if let (Some(flash), Some(ram), Some(footprint)) =
-            (self.flash_bytes, self.ram_bytes, self.footprint)
-        {
-            let about = if footprint.measured { "" } else { "at most " };
-            writeln!(
-                f,
-                "needs    {about}{flash} bytes of flash and {ram} of RAM on {}",
-                self.board
-            )?;
+        if let Some(needs) = self.footprint {
+            let about = if needs.measured { "" } else { "at most " };
+            write!(f, "needs    {about}{} bytes of flash", needs.flash_bytes())?;
+            writeln!(f, " and {} of RAM on {}", needs.ram_bytes(), self.board)?;
         }
         let Some(Range { start, end }) = self.place else { return Ok(()) };
-        match self.format {
-            Format::Rust | Format::C => {
-                writeln!(f, "weights  the .ld file keeps {start:#x}..{end:#x} for retrained ones")
-            }
-            _ => {
-                writeln!(f, "address  {start:#x}, for a library exported with --address {start:#x}")
-            }
+        if matches!(self.format, Format::Rust | Format::C) {
+            writeln!(f, "weights  the .ld file keeps {start:#x}..{end:#x} for retrained ones")
+        } else {
+            writeln!(f, "address  {start:#x}, for a library exported with --address {start:#x}")
         }
     }
 }

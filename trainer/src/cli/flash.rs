@@ -1,18 +1,17 @@
 //! `motenet flash`: puts new weights on a device, and leaves its firmware alone.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use motenet_core::wire::ModelId;
-use motenet_sim::link::{BAUD, Link, Update};
+use motenet_sim::link::{BAUD, Link, LinkError, Update};
 use motenet_sim::probe::Probe;
 use motenet_sim::{Board, Size};
-use serde::Serialize;
+use serde_json::json;
 
-use super::target::{Target, address};
-use super::{Outcome, inputs, note, port, sim};
+use super::target::{TargetArgs, address};
+use super::{Outcome, inputs, note, progress_bar, sim};
 use crate::network::ModelFile;
 use crate::{Result, files};
 
@@ -22,7 +21,7 @@ pub struct Args {
     /// The .mote file
     model: PathBuf,
     #[command(flatten)]
-    target: Option<Target>,
+    target: Option<TargetArgs>,
     /// Where in flash a probe writes it [default: the last sectors]
     #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with = "port")]
     address: Option<u32>,
@@ -43,23 +42,6 @@ pub struct Args {
     signature: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Flashed {
-    model: ModelId,
-    #[serde(flatten)]
-    route: Route,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Route {
-    Probe { address: u32, sectors: Sectors },
-    Serial { port: String, replaced: ModelId, retries: usize },
-}
-
-#[derive(Serialize)]
-struct Sectors(Vec<Range<u32>>);
-
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     if let Some(target) = &args.target {
@@ -68,71 +50,57 @@ pub fn run(args: Args) -> Result<Outcome> {
             return Ok(sim::outcome(&fit));
         }
     }
-    let route = match (&args.port, &args.target) {
-        (Some(port), _) => args.over_serial(&file, port)?,
-        (None, Some(target)) => args.with_probe(file.bytes(), &Board::find(&target.board)?)?,
+    match (&args.port, &args.target) {
+        (Some(port), _) => args.over_serial(&file, port),
+        (None, Some(target)) => args.with_probe(file.bytes(), &Board::find(&target.board)?),
         (None, None) => unreachable!("clap requires --board or --port"),
-    };
-    Ok(Outcome::new(&Flashed { model: ModelId::of(file.bytes()), route }))
+    }
 }
 
 impl Args {
-    fn with_probe(&self, model: &[u8], board: &Board) -> Result<Route> {
-        let place = board.flash.place(model.len(), self.address)?;
+    fn with_probe(&self, bytes: &[u8], board: &Board) -> Result<Outcome> {
+        let place = board.flash.place(bytes.len(), self.address)?;
+        let address = place.start;
         let probe = Probe::new(board, self.probe.as_deref())?;
-        let sectors = Sectors(board.flash.covering(place.clone()).collect());
-        note(format_args!("will erase {sectors}"));
+        let sectors = Vec::from_iter(board.flash.covering(place.clone()));
+        let erased = describe(&sectors);
+        note(format_args!("will erase {erased}"));
         if !self.force {
-            probe.check_vacant(place.clone(), model)?;
+            probe.check_vacant(place, bytes)?;
         }
-        probe.write(place.start, model)?;
-        Ok(Route::Probe { address: place.start, sectors })
+        probe.write(address, bytes)?;
+
+        let model = ModelId::of(bytes);
+        let wrote = format!("model {model} at {address:#010x}, verified it, and reset the chip");
+        let json = json!({ "model": model, "address": address, "sectors": sectors });
+        Ok(Outcome::from_parts(format!("erased   {erased}\nwrote    {wrote}"), json))
     }
 
-    fn over_serial(&self, file: &ModelFile, path: &str) -> Result<Route> {
-        let signature = self.signature.as_deref().map(files::read).transpose()?.unwrap_or_default();
-        let input = inputs::noise(file.mote().plan(), 1)?;
-        let output = file.run(&input).outputs;
-        let update =
-            Update { mote: *file.mote(), signature: &signature, input: &input, output: &output };
+    fn over_serial(&self, file: &ModelFile, port: &str) -> Result<Outcome> {
+        let signature = &self.signature.as_deref().map_or(Ok(Vec::new()), files::read)?;
+        let input = &inputs::noise(file.mote().plan(), 1)?;
+        let output = &file.run(input).outputs;
+        let update = Update { mote: *file.mote(), signature, input, output };
 
-        let mut link = Link::open(path, self.baud).map_err(port::failure(path))?;
-        let (replaced, bar) = (link.status().model, port::progress(file.bytes().len(), "bytes"));
-        link.install(&update, |sent| bar.set_position(sent as u64)).map_err(port::failure(path))?;
-        Ok(Route::Serial { port: path.into(), replaced, retries: link.retries() })
+        let mut link = Link::open(port, self.baud).map_err(LinkError::on(port))?;
+        let old = link.status().model;
+        let bar = progress_bar(file.bytes().len(), "bytes");
+        link.install(&update, |sent| bar.set_position(sent as u64)).map_err(LinkError::on(port))?;
+
+        let new = ModelId::of(file.bytes());
+        let sent = format!("model {new} to {port}, where it gave the host's test output");
+        let retries = link.retries();
+        let json = json!({ "model": new, "port": port, "replaced": old, "retries": retries });
+        Ok(Outcome::from_parts(format!("sent     {sent}\nreplaced model {old}"), json))
     }
 }
 
-impl fmt::Display for Sectors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let alike = self.0.chunk_by(|one, next| one.len() == next.len()).map(|run| {
-            let (start, end, size) =
-                (run[0].start, run[run.len() - 1].end, Size(run[0].len() as u32));
-            let plural = if run.len() == 1 { "" } else { "s" };
-            format!("{} sector{plural} of {size} at {start:#010x}..{end:#010x}", run.len())
-        });
-        f.write_str(&alike.collect::<Vec<_>>().join(", "))
-    }
-}
-
-impl fmt::Display for Flashed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let model = self.model;
-        match &self.route {
-            Route::Probe { address, sectors } => {
-                writeln!(f, "erased   {sectors}")?;
-                writeln!(
-                    f,
-                    "wrote    model {model} at {address:#010x}, verified it, and reset the chip"
-                )
-            }
-            Route::Serial { port, replaced, .. } => {
-                writeln!(
-                    f,
-                    "sent     model {model} to {port}, where it gave the host's test output"
-                )?;
-                writeln!(f, "replaced model {replaced}")
-            }
-        }
-    }
+/// Names each run of sectors that have the same size.
+fn describe(sectors: &[Range<u32>]) -> String {
+    let runs = sectors.chunk_by(|one, next| one.len() == next.len()).map(|run| {
+        let span = format!("{:#010x}..{:#010x}", run[0].start, run[run.len() - 1].end);
+        let plural = if run.len() == 1 { "" } else { "s" };
+        format!("{} sector{plural} of {} at {span}", run.len(), Size(run[0].len() as u32))
+    });
+    Vec::from_iter(runs).join(", ")
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::{Scaling, Source, Task};
+use motenet_core::plan::Tensor;
 use motenet_sim::SCALING_QUESTION;
 use serde::Serialize;
 
@@ -51,7 +52,7 @@ pub struct Args {
     task: Option<Goal>,
     /// What the inputs are
     #[arg(long)]
-    input: Option<Input>,
+    input: Option<InputKind>,
     /// For windows over a recording: the readings from the start of one to the start of the next
     #[arg(long, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..))]
     stride: Option<u32>,
@@ -61,7 +62,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Input {
+enum InputKind {
     /// Numbers, taken as they are
     Values,
     /// Pictures, resized to the input
@@ -103,7 +104,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         labels: args.labels.as_deref().map_or(Ok(Vec::new()), name_list)?,
         columns: args.columns.as_deref().map_or(Ok(Vec::new()), name_list)?,
         task: args.task.map(Task::from),
-        source: args.source(),
+        source: match args.input {
+            Some(InputKind::Values) => Some(Source::Values),
+            Some(InputKind::Pictures) => Some(Source::Picture),
+            Some(InputKind::Handwriting) => Some(Source::Handwriting),
+            None => args.stride.map(|stride| Source::Recording { stride }),
+        },
         data: args.data,
         keep_dead_channels: args.keep_dead_channels,
     };
@@ -111,17 +117,18 @@ pub fn run(args: Args) -> Result<Outcome> {
     let Import { model, removed_channels, scores, float_scores } = import(&args.file, &options)?;
     model.save(&args.out)?;
 
-    let (plan, interface) = (model.mote().plan(), model.interface());
-    let [input, output] =
-        [plan.input, plan.output].map(|t| format!("{} {}", t.element.name(), t.shape));
+    let plan = model.mote().plan();
+    let interface = model.interface();
+    let described = |tensor: Tensor| format!("{} {}", tensor.element.name(), tensor.shape);
+    let figures = [("float_", &float_scores), ("", &scores)].into_iter().filter_map(figure);
     Ok(Outcome::new(&ImportSummary {
         model: args.out.display().to_string(),
         model_bytes: model.bytes().len(),
         arena_bytes: plan.arena_bytes,
         macs: model.mote().steps().map(|step| step.macs()).sum(),
         removed_channels,
-        input,
-        output,
+        input: described(plan.input),
+        output: described(plan.output),
         task: interface.task.into(),
         scaling: formula(&interface.input_scaling),
         labels: interface.labels,
@@ -130,10 +137,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             ([], Some(_)) => ", as the data bears out",
             _ => "",
         },
-        figures: [("float_", &float_scores), ("", &scores)]
-            .into_iter()
-            .filter_map(figure)
-            .collect(),
+        figures: figures.collect(),
         scores: [float_scores, scores],
     }))
 }
@@ -160,17 +164,6 @@ fn standardising(mean: &[f32], std: &[f32]) -> Result<Vec<Scaling>> {
         ..Scaling::IDENTITY
     };
     Ok((0..channels).map(scaling).collect())
-}
-
-impl Args {
-    fn source(&self) -> Option<Source> {
-        let source = self.input.map(|input| match input {
-            Input::Values => Source::Values,
-            Input::Pictures => Source::Picture,
-            Input::Handwriting => Source::Handwriting,
-        });
-        source.or(self.stride.map(|stride| Source::Recording { stride }))
-    }
 }
 
 /// The lines of a file, or if there is no such file, the names between commas.
@@ -200,44 +193,38 @@ fn formula(scaling: &[Scaling]) -> Option<String> {
 
 impl fmt::Display for ImportSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (bytes, arena, macs) =
-            (grouped(self.model_bytes), grouped(self.arena_bytes), grouped(self.macs as usize));
-        writeln!(
-            f,
-            "Wrote {}: {bytes} bytes, an arena of {arena} bytes, {macs} MACs.",
-            self.model
-        )?;
+        let Self { model, input, output, .. } = self;
+        let [bytes, arena, macs] =
+            [self.model_bytes, self.arena_bytes, self.macs as usize].map(grouped);
+        writeln!(f, "Wrote {model}: {bytes} bytes, an arena of {arena} bytes, {macs} MACs.")?;
         if self.removed_channels > 0 {
             let removed = grouped(self.removed_channels);
             writeln!(f, "Left out {removed} dead channels; `--keep-dead-channels` keeps them.")?;
         }
         match &self.scaling {
-            Some(scaling) => writeln!(f, "Input   {}: {scaling}{}", self.input, self.origin)?,
-            None => writeln!(f, "Input   {}: scaling unknown", self.input)?,
+            Some(scaling) => writeln!(f, "Input   {input}: {scaling}{}", self.origin)?,
+            None => writeln!(f, "Input   {input}: scaling unknown")?,
         }
         let (kind, other) = match self.task {
             Goal::Classification => ("classes", "`--task regression` makes them quantities"),
             Goal::Regression => ("quantities", "`--task classification` makes them classes"),
         };
         match self.labels[..] {
-            [] => writeln!(f, "Output  {}: {kind} (`--labels` names them, {other})", self.output)?,
-            _ => writeln!(f, "Output  {}: {kind} {}", self.output, names::listed(&self.labels))?,
+            [] => writeln!(f, "Output  {output}: {kind} (`--labels` names them, {other})")?,
+            _ => writeln!(f, "Output  {output}: {kind} {}", names::listed(&self.labels))?,
         }
         if let [float, Some(scores)] = &self.scores {
-            let (measure, samples) = (scores.measure(), grouped(scores.samples()));
-            let before =
-                float.as_ref().map(|float| format!("{} in f32, and in int8 ", float.shown()));
-            let (before, after) = (before.unwrap_or_default(), scores.shown());
-            writeln!(f, "The {measure} on {samples} samples is {before}{after}.")?;
+            write!(f, "The {} on {} samples is ", scores.measure(), grouped(scores.samples()))?;
+            if let Some(float) = float {
+                write!(f, "{} in f32, and in int8 ", float.shown())?;
+            }
+            writeln!(f, "{}.", scores.shown())?;
         }
         if self.scaling.is_none() {
             writeln!(
                 f,
-                "How were the inputs scaled? Until it is told, the model takes only its own input"
-            )?;
-            writeln!(
-                f,
-                "tensors (`predict --raw`, `sim --inputs`). To use it on data, {SCALING_QUESTION}."
+                "How were the inputs scaled? Until it is told, the model takes only its own input\n\
+                 tensors (`predict --raw`, `sim --inputs`). To use it on data, {SCALING_QUESTION}."
             )?;
         }
         Ok(())

@@ -29,8 +29,9 @@ pub struct SampleArgs {
 impl SampleArgs {
     /// The model's input tensors, one after another.
     pub fn tensors(&self, file: &ModelFile) -> Result<Vec<u8>> {
-        let (mote, interface) = (file.mote(), file.interface());
-        let input = mote.plan().input;
+        let interface = file.interface();
+        let plan = file.mote().plan();
+        let input = plan.input;
         let most = |default| self.samples.map_or(default, NonZeroUsize::get);
         let from_data = |path: &Path, most: usize| {
             let samples = data::load_for(path, &interface, input.shape)?;
@@ -38,33 +39,29 @@ impl SampleArgs {
         };
         let reads_digits = interface.source == Source::Handwriting
             && input.shape == zoo::SMALL.input
-            && interface
-                .labels
-                .iter()
-                .eq(&(0..10).map(|digit| digit.to_string()).collect::<Vec<_>>());
+            && interface.labels == ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"];
         match (&self.inputs, &self.data) {
             (Some(path), _) => {
                 let mut tensors = npy::read_tensors(path, input.shape, input.element)?;
                 tensors.truncate(most(usize::MAX).saturating_mul(input.bytes()));
-                limits::check_answers(mote.plan(), tensors.len() / input.bytes())?;
+                limits::check_answers(plan, tensors.len() / input.bytes())?;
                 Ok(tensors)
             }
             (_, Some(path)) => from_data(path, most(usize::MAX)),
             _ if reads_digits => from_data("mnist".as_ref(), most(DEFAULT_SAMPLES)),
-            _ => noise(mote.plan(), most(DEFAULT_SAMPLES)),
+            _ => noise(plan, most(DEFAULT_SAMPLES)),
         }
     }
 }
 
 /// Seeded random input tensors.
 pub fn noise(plan: &Plan, samples: usize) -> Result<Vec<u8>> {
-    let (mut noise, mut random) =
-        (limits::input_tensors(plan, samples)?, fastrand::Rng::with_seed(1));
-    match plan.input.element {
-        Element::F32 => {
-            noise.as_chunks_mut().0.fill_with(|| (random.f32() * 2.0 - 1.0).to_le_bytes())
-        }
-        _ => random.fill(&mut noise),
+    let mut noise = limits::input_tensors(plan, samples)?;
+    let mut random = fastrand::Rng::with_seed(1);
+    if plan.input.element == Element::F32 {
+        noise.as_chunks_mut().0.fill_with(|| (random.f32() * 2.0 - 1.0).to_le_bytes());
+    } else {
+        random.fill(&mut noise);
     }
     Ok(noise)
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use motenet_core::meaning::{Quantisation, Scaling, Source, Task};
+use motenet_core::meaning::{Quantisation, Scaling, Source};
 use motenet_core::model::{Element, Shape};
 use motenet_core::plan::Tensor;
-use motenet_sim::StepRow;
+use motenet_sim::simulation::StepRow;
 use serde::Serialize;
 
 use super::Outcome;
@@ -56,8 +56,9 @@ struct IoTensor {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
-    let (mote, interface) = (file.mote(), file.interface());
-    let (plan, quantisation) = (mote.plan(), mote.io_quantisation());
+    let mote = file.mote();
+    let interface = file.interface();
+    let quantisation = mote.io_quantisation();
     let (source, stride) = match interface.source {
         Source::Values => ("values", None),
         Source::Picture => ("pictures", None),
@@ -66,15 +67,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     Ok(Outcome::new(&Contents {
         model_bytes: file.bytes().len(),
-        arena_bytes: plan.arena_bytes,
+        arena_bytes: mote.plan().arena_bytes,
         weight_bytes: mote.steps().map(|step| step.needs().weight_bytes).sum(),
         macs: mote.steps().map(|step| step.macs()).sum(),
         checksum: format!("{:08x}", mote.checksum()),
         task: interface.task.into(),
         labels: interface.labels,
         columns: interface.columns,
-        input: IoTensor::new(plan.input, quantisation.input, interface.input_scaling),
-        output: IoTensor::new(plan.output, quantisation.output, interface.output_scaling),
+        input: IoTensor::new(mote.plan().input, quantisation.input, interface.input_scaling),
+        output: IoTensor::new(mote.plan().output, quantisation.output, interface.output_scaling),
         layers: mote.steps().map(StepRow::from).collect(),
         source,
         stride,
@@ -84,15 +85,14 @@ pub fn run(args: Args) -> Result<Outcome> {
 impl IoTensor {
     fn new(tensor: Tensor, quantisation: Quantisation, scaling: Vec<Scaling>) -> Self {
         let quantisation = (tensor.element != Element::F32).then_some(quantisation);
-        let (r#type, bytes) = (tensor.element.name(), tensor.bytes());
-        Self { shape: tensor.shape, r#type, bytes, quantisation, scaling }
+        let r#type = tensor.element.name();
+        Self { shape: tensor.shape, r#type, bytes: tensor.bytes(), quantisation, scaling }
     }
 
     /// `names` are those of the channels.
     fn scaling_table(&self, names: &[String]) -> Table<5> {
         let mut table = Table::new(["channel", "low", "high", "offset", "gain"]);
-        let bound =
-            |end: f32| if end.abs() >= f32::MAX { "none".to_owned() } else { end.to_string() };
+        let bound = |end: f32| if end.abs() >= f32::MAX { "none".into() } else { end.to_string() };
         for (index, scaling) in self.scaling.iter().enumerate().take(MOST_CHANNELS) {
             let name = match names.get(index) {
                 Some(name) if names.len() == self.scaling.len() => names::shown(name),
@@ -121,9 +121,9 @@ impl fmt::Display for IoTensor {
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { input, output, source, checksum, .. } = self;
-        let (task, outputs) = match self.task.into() {
-            Task::Classify => ("classification", "classes"),
-            Task::Regress => ("regression", "predicts"),
+        let (task, outputs) = match self.task {
+            Goal::Classification => ("classification", "classes"),
+            Goal::Regression => ("regression", "predicts"),
         };
         writeln!(f, "file      {} bytes, CRC {checksum}", grouped(self.model_bytes))?;
         writeln!(f, "arena     {} bytes", grouped(self.arena_bytes))?;
@@ -135,21 +135,16 @@ impl fmt::Display for Contents {
             writeln!(f, "{outputs:9} {}", names::listed(&self.labels))?;
         }
         writeln!(f, "input     {input}\noutput    {output}\n")?;
-
         writeln!(f, "{}", StepRow::table(&self.layers, self.arena_bytes))?;
 
-        match input.scaling.len() {
-            0 => writeln!(f, "The file does not say how raw values are scaled.")?,
-            channels => {
-                writeln!(
-                    f,
-                    "Raw inputs are clipped to low..high, then become (raw - offset) * gain:"
-                )?;
-                write!(f, "{}", input.scaling_table(&self.columns))?;
-                if channels > MOST_CHANNELS {
-                    writeln!(f, "--json has all {channels} channels.")?;
-                }
-            }
+        if input.scaling.is_empty() {
+            writeln!(f, "The file does not say how raw values are scaled.")?;
+        } else {
+            writeln!(f, "Raw inputs are clipped to low..high, then become (raw - offset) * gain:")?;
+            write!(f, "{}", input.scaling_table(&self.columns))?;
+        }
+        if input.scaling.len() > MOST_CHANNELS {
+            writeln!(f, "--json has all {} channels.", input.scaling.len())?;
         }
         if !output.scaling.is_empty() {
             writeln!(f, "\nOutputs return to their own units as output / gain + offset:")?;

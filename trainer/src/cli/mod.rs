@@ -10,10 +10,8 @@ mod inputs;
 mod inspect;
 mod new;
 mod outcome;
-mod port;
 mod predict;
 mod run;
-mod serve;
 mod sim;
 mod target;
 mod train;
@@ -24,7 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::{Error, Failure, Result};
-use outcome::{Outcome, note, status};
+use outcome::{Outcome, note, progress_bar, spinner, status};
 
 /// From labelled data to a verified neural network on a microcontroller.
 #[derive(Parser)]

@@ -1,16 +1,15 @@
 //! `motenet new`: looks at the data and the board, and writes a recipe.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::{Source, Task};
 use motenet_core::model::Shape;
 use motenet_sim::Board;
-use serde::Serialize;
+use serde_json::json;
 
 use super::Outcome;
 use crate::data::names::{listed, shown};
-use crate::data::{self, Dataset, Goal, Loaded, Samples};
+use crate::data::{self, DataOptions, Dataset, Goal, Loaded, Samples};
 use crate::recipe::Recipe;
 use crate::suggest::{self, Suggestion};
 use crate::table::grouped;
@@ -47,25 +46,6 @@ pub struct Args {
     board: Option<String>,
 }
 
-/// What was found, and what was written.
-#[derive(Serialize)]
-struct Written {
-    recipe: String,
-    task: Goal,
-    shape: [usize; 3],
-    samples: usize,
-    label: Option<String>,
-    /// The classes, or the quantities.
-    labels: Vec<String>,
-    columns: Vec<String>,
-    left_out: Vec<String>,
-    /// The above in words, and any notes.
-    found: Vec<String>,
-    board: Option<String>,
-    flash_bytes: Option<usize>,
-    ram_bytes: Option<usize>,
-}
-
 pub fn run(args: Args) -> Result<Outcome> {
     let Args { recipe: path, label, task, ignore, keep, window, .. } = args;
     if path.symlink_metadata().is_ok() {
@@ -73,19 +53,12 @@ pub fn run(args: Args) -> Result<Outcome> {
             .fix("choose another name, or delete the file"));
     }
     if path.extension().is_none() {
-        let error =
-            Error::in_file(&path, "a recipe's name needs an extension").kind(Failure::Usage);
-        return Err(error.fix(format!("call it {}.toml", path.display())));
+        let error = Error::in_file(&path, "a recipe's name needs an extension");
+        return Err(error.fix(format!("call it {}.toml", path.display())).kind(Failure::Usage));
     }
     let board = args.board.as_deref().map(Board::find).transpose()?;
-    let options = (args.data).map(|path| data::DataOptions {
-        label,
-        task,
-        ignore,
-        keep,
-        window,
-        ..data::DataOptions::new(path)
-    });
+    let options = args.data.map(DataOptions::new);
+    let options = options.map(|base| DataOptions { label, task, ignore, keep, window, ..base });
     let Suggestion { mut recipe, data, footprint } = match &args.from {
         Some(name) => {
             let mut recipe = Recipe::load(name)?;
@@ -94,42 +67,40 @@ pub fn run(args: Args) -> Result<Outcome> {
         }
         None => {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            suggest::suggest(
-                &name,
-                &options.unwrap_or(data::DataOptions::new("mnist")),
-                board.as_ref(),
-            )?
+            suggest::suggest(&name, &options.unwrap_or(DataOptions::new("mnist")), board.as_ref())?
         }
     };
 
     let mut found = describe(&data);
     if let Some((board, needs)) = board.as_ref().zip(footprint) {
-        let [flash, all_flash, ram, all_ram] =
-            [needs.flash_bytes(), board.flash_bytes(), needs.ram_bytes(), board.ram_bytes()]
-                .map(grouped);
-        found.push(format!(
-            "fits {}: at most {flash} of {all_flash} bytes of flash, and {ram} of {all_ram} of RAM",
-            board.name
-        ));
+        let share = |part, all| format!("{} of {}", grouped(part), grouped(all));
+        let flash = share(needs.flash_bytes(), board.flash_bytes());
+        let ram = share(needs.ram_bytes(), board.ram_bytes());
+        let name = &board.name;
+        found.push(format!("fits {name}: at most {flash} bytes of flash, and {ram} of RAM"));
     }
-    let samples = splits(&data.dataset).map(Samples::len).sum();
-    let Dataset { train, interface, .. } = data.dataset;
-    recipe.data.path = seen_from(&path, recipe.data.path).map_err(|e| Error::in_file(&path, e))?;
+    let Dataset { train, interface, .. } = &data.dataset;
+    recipe.data.path = seen_from(&path, recipe.data.path).map_err(Error::at(&path))?;
     files::create(&path, recipe.to_toml(train.shape, &found)?.as_bytes())?;
-    Ok(Outcome::new(&Written {
-        recipe: path.display().to_string(),
-        task: interface.task.into(),
-        shape: [train.shape.height, train.shape.width, train.shape.channels],
-        samples,
-        label: data.label,
-        labels: interface.labels,
-        columns: interface.columns,
-        left_out: data.left_out,
-        found,
-        board: args.board,
-        flash_bytes: footprint.map(|needs| needs.flash_bytes()),
-        ram_bytes: footprint.map(|needs| needs.ram_bytes()),
-    }))
+
+    let path = path.display().to_string();
+    let mut text = format!("{}\nwrote {path}; next: motenet run {path}", found.join("\n"));
+    text.extend(args.board.as_ref().map(|board| format!(" --board {board}")));
+    let json = json!({
+        "recipe": path,
+        "task": Goal::from(interface.task),
+        "shape": [train.shape.height, train.shape.width, train.shape.channels],
+        "samples": splits(&data.dataset).map(Samples::len).sum::<usize>(),
+        "label": data.label,
+        "labels": interface.labels,
+        "columns": interface.columns,
+        "left_out": data.left_out,
+        "found": found,
+        "board": args.board,
+        "flash_bytes": footprint.map(|needs| needs.flash_bytes()),
+        "ram_bytes": footprint.map(|needs| needs.ram_bytes()),
+    });
+    Ok(Outcome::from_parts(text, json))
 }
 
 /// The data's path as a recipe gives it: from the recipe's own folder.
@@ -150,7 +121,7 @@ fn splits(Dataset { train, validation, test, .. }: &Dataset) -> impl Iterator<It
     [train, test].into_iter().chain((validation.values != train.values).then_some(validation))
 }
 
-/// What the data is, a line to a fact.
+/// What the data is, one fact to a line.
 fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
     let Dataset { train, validation, test, interface } = dataset;
     let Shape { height, width, channels } = train.shape;
@@ -161,8 +132,7 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
         Task::Classify => {
             let counts = splits(dataset).map(|split| split.class_counts(interface.labels.len()));
             let counts = Vec::from_iter(counts);
-            let count =
-                |class: usize| grouped(counts.iter().map(|counts| counts[class]).sum::<usize>());
+            let count = |class: usize| grouped(counts.iter().map(|counts| counts[class]).sum());
             let classes = interface.labels.iter().enumerate();
             let classes = classes.map(|(class, label)| format!("{label} ({})", count(class)));
             format!("classification, {} classes{column}: {}", classes.len(), listed(classes))
@@ -186,13 +156,4 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
         format!("samples: {train} to train, {validation} to validate and {test} to test"),
     ];
     lines.into_iter().chain(notes.iter().cloned()).collect()
-}
-
-impl fmt::Display for Written {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.found.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        let board =
-            self.board.as_ref().map(|board| format!(" --board {board}")).unwrap_or_default();
-        write!(f, "wrote {0}; next: motenet run {0}{board}", self.recipe)
-    }
 }

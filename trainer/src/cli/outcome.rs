@@ -1,9 +1,11 @@
-//! Prints a command's result. Its text and its JSON come from one value.
+//! Prints what a command has to say. Results go to stdout, as text or JSON, and progress to stderr.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -20,10 +22,14 @@ pub struct Outcome {
 impl Outcome {
     /// A success. `results` must serialise as an object.
     pub fn new(results: &(impl Serialize + Display)) -> Self {
-        Self { text: results.to_string(), json: json!(results), error: None, then: None }
+        Self::from_parts(results.to_string(), json!(results))
     }
 
-    /// The same results, ending in `error` if there is one.
+    /// A success whose results need no type of their own. `json` must be an object.
+    pub fn from_parts(text: String, json: Value) -> Self {
+        Self { text, json, error: None, then: None }
+    }
+
     pub fn failing(self, error: Option<Error>) -> Self {
         Self { error, ..self }
     }
@@ -45,7 +51,7 @@ impl Outcome {
             "" => Ok(()),
             _ => writeln!(std::io::stdout(), "{results}"),
         };
-        // A reader that has gone, as `head` does, is not a failure.
+        // A reader such as `head` may close the pipe early, which is not a failure.
         let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
         let unprinted = unprinted.map(|error| Error::new(format!("cannot print: {error}")));
         let error = self.error.or(unprinted).or_else(|| self.then?().err());
@@ -60,13 +66,26 @@ pub fn note(text: impl Display) {
     status(format_args!("note: {text}"));
 }
 
-/// Says on stderr what a command is doing. That nobody is listening is no failure.
+/// Says on stderr what a command is doing. A closed stderr is not a failure.
 pub fn status(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
-        Self { text: String::new(), json: json!({}), error: Some(error), then: None }
+        Self::from_parts(String::new(), json!({})).failing(Some(error))
     }
+}
+
+/// Shows in a terminal what is being waited for, until it is dropped. A first build takes a while.
+pub fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner.with_finish(ProgressFinish::AndClear)
+}
+
+/// A bar on the terminal that counts `units`, and is cleared when dropped.
+pub fn progress_bar(total: usize, units: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}, {eta} left");
+    ProgressBar::new(total as u64).with_style(style.expect("it is valid")).with_message(units)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use motenet_sim::{Board, Footprint, Simulation};
 use serde::Serialize;
 
-use super::target::Target;
+use super::target::TargetArgs;
 use super::train::{self, Job, Summary};
 use super::{Outcome, note, sim};
 use crate::data::Samples;
@@ -20,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     train: train::Args,
     #[command(flatten)]
-    target: Option<Target>,
+    target: Option<TargetArgs>,
 }
 
 #[derive(Serialize)]
@@ -42,29 +42,24 @@ pub fn run(args: Args) -> Result<Outcome> {
     let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
     let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
     let likeliest = fitting.first().or(too_small.last()).expect("there are built-in boards");
-    let target = args.target.unwrap_or_else(|| Target::on(&likeliest.name));
+    let target = args.target.unwrap_or_else(|| TargetArgs::on(&likeliest.name));
     let on_board = |file: &ModelFile, samples: &Samples| {
         target.simulate(file.mote(), &predict::tensors(file, &samples.values)?)
     };
     let trial = on_board(&untrained, &job.data.test.select([0]))?;
     if !trial.fits {
         note("nothing was trained; `motenet train` makes the model whatever its size");
-        return Ok(Outcome::new(&trial).failing(sim::failure(&trial)));
+        return Ok(sim::outcome(&trial));
     }
 
     let (fitted, folder) = job.train()?;
     let simulation = on_board(&fitted.model, &job.data.test)?;
     let mut summary = Summary::new(&job, &fitted);
-    let failure = sim::failure(&simulation).or_else(|| job.shortfall(&fitted));
+    let failure = simulation.failure().or_else(|| job.shortfall(&fitted));
     if failure.is_none() {
-        let (recipe, data) = (&job.recipe, &job.data);
-        let page = report::render(report::Subject {
-            recipe,
-            data,
-            fitted: &fitted,
-            simulation: &simulation,
-        });
-        summary.files = job.save(&folder, &fitted, Some(&page))?;
+        let Job { recipe, data, .. } = &job;
+        let subject = report::Subject { recipe, data, fitted: &fitted, simulation: &simulation };
+        summary.files = job.save(&folder, &fitted, Some(&report::render(subject)))?;
     }
     let boards = fitting.into_iter().map(|board| board.name).collect();
     Ok(Outcome::new(&Ran { simulation, summary, boards }).failing(failure))

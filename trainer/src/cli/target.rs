@@ -1,17 +1,15 @@
 //! The arguments that say what a model must fit, shared by the commands that check it.
 
-use std::time::Duration;
-
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressFinish};
 use motenet_core::file::Mote;
 use motenet_sim::serial::SerialFirmware;
 use motenet_sim::{Board, Engine, Firmware, Simulation, Size, simulate};
 
+use super::spinner;
 use crate::Result;
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct TargetArgs {
     /// A built-in board (see `motenet boards`), or your own TOML file
     #[arg(long)]
     pub board: String,
@@ -26,7 +24,7 @@ pub struct Target {
         ("native", Engine::Native, "Upper bounds. It needs no other tools"),
         ("qemu", Engine::Qemu, "Real firmware, measured under QEMU"),
     ]))]
-    pub engine: Engine,
+    engine: Engine,
     /// The kind of firmware
     #[arg(long, default_value = "fixed", value_parser = one_of([
         ("fixed", Firmware::Fixed, "Built for this architecture, with only its kernels"),
@@ -35,31 +33,30 @@ pub struct Target {
     pub firmware: Firmware,
 }
 
-impl Target {
-    /// A board by name, with the usual engine and firmware.
+impl TargetArgs {
+    /// A board by name, with the default engine and firmware.
     pub fn on(board: &str) -> Self {
         let (engine, firmware) = Default::default();
         Self { board: board.to_owned(), flash: None, ram: None, engine, firmware }
     }
 
-    /// Runs input tensors under the board's limits.
     pub fn simulate(&self, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
         let board = self.board()?;
         let _waiting = spinner(match self.engine {
             Engine::Native => "simulating",
             Engine::Qemu => "building the firmware, and running it under QEMU",
         });
-        Ok(simulate(mote, &board, self.engine, self.firmware, inputs)?)
+        simulate(mote, &board, self.engine, self.firmware, inputs)
     }
 
     /// The board, with the limits tightened.
     pub fn board(&self) -> Result<Board> {
-        Ok(Board::find(&self.board)?.tightened(self.flash, self.ram)?)
+        Board::find(&self.board)?.tightened(self.flash, self.ram)
     }
 
     /// The whole firmware that answers on the board's serial port, if it fits.
     pub fn serial_firmware(&self, mote: &Mote) -> Result<SerialFirmware> {
-        let _spinner = spinner("building the firmware");
+        let _waiting = spinner("building the firmware");
         SerialFirmware::build(mote, &self.board()?, self.firmware)
     }
 }
@@ -67,25 +64,15 @@ impl Target {
 /// Parses a decimal or `0x` address.
 pub fn address(text: &str) -> std::result::Result<u32, String> {
     let digits = text.replace('_', "").to_ascii_lowercase();
-    let parsed = digits
-        .strip_prefix("0x")
-        .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
+    let hex = digits.strip_prefix("0x").map(|hex| u32::from_str_radix(hex, 16));
+    let parsed = hex.unwrap_or(digits.parse());
     parsed.map_err(|_| "expected a 32-bit address, such as 0x0803F000".into())
-}
-
-/// Shows in a terminal what is being waited for, until it is dropped. A first build takes a while.
-pub fn spinner(message: &'static str) -> ProgressBar {
-    let spinner =
-        ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    spinner
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(
     choices: [(&'static str, T, &'static str); 2],
 ) -> impl TypedValueParser<Value = T> {
-    let names = PossibleValuesParser::new(
-        choices.map(|(name, _, help)| PossibleValue::new(name).help(help)),
-    );
-    names.map(move |given| if given == choices[0].0 { choices[0].1 } else { choices[1].1 })
+    let values = choices.map(|(name, _, help)| PossibleValue::new(name).help(help));
+    let [(name, first, _), (_, second, _)] = choices;
+    PossibleValuesParser::new(values).map(move |given| if given == name { first } else { second })
 }

@@ -5,11 +5,11 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use motenet_core::wire::ModelId;
-use motenet_sim::link::{BAUD, Link};
+use motenet_sim::link::{BAUD, Link, LinkError};
 use serde::Serialize;
 
 use super::inputs::SampleArgs;
-use super::{Outcome, port};
+use super::{Outcome, progress_bar};
 use crate::network::ModelFile;
 use crate::{Error, Failure, Result};
 
@@ -38,23 +38,24 @@ struct Verified {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
-    let (plan, inputs) = (file.mote().plan(), args.inputs.tensors(&file)?);
-    let mut link = Link::open(&args.port, args.baud).map_err(port::failure(&args.port))?;
-    let (model, device_model) = (ModelId::of(file.bytes()), link.status().model);
+    let plan = file.mote().plan();
+    let inputs = args.inputs.tensors(&file)?;
+    let mut link = Link::open(&args.port, args.baud).map_err(LinkError::on(&args.port))?;
+    let model = ModelId::of(file.bytes());
+    let device_model = link.status().model;
     let mut verified = Verified { model, device_model, samples: 0, mismatches: 0, retries: 0 };
     if device_model != model {
-        let error = Error::new(format!(
-            "the device holds another model: {device_model}, not {model}"
-        ))
-        .fix("install this one with `motenet flash`, or verify the file that the device has");
-        return Ok(Outcome::new(&verified).failing(Some(error.kind(Failure::Mismatch))));
+        let cause = format!("the device holds another model: {device_model}, not {model}");
+        let fix = "install this one with `motenet flash`, or verify the file that the device has";
+        return Ok(mismatch(&verified, cause, fix));
     }
 
     let expected = file.run(&inputs).outputs;
     let samples = inputs.chunks(plan.input.bytes()).zip(expected.chunks(plan.output.bytes()));
-    let (mut output, mut first) = (vec![0; plan.output.bytes()], None);
-    for (input, expected) in port::progress(samples.len(), "samples").wrap_iter(samples) {
-        link.infer(input, &mut output).map_err(port::failure(&args.port))?;
+    let mut output = vec![0; plan.output.bytes()];
+    let mut first = None;
+    for (input, expected) in progress_bar(samples.len(), "samples").wrap_iter(samples) {
+        link.infer(input, &mut output).map_err(LinkError::on(&args.port))?;
         if let Some(byte) = output.iter().zip(expected).position(|(device, host)| device != host) {
             first.get_or_insert((verified.samples, byte / plan.output.element.bytes()));
             verified.mismatches += 1;
@@ -63,15 +64,18 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     verified.retries = link.retries();
     let Verified { samples, mismatches, .. } = verified;
-    let error = first.map(|(sample, element)| {
-        Error::new(format!(
-            "the device differs from the host on {mismatches} of {samples} samples, \
-             first at sample {sample}, output {element}"
-        ))
-        .fix("check the firmware's stack and arena; `motenet sim --engine qemu` tests motenet's side")
-        .kind(Failure::Mismatch)
-    });
-    Ok(Outcome::new(&verified).failing(error))
+    let Some((sample, element)) = first else { return Ok(Outcome::new(&verified)) };
+    let cause = format!(
+        "the device differs from the host on {mismatches} of {samples} samples, \
+         first at sample {sample}, output {element}"
+    );
+    let fix =
+        "check the firmware's stack and arena; `motenet sim --engine qemu` tests motenet's side";
+    Ok(mismatch(&verified, cause, fix))
+}
+
+fn mismatch(verified: &Verified, cause: String, fix: &str) -> Outcome {
+    Outcome::new(verified).failing(Some(Error::new(cause).fix(fix).kind(Failure::Mismatch)))
 }
 
 impl fmt::Display for Verified {

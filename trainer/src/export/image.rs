@@ -12,9 +12,9 @@ pub fn hex(bytes: &[u8], address: u32) -> String {
     let mut records = Vec::new();
     // Aligned records of 16 bytes never cross a 64K boundary.
     for (chunk, start) in bytes.chunks(16).zip((u64::from(address)..).step_by(16)) {
-        let (upper, offset) = ((start >> 16) as u16, start as u16);
+        let offset = start as u16;
         if records.is_empty() || offset == 0 {
-            records.push(Record::ExtendedLinearAddress(upper));
+            records.push(Record::ExtendedLinearAddress((start >> 16) as u16));
         }
         records.push(Record::Data { offset, value: chunk.to_vec() });
     }
@@ -31,19 +31,15 @@ pub fn uf2(bytes: &[u8], board: &Board, address: Option<u32>) -> Result<(Vec<u8>
     const MAGIC: [u32; 3] = [0x0A32_4655, 0x9E5D_5157, 0x0AB1_6F30];
     const HAS_FAMILY: u32 = 0x2000;
     let Board { flash, name, .. } = board;
-    let uf2 = board.uf2.ok_or_else(|| {
-        Error::new(format!("{name} has no UF2 bootloader")).fix("use --format hex")
-    })?;
+    let no_uf2 = || Error::new(format!("{name} has no UF2 bootloader")).fix("use --format hex");
+    let uf2 = board.uf2.ok_or_else(no_uf2)?;
     let mut bytes = bytes.to_vec();
     bytes.resize(bytes.len().next_multiple_of(PAYLOAD_BYTES as usize), flash.erased);
     let window = uf2.start.unwrap_or(flash.usable().start)..uf2.end.unwrap_or(flash.usable().end);
     let place = flash.place_within(window, bytes.len(), address)?;
     if !place.start.is_multiple_of(PAYLOAD_BYTES) {
-        return Err(Error::new(format!(
-            "address {:#x} is not aligned to a UF2 block",
-            place.start
-        ))
-        .fix(format!("give --address a multiple of {PAYLOAD_BYTES}")));
+        let cause = format!("address {:#x} is not aligned to a UF2 block", place.start);
+        return Err(Error::new(cause).fix(format!("give --address a multiple of {PAYLOAD_BYTES}")));
     }
 
     let payloads = bytes.chunks(PAYLOAD_BYTES as usize);

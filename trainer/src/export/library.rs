@@ -12,15 +12,12 @@ use motenet_sim::build::{self, Crate, Target, Tree};
 
 use crate::{Error, Result, files};
 
-/// What a library is made from.
 pub struct Library<'a> {
-    /// The built-in model.
     pub mote: &'a Mote<'a>,
     /// What its files and symbols are called: a [valid name](check_name).
     pub name: &'a str,
-    /// What it runs on.
     pub target: Target,
-    /// The most stack that a call needs there, if that is known.
+    /// The most stack that a call needs on the target, if that is known.
     pub stack_bytes: Option<usize>,
     /// The flash to keep free for retrained weights.
     pub stored: Option<Range<u32>>,
@@ -61,8 +58,8 @@ impl Library<'_> {
             source = source.cfg("recording");
         }
         let archive = files::read(&source.file("name.rs", settings).library(self.target)?)?;
-        let mut files = self.fragment();
-        files.insert(format!("{name}.h"), self.interface(false)?.into());
+        let mut files = self.linker_fragment();
+        files.insert(format!("{name}.h"), self.front_page(false)?.into());
         files.insert(format!("lib{name}.a"), archive.into());
         Ok(files)
     }
@@ -85,10 +82,10 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
 "#,
             env!("CARGO_PKG_RUST_VERSION")
         );
-        let mut files = self.fragment();
+        let mut files = self.linker_fragment();
         files.insert("Cargo.toml".into(), manifest.into_bytes().into());
         files.insert("model.mote".into(), self.mote.bytes().to_vec().into());
-        files.insert("src/lib.rs".into(), self.interface(true)?.into());
+        files.insert("src/lib.rs".into(), self.front_page(true)?.into());
         files.insert("src/plan.rs".into(), build::declaration(self.mote).into_bytes().into());
         for module in ["api.rs"].into_iter().chain(self.stride().map(|_| "recording.rs")) {
             let source = build::firmware_file(&format!("crate/{module}")).expect("it is embedded");
@@ -100,14 +97,13 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
     }
 
     fn stride(&self) -> Option<u32> {
-        match self.mote.header().source {
-            Source::Recording { stride } => Some(stride),
-            _ => None,
-        }
+        let Source::Recording { stride } = self.mote.header().source else { return None };
+        Some(stride)
     }
 
-    fn interface(&self, rust: bool) -> Result<Vec<u8>> {
-        let (hard, not_hard) = (Some("defined(__ARM_PCS_VFP)"), Some("!defined(__ARM_PCS_VFP)"));
+    fn front_page(&self, rust: bool) -> Result<Vec<u8>> {
+        let hard = Some("defined(__ARM_PCS_VFP)");
+        let not_hard = Some("!defined(__ARM_PCS_VFP)");
         let (target, abi_mismatch) = match self.target {
             Target::Chip(Core::CortexM4) => ("cortex-m4 with -mfloat-abi=hard".into(), not_hard),
             Target::SoftFp => ("cortex-m4 with -mfloat-abi=softfp".into(), hard),
@@ -117,7 +113,7 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             Target::Host => ("the desktop".into(), None),
         };
         let header = self.mote.header();
-        let interface = FrontPage {
+        let page = FrontPage {
             rust,
             name: self.name,
             upper: &self.name.to_uppercase(),
@@ -131,14 +127,13 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             stack_bytes: self.stack_bytes,
             stored: self.stored.clone(),
         };
-        Ok(interface.render().map_err(Error::new)?.into_bytes())
+        Ok(page.render().map_err(Error::new)?.into_bytes())
     }
 
     /// `NAME.ld`. It relies only on `.data` being the last section in flash, as is usual.
-    fn fragment(&self) -> Tree {
-        let (name, Some(Range { start, end })) = (self.name, &self.stored) else {
-            return Tree::new();
-        };
+    fn linker_fragment(&self) -> Tree {
+        let name = self.name;
+        let Some(Range { start, end }) = &self.stored else { return Tree::new() };
         let fragment = format!(
             "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights of a model exported by motenet.
    Give it to the linker with -T, after the firmware's own script. */
@@ -171,14 +166,13 @@ pub fn check_name(name: &str) -> Result<()> {
         else enum extern false final fn for gen if impl in let loop macro match mod move mut override priv \
         pub ref return self static std stddef stdint struct super test trait true try type typeof unsafe \
         unsized use virtual where while yield";
-    let well_formed = name.starts_with(|first: char| first.is_ascii_alphabetic())
+    let is_identifier = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.len() <= 64
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    let cause = match well_formed {
-        true if !TAKEN.split(' ').any(|taken| taken.eq_ignore_ascii_case(name)) => return Ok(()),
-        true => "is taken by C or Rust",
-        false => "is not an identifier",
-    };
+    if is_identifier && !TAKEN.split(' ').any(|taken| taken.eq_ignore_ascii_case(name)) {
+        return Ok(());
+    }
+    let cause = if is_identifier { "is taken by C or Rust" } else { "is not an identifier" };
     Err(Error::new(format!("the name {name:?} {cause}"))
         .fix("give --name a letter, then letters, digits or _, such as `gestures`"))
 }

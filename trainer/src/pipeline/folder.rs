@@ -7,7 +7,7 @@
 //! | move | each file of `.ready/` renamed into place | the same |
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result, files};
@@ -16,7 +16,6 @@ use crate::{Error, Result, files};
 pub const MODEL: &str = "model.mote";
 /// The same model before quantising.
 pub const FLOAT_MODEL: &str = "float.mote";
-/// The page of results.
 pub const REPORT: &str = "report.html";
 
 const OUTPUTS: [&str; 3] = [REPORT, FLOAT_MODEL, MODEL];
@@ -25,7 +24,6 @@ const STAGING: &str = ".staging";
 const READY: &str = ".ready";
 
 /// An output folder that no other run is using.
-#[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
     /// The system releases it however the process ends.
@@ -36,18 +34,17 @@ impl Folder {
     /// Creates and locks the folder, and finishes any replacement that a dying run had committed.
     pub fn claim(path: &Path) -> Result<Self> {
         let lock = fs::create_dir_all(path).and_then(|()| File::create(path.join(".lock")));
-        let lock = lock.map_err(|error| unwritable(path, error))?;
+        let lock = lock.map_err(unwritable(path))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::in_file(path, "another run is using this folder")
                 .fix("wait for it to end, or choose another folder with --out"),
-            TryLockError::Error(error) => unwritable(path, error),
+            TryLockError::Error(error) => unwritable(path)(error),
         })?;
         let folder = Self { path: path.to_owned(), _lock: lock };
-        folder.settle().map_err(|error| unwritable(path, error))?;
+        folder.settle().map_err(unwritable(path))?;
         Ok(folder)
     }
 
-    /// Where training keeps its checkpoint.
     pub fn checkpoint(&self) -> PathBuf {
         self.path.join("checkpoint")
     }
@@ -55,21 +52,18 @@ impl Folder {
     /// Renames an earlier run's checkpoint, so that a fresh start does not overwrite it.
     pub fn set_checkpoint_aside(&self) -> Result<PathBuf> {
         let aside = self.path.join("checkpoint.old");
-        fs::rename(self.checkpoint(), &aside).map_err(|error| unwritable(&self.path, error))?;
+        fs::rename(self.checkpoint(), &aside).map_err(unwritable(&self.path))?;
         Ok(aside)
     }
 
     /// Replaces the whole set of outputs with these, moves the old set to `previous/`, and removes
     /// the checkpoint, whose work they now hold.
     pub fn replace(&self, outputs: &[(&str, &[u8])]) -> Result<()> {
-        let committed = self.stage(outputs).and_then(|()| {
-            let commit = fs::rename(self.path.join(STAGING), self.path.join(READY));
-            commit.map_err(|error| unwritable(&self.path, error))
-        });
-        let settled = self.settle().map_err(|error| unwritable(&self.path, error));
+        let commit = || fs::rename(self.path.join(STAGING), self.path.join(READY));
+        let committed = self.stage(outputs).and_then(|()| commit().map_err(unwritable(&self.path)));
+        let settled = self.settle().map_err(unwritable(&self.path));
         committed.and(settled)?;
-        unless_missing(fs::remove_file(self.checkpoint()))
-            .map_err(|error| unwritable(&self.path, error))
+        unless_missing(fs::remove_file(self.checkpoint())).map_err(unwritable(&self.path))
     }
 
     /// An empty staged file stands for one that the set does not have.
@@ -87,10 +81,10 @@ impl Folder {
         }
         // Anything in the way must fail now, while nothing has been replaced.
         let previous = self.path.join(PREVIOUS);
-        match has_outputs {
-            true => fs::create_dir_all(&previous).map_err(|error| unwritable(&previous, error)),
-            false => Ok(()),
+        if has_outputs {
+            fs::create_dir_all(&previous).map_err(unwritable(&previous))?;
         }
+        Ok(())
     }
 
     /// Moves committed files into place, and discards uncommitted ones. Safe to repeat.
@@ -102,10 +96,10 @@ impl Folder {
         let _replaced = cfg!(unix).then(|| OUTPUTS.map(|name| File::open(self.path.join(name))));
         let kept = OUTPUTS.map(|name| Path::new(PREVIOUS).join(name));
         for name in kept.into_iter().chain(OUTPUTS.map(PathBuf::from)) {
-            let (staged, target) = (ready.join(&name), self.path.join(&name));
+            let staged = ready.join(&name);
             unless_missing(fs::metadata(&staged).and_then(|file| match file.len() {
-                0 => fs::remove_file(target),
-                _ => fs::rename(&staged, target),
+                0 => fs::remove_file(self.path.join(name)),
+                _ => fs::rename(&staged, self.path.join(name)),
             }))?;
         }
         unless_missing(fs::remove_dir_all(ready))?;
@@ -114,13 +108,12 @@ impl Folder {
 }
 
 fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-fn unwritable(path: &Path, error: io::Error) -> Error {
-    Error::in_file(path, format!("cannot write in this folder: {error}"))
-        .fix("choose another with --out, or make room if the disk is full")
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
+    let fix = "choose another with --out, or make room if the disk is full";
+    move |error| Error::in_file(path, format!("cannot write in this folder: {error}")).fix(fix)
 }
 
 #[cfg(test)]

@@ -40,7 +40,8 @@ impl Fitted {
     pub fn new(trained: Trained, data: &Dataset) -> Result<Self> {
         let float = trained.network.encode(&data.interface)?;
         let model = quantise(&trained.network, &data.interface, &data.train, &data.validation)?;
-        let (test, float_test) = (evaluate(&model, &data.test)?, evaluate(&float, &data.test)?);
+        let test = evaluate(&model, &data.test)?;
+        let float_test = evaluate(&float, &data.test)?;
         Ok(Self { trained, model, float, test, float_test })
     }
 
@@ -49,11 +50,10 @@ impl Fitted {
     pub fn line(&self, interface: &Interface) -> Option<(f32, f32)> {
         let [layer] = &self.trained.network.layers[..] else { return None };
         let FloatMatrix { weights, biases } = layer.first()?;
-        let (&[weight], &[bias], &[x]) = (&weights[..], &biases[..], &interface.input_scaling[..])
-        else {
-            return None;
-        };
-        let (slope, intercept) = (weight * x.gain, bias - weight * x.gain * x.offset);
+        let (&[weight], &[bias]) = (&weights[..], &biases[..]) else { return None };
+        let [x] = interface.input_scaling[..] else { return None };
+        let slope = weight * x.gain;
+        let intercept = bias - slope * x.offset;
         Some(match interface.output_scaling.first() {
             Some(y) => (slope / y.gain, y.undo(intercept)),
             None => (slope, intercept),

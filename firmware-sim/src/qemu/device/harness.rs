@@ -15,7 +15,6 @@ use crate::{Error, Firmware, Result};
 /// One run of the model.
 pub struct Order<'a> {
     pub input: &'a [u8],
-    /// How many steps to run.
     pub steps: usize,
     /// The parts of the arena to send back afterwards.
     pub wanted: [Range<usize>; 2],
@@ -36,37 +35,32 @@ impl Device<'_> {
         let write =
             |name, bytes: &[u8]| fs::write(folder.join(name), bytes).map_err(Error::at(folder));
         write("orders", &encode(orders))?;
-        let mut arguments = Vec::new();
+        let mut arguments = String::new();
         if self.firmware == Firmware::Loader {
             write("model", self.mote.bytes())?;
             let address = self.image.symbol("_free_flash")?.start;
-            arguments.extend([
-                "-device".into(),
-                format!("loader,file=model,addr={address},force-raw=on"),
-            ]);
+            arguments = format!("-device loader,file=model,addr={address},force-raw=on");
         }
         match trace {
-            Some(_) => arguments.extend(["-d", "in_asm", "-monitor", "stdio"].map(String::from)),
+            Some(_) => arguments += " -d in_asm -monitor stdio",
             None => write("go", &[])?,
         }
         let monitor = if trace.is_some() { Stdio::piped() } else { Stdio::null() };
         let emulator = Emulator::start(self.machine, &self.elf, |qemu| {
-            qemu.current_dir(folder).args(arguments).stdin(monitor);
+            qemu.current_dir(folder).args(arguments.split_whitespace()).stdin(monitor);
         })?;
         let (status, complaint) = self.follow(emulator, folder, trace);
 
         let results = fs::read(folder.join("results")).unwrap_or_default();
         let wanted = |order: &Order| order.wanted.iter().map(Range::len).sum::<usize>();
+        // The model's checksum comes first, and the stack's depth last.
         let whole = status.is_some_and(|status| status.success())
             && results.len() == 8 + orders.iter().map(wanted).sum::<usize>()
             && words(&results).next() == Some(self.mote.checksum());
-        match results.split_last_chunk() {
-            Some((sent, &depth)) if whole => Ok(Results {
-                bytes: sent[4..].to_vec(),
-                stack_bytes: u32::from_le_bytes(depth) as usize,
-            }),
-            _ => Err(self.diagnose(folder, status, &complaint, !results.is_empty())),
-        }
+        let Some((sent, &depth)) = results.split_last_chunk().filter(|_| whole) else {
+            return Err(self.diagnose(folder, status, &complaint, !results.is_empty()));
+        };
+        Ok(Results { bytes: sent[4..].to_vec(), stack_bytes: u32::from_le_bytes(depth) as usize })
     }
 
     /// Gives how QEMU ended, and the first thing that it complained of.
@@ -76,12 +70,13 @@ impl Device<'_> {
         folder: &Path,
         mut trace: Option<&mut Trace>,
     ) -> (Option<ExitStatus>, String) {
-        let mut log =
-            BufReader::with_capacity(1 << 16, emulator.stderr.take().expect("it is piped"));
+        let stderr = emulator.stderr.take().expect("it is piped");
+        let mut log = BufReader::with_capacity(1 << 16, stderr);
         let mut monitor = emulator.stdin.take();
         thread::scope(|scope| {
             let reader = scope.spawn(move || {
-                let (mut line, mut complaint) = (String::new(), String::new());
+                let mut line = String::new();
+                let mut complaint = String::new();
                 while log.read_line(&mut line).is_ok_and(|bytes| bytes > 0) {
                     if line.starts_with("qemu") && !is_warning(&line) && complaint.is_empty() {
                         complaint = line.trim().into();
@@ -114,8 +109,8 @@ impl Device<'_> {
         started: bool,
     ) -> Error {
         let fault = fs::read(folder.join("fault")).unwrap_or_default();
-        let room =
-            self.machine.ram().len().saturating_sub(self.image.static_bytes).min(PAINTED_BYTES);
+        let (_, ram) = self.machine.memory();
+        let room = ram.len().saturating_sub(self.image.static_bytes).min(PAINTED_BYTES);
         let cause = match (&words(&fault).collect::<Vec<_>>()[..], status) {
             (&[_, depth], _) if depth as usize >= room => {
                 format!("overflowed its stack, which passed {depth} bytes")
@@ -129,10 +124,9 @@ impl Device<'_> {
             (_, Some(status)) if started => format!("stopped before it had finished ({status})"),
             (_, Some(status)) => format!("did not accept the model ({status})"),
         };
-        Error::new(format!("the firmware {cause}")).fix(format!(
-            "this is a fault in motenet: please report it, with the model and {}",
-            self.elf.display()
-        ))
+        let elf = self.elf.display();
+        Error::new(format!("the firmware {cause}"))
+            .fix(format!("this is a fault in motenet: please report it, with the model and {elf}"))
     }
 }
 

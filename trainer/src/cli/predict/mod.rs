@@ -70,37 +70,39 @@ struct Entry {
     drawing: Option<String>,
 }
 
-/// One file's results.
+/// The results for one file, or for all.
 #[derive(Default)]
 struct Answered {
     entries: Vec<Entry>,
-    warning: Option<String>,
-    /// Its part of the array.
+    warnings: Vec<String>,
+    /// The bytes of the array that `--out` writes.
     rows: Vec<u8>,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     let model = ModelFile::open(&args.model)?;
-    let (interface, plan) = (model.interface(), *model.mote().plan());
+    let interface = model.interface();
+    let plan = model.mote().plan();
     if let Some(out) = &args.out {
         files::check_apart(out, args.inputs.iter().chain([&args.model]))?;
     }
     let labels = predict::labels(&model);
     let answer = |path: &PathBuf| args.answer(path, &model, &interface, &labels);
-    let (mut predictions, mut warnings, mut array) = (Vec::new(), Vec::new(), Vec::new());
+    let mut all = Answered::default();
     // Taking the results in order makes the error that of the first bad file.
     for file in Vec::from_par_iter(args.inputs.par_iter().map(answer)) {
-        let Answered { entries, warning, rows } = file?;
-        predictions.extend(entries);
-        warnings.extend(warning);
-        array.extend(rows);
+        let file = file?;
+        all.entries.extend(file.entries);
+        all.warnings.extend(file.warnings);
+        all.rows.extend(file.rows);
     }
+    let Answered { entries: predictions, warnings, rows } = all;
     if let Some(out) = &args.out {
         let tensor = if args.logits { plan.logits } else { plan.output };
         let element = if args.raw { tensor.element } else { Element::F32 };
-        let values = array.len() / element.bytes() / predictions.len();
+        let values = rows.len() / element.bytes() / predictions.len();
         let sizes = row_sizes(tensor.shape, values, interface.output_rank);
-        npy::write(out, &[vec![predictions.len()], sizes].concat(), element, &array)?;
+        npy::write(out, &[vec![predictions.len()], sizes].concat(), element, &rows)?;
     }
     warnings.iter().for_each(note);
     let out = args.out.map(|out| out.display().to_string());
@@ -116,28 +118,26 @@ impl Args {
         interface: &Interface,
         labels: &[String],
     ) -> Result<Answered> {
-        let (input, mut file) = (model.mote().plan().input, Answered::default());
+        let input = model.mote().plan().input;
+        let mut file = Answered::default();
         let (tensors, preparation) = if self.raw {
             (npy::read_tensors(path, input.shape, input.element)?, Vec::new())
         } else {
             let inputs = data::inputs_for(path, interface, input.shape)?;
             let warning = inputs.range_warning(interface);
-            file.warning = warning.map(|warning| format!("{}: {warning}", path.display()));
+            file.warnings.extend(warning.map(|warning| format!("{}: {warning}", path.display())));
             (predict::tensors(model, &inputs.values)?, inputs.preparation)
         };
-        let (answers, tensors) = (model.run(&tensors), tensors.chunks_exact(input.bytes()));
-        let count = tensors.len();
-        for (index, (prediction, tensor)) in
-            Prediction::each(model, &answers).zip(tensors).enumerate()
-        {
-            let seen =
-                || input.element.read(tensor, model.mote().io_quantisation().input).collect();
+        let answers = model.run(&tensors);
+        let tensors = Vec::from_iter(tensors.chunks_exact(input.bytes()));
+        for (index, prediction) in Prediction::each(model, &answers).enumerate() {
+            let seen = input.element.read(tensors[index], model.mote().io_quantisation().input);
             let entry = Entry {
                 input: path.display().to_string(),
                 index,
-                place: (count > 1).then(|| text::place(interface, input.shape, index)),
+                place: (tensors.len() > 1).then(|| text::place(interface, input.shape, index)),
                 preparation: preparation.clone(),
-                drawing: self.show.then(|| text::drawing(seen(), input.shape)),
+                drawing: self.show.then(|| text::drawing(seen.collect(), input.shape)),
                 ..self.entry(&prediction, interface.task, labels)
             };
             file.rows.extend(self.row(&prediction, &entry));

@@ -23,7 +23,7 @@ pub fn place(interface: &Interface, shape: Shape, index: usize) -> String {
     format!("readings {} to {}", first + 1, first + shape.positions())
 }
 
-/// An input's brightness, in two letters to a position.
+/// An input's brightness, as two characters for each position.
 pub fn drawing(values: Vec<f32>, shape: Shape) -> String {
     const SHADES: &[u8] = b" .:-=+*#%@";
     let channels = if shape.height > 1 { shape.channels } else { 1 };
@@ -50,9 +50,8 @@ impl fmt::Display for Predictions {
         let class = |entry: &Entry, class: usize| {
             let probability = entry.probabilities[class];
             let bar = "█".repeat(if has_bars { (30.0 * probability).round() as usize } else { 0 });
-            format!("{:width$} {:5.1}% {bar}", labels[class], 100.0 * probability)
-                .trim_end()
-                .to_owned()
+            let line = format!("{:width$} {:5.1}% {bar}", labels[class], 100.0 * probability);
+            line.trim_end().to_owned()
         };
         for entry in &self.predictions {
             // A stable sort puts the first of equals first, as the chip does.
@@ -60,14 +59,12 @@ impl fmt::Display for Predictions {
             ranked.sort_by(|&a, &b| entry.probabilities[b].total_cmp(&entry.probabilities[a]));
             let numbers = entry.output.iter().chain(&entry.logits).map(Value::to_string);
             let quantities = labels.iter().zip(&entry.values);
+            let quantities = quantities.map(|(name, value)| format!("{name} = {value}"));
             let answer = match (Vec::from_iter(numbers).join(" "), &entry.label) {
                 (numbers, _) if !numbers.is_empty() => numbers,
                 (_, Some(_)) if entry.place.is_some() => class(entry, ranked[0]),
                 (_, Some(label)) => shown(label),
-                (_, None) => {
-                    Vec::from_iter(quantities.map(|(name, value)| format!("{name} = {value}")))
-                        .join(", ")
-                }
+                (_, None) => Vec::from_iter(quantities).join(", "),
             };
             match &entry.place {
                 Some(place) => writeln!(f, "{}, {place}: {answer}", entry.input)?,

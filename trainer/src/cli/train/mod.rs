@@ -6,8 +6,7 @@ mod summary;
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
 
-use super::target::spinner;
-use super::{Outcome, note};
+use super::{Outcome, note, spinner};
 use crate::data::{self, Dataset, Loaded};
 use crate::evaluate::shown;
 use crate::network::Graph;
@@ -77,12 +76,11 @@ impl Job {
     pub fn prepare(args: Args) -> Result<Self> {
         if let Some(threads) = args.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
-            // An error with no source says that a cap on memory has chosen the threads already.
+            // An error with no source means that `fit_threads` has started the pool already.
             if let Some(error) = pool.build_global().err().filter(|error| error.source().is_some())
             {
-                return Err(
-                    Error::new(format!("cannot start threads: {error}")).fix("lower --threads")
-                );
+                let cause = format!("cannot start threads: {error}");
+                return Err(Error::new(cause).fix("lower --threads"));
             }
         }
         let mut recipe = Recipe::load(&args.recipe)?;
@@ -132,9 +130,9 @@ impl Job {
 
     /// The failure that `--min-accuracy` asks for.
     pub fn shortfall(&self, fitted: &Fitted) -> Option<Error> {
-        let (task, score) = (self.data.interface.task, fitted.test.score());
+        let score = fitted.test.score();
         let least = self.args.min_accuracy.filter(|&least| score < least || score.is_nan())?;
-        let [score, least] = [score, least].map(|score| shown(task, score));
+        let [score, least] = [score, least].map(|score| shown(self.data.interface.task, score));
         let cause = format!("the test score of {score} is below --min-accuracy {least}");
         Some(Error::new(format!("{cause}, so nothing in {} was replaced", self.out.display())))
     }

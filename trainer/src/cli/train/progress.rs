@@ -12,7 +12,6 @@ use crate::evaluate::shown;
 use crate::train::Progress;
 use crate::{Error, Failure, Result};
 
-/// What to do after an interruption.
 pub const RESUME: &str = "give the same command with --resume to carry on";
 
 const TEMPLATE: &str = "{bar:24} {human_pos}/{human_len} steps  {msg}  {eta} left";
@@ -51,11 +50,7 @@ impl Bar {
             self.shown_at = Instant::now();
             self.draw(progress);
         }
-        if unless_interrupted().is_ok() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
+        unless_interrupted().map_or(ControlFlow::Break(()), ControlFlow::Continue)
     }
 
     fn draw(&self, &Progress { step, steps, loss, validation }: &Progress) {
@@ -77,8 +72,8 @@ impl Bar {
 
 /// Fails if the user has asked to stop.
 pub fn unless_interrupted() -> Result<()> {
-    match INTERRUPTED.load(Ordering::Relaxed) {
-        true => Err(Error::new("stopped before anything was replaced").fix(RESUME)),
-        false => Ok(()),
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        return Err(Error::new("stopped before anything was replaced").fix(RESUME));
     }
+    Ok(())
 }

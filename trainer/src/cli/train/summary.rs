@@ -66,12 +66,8 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [float, test] = &self.scores;
-        let (steps, samples) = (grouped(self.steps), grouped(test.samples()));
-        let seconds = self.train_seconds;
-        writeln!(
-            f,
-            "Trained for {steps} steps in {seconds:.2} s, and tested on {samples} samples."
-        )?;
+        write!(f, "Trained for {} steps in {:.2} s", grouped(self.steps), self.train_seconds)?;
+        writeln!(f, ", and tested on {} samples.", grouped(test.samples()))?;
         if let Some(Line { w, b }) = self.line {
             writeln!(f, "The line is y = w·x + b, with w = {w:.6} and b = {b:.6}.")?;
         }
@@ -84,9 +80,6 @@ impl fmt::Display for Summary {
             table.row([file.to_owned(), weights.to_owned(), grouped(bytes), scores.shown()]);
         }
         write!(f, "{table}")?;
-        match self.files.is_empty() {
-            true => Ok(()),
-            false => writeln!(f, "Wrote {}.", self.files.join(", ")),
-        }
+        if self.files.is_empty() { Ok(()) } else { writeln!(f, "Wrote {}.", self.files.join(", ")) }
     }
 }
