@@ -15,17 +15,22 @@ pub struct Run {
     pub stack_bytes: usize,
 }
 
-/// Calls `job` with each index below `count`, and a session whose arena is not zeroed.
+/// Calls `job` with each index below `count`, and a session to use.
 pub fn map<T: Send>(
     mote: &Mote,
     count: usize,
     job: impl Fn(usize, &mut Session<Stored>) -> T + Sync,
 ) -> Vec<T> {
-    let arena = || vec![0xA5C3_5A3C; mote.plan().arena_bytes / 4];
-    let run = |arena: &mut Vec<u32>, index| {
-        job(index, &mut mote.session(arena).expect("the arena is the plan's size"))
-    };
-    (0..count).into_par_iter().map_init(arena, run).collect()
+    let run = |arena: &mut Vec<u32>, index| job(index, &mut session(mote, arena));
+    (0..count).into_par_iter().map_init(|| arena(mote), run).collect()
+}
+
+fn arena(mote: &Mote) -> Vec<u32> {
+    vec![0; mote.plan().arena_bytes / 4]
+}
+
+fn session<'a>(mote: &'a Mote, arena: &'a mut [u32]) -> Session<'a, Stored<'a>> {
+    mote.session(arena).expect("the arena is the plan's size")
 }
 
 /// Runs input tensors that lie one after another.
@@ -33,18 +38,15 @@ pub fn run(mote: &Mote, inputs: &[u8]) -> Run {
     run_with_portable(mote, inputs, 0)
 }
 
-/// The same, with the portable kernels for the first `portable` samples.
+/// The same, but the first `portable` samples take the portable kernels, in RAM that holds rubbish.
 pub(crate) fn run_with_portable(mote: &Mote, inputs: &[u8], portable: usize) -> Run {
-    let inputs = Vec::from_iter(inputs.chunks_exact(mote.plan().input.bytes()));
-    let results = map(mote, inputs.len(), |sample, session| {
-        session.input().copy_from_slice(inputs[sample]);
-        if sample < portable {
-            session.run_portable_while(|_, _| true)
-        } else {
-            session.run()
-        }
+    let one = |arena: &mut Vec<u32>, (sample, input)| {
+        arena.fill(if sample < portable { 0xA5C3_5A3C } else { 0 });
+        let session = run_one(mote, arena, input, sample < portable, |_| ());
         [session.output(), session.logits()].concat()
-    });
+    };
+    let inputs = inputs.par_chunks_exact(mote.plan().input.bytes()).enumerate();
+    let results: Vec<_> = inputs.map_init(|| arena(mote), one).collect();
     let mut run = Run::default();
     results.iter().for_each(|result| run.push(mote, result));
     run
@@ -61,19 +63,28 @@ impl Run {
 
 /// What each step writes for one input, with the host's kernels or the portable ones.
 pub(crate) fn steps(mote: &Mote, input: &[u8], portable: bool) -> Vec<Vec<u8>> {
-    let trace = |_, session: &mut Session<Stored>| {
-        let mut written = Vec::new();
-        let keep = |_: &_, bytes: &[u8]| {
-            written.push(bytes.to_vec());
-            true
-        };
-        session.input().copy_from_slice(input);
-        if portable {
-            session.run_portable_while(keep)
-        } else {
-            session.run_while(keep)
-        }
-        written
+    let mut written = Vec::new();
+    run_one(mote, &mut arena(mote), input, portable, |bytes| written.push(bytes.to_vec()));
+    written
+}
+
+fn run_one<'a>(
+    mote: &'a Mote,
+    arena: &'a mut [u32],
+    input: &[u8],
+    portable: bool,
+    mut each_step: impl FnMut(&[u8]),
+) -> Session<'a, Stored<'a>> {
+    let mut session = session(mote, arena);
+    session.input().copy_from_slice(input);
+    let go_on = |_: &_, bytes: &[u8]| {
+        each_step(bytes);
+        true
     };
-    map(mote, 1, trace).concat()
+    if portable {
+        session.run_portable_while(go_on)
+    } else {
+        session.run_while(go_on)
+    }
+    session
 }

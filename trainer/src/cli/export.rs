@@ -70,7 +70,8 @@ enum FloatAbi {
 struct Exported {
     format: Format,
     board: String,
-    files: Vec<PathBuf>,
+    /// As text, since JSON cannot hold a path that is not UTF-8.
+    files: Vec<String>,
     /// Where weights go in flash.
     address: Option<u32>,
     flash_bytes: Option<usize>,
@@ -195,7 +196,7 @@ impl Args {
         Outcome::new(&Exported {
             format: self.format,
             board: board.into(),
-            files,
+            files: files.iter().map(|file| file.display().to_string()).collect(),
             address: place.as_ref().map(|place| place.start),
             flash_bytes: footprint.map(|footprint| footprint.flash_bytes()),
             ram_bytes: footprint.map(|footprint| footprint.ram_bytes()),
@@ -207,7 +208,7 @@ impl Args {
 
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.files.iter().try_for_each(|file| writeln!(f, "wrote    {}", file.display()))?;
+        self.files.iter().try_for_each(|file| writeln!(f, "wrote    {file}"))?;
         if let Some(needs) = self.footprint {
             let about = if needs.measured { "" } else { "at most " };
             write!(f, "needs    {about}{} bytes of flash", needs.flash_bytes())?;

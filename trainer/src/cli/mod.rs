@@ -51,7 +51,7 @@ enum Command {
     Eval(eval::Args),
     /// Run a model on pictures, table rows, recordings or arrays
     Predict(predict::Args),
-    /// Check that a model fits a board, and that it gives the host's bytes there
+    /// Check that a model fits a board, and under QEMU that it gives the host's bytes there
     Sim(sim::Args),
     /// Write a model as a C or Rust library, or as weights to flash
     Export(export::Args),
