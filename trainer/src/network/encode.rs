@@ -1,34 +1,26 @@
-//! Turns a network's numbers into the parameters of each step.
+//! Turns a network's weights and scales into the parameters of each step.
 
 use bytemuck::{bytes_of, cast_slice};
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Activation, Element, Format, Op};
+use motenet_core::model::{Element, Format, Op};
 use motenet_core::numbers::weights::{self, TILE};
 use motenet_core::numbers::{Channel, FloatHead, Head, PackedChannel};
 use motenet_core::ops::{Conv, Dense, Form, StepKind};
 use motenet_core::plan::Step;
 
-use super::file::ModelFile;
-use super::write::write;
-use super::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork, Interface, rescale};
+use super::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork, Interface};
+use super::{ModelFile, rescale, write};
 use crate::{Error, Result};
 
 impl FloatNetwork {
     /// The f32 model file, whatever formats the graph names.
     pub fn encode(&self, interface: &Interface) -> Result<ModelFile> {
-        check_sizes(&self.graph, &self.layers, |matrix| {
-            [matrix.weights.len(), matrix.biases.len()]
-        })?;
+        check_sizes(&self.graph, &self.layers, |m| [m.weights.len(), m.biases.len()])?;
         let graph = self.graph.with_format(Format::F32)?;
         let layers = self.folded().layers;
         let tensors = vec![Quantisation::NONE; layers.len() + 1];
         load(write(&graph, interface, &[], &tensors, |step, file| {
-            let factor = match graph.layers[step.layer].op {
-                Op::Activation(Activation::LeakyRelu(factor)) | Op::Softmax { beta: factor } => {
-                    factor
-                }
-                _ => 1.0,
-            };
+            let factor = graph.setting(step.layer).unwrap_or(1.0);
             let (low, high) = graph.bounds(step);
             file.extend(bytes_of(&FloatHead { factor, low, high }));
             for FloatMatrix { weights, biases } in &layers[step.layer] {
@@ -40,20 +32,16 @@ impl FloatNetwork {
 }
 
 impl IntegerNetwork {
-    /// The integer model file.
     pub fn encode(&self, interface: &Interface) -> Result<ModelFile> {
-        let sizes = |matrix: &IntegerMatrix| {
-            [matrix.weights.len(), matrix.biases.len().min(matrix.scales.len())]
-        };
+        let sizes = |m: &IntegerMatrix| [m.weights.len(), m.biases.len().min(m.scales.len())];
         check_sizes(&self.graph, &self.layers, sizes)?;
         let is_float = |step: &Step| [step.input.element, step.output.element] == [Element::F32; 2];
         if self.tensors.len() != self.layers.len() + 1 || self.graph.steps().iter().any(is_float) {
             let cause = "an integer network needs integer steps and a quantisation for each tensor";
             return Err(Error::new(cause));
         }
-        load(write(&self.graph, interface, &[], &self.tensors, |step, file| {
-            self.parameters(step, file)
-        })?)
+        let parameters = |step: &Step, file: &mut Vec<u8>| self.parameters(step, file);
+        load(write(&self.graph, interface, &[], &self.tensors, parameters)?)
     }
 
     fn parameters(&self, step: &Step, file: &mut Vec<u8>) {
@@ -63,9 +51,10 @@ impl IntegerNetwork {
         let output = self.tensors[step.last_layer + 1];
         let none = IntegerMatrix::default();
         let matrix = self.layers[step.layer].first().unwrap_or(&none);
-        let mut channels = channels(matrix, input, output);
-        let zero =
-            |tensor: Quantisation, element: Element| (tensor.zero_point - element.bias()) as i8;
+        let rescale = |scale| rescale::product(input.scale, scale, output);
+        let channel = |(&bias, &scale)| Channel { bias, rescale: rescale(scale) };
+        let mut channels = Vec::from_iter(matrix.biases.iter().zip(&matrix.scales).map(channel));
+        let zero = |of: Quantisation, element: Element| (of.zero_point - element.bias()) as i8;
         let [low, high] = rescale::bounds(self.graph.bounds(step), output);
         file.extend(bytes_of(&Head {
             scale: if step.output.element == Element::F32 { input.scale } else { output.scale },
@@ -77,70 +66,48 @@ impl IntegerNetwork {
             high,
             padding: [0; 2],
         }));
-        match step.kind {
-            StepKind::Dense(Dense { format }) | StepKind::Conv(Conv { format, .. }) => {
+        let lookup = |form| rescale::lookup(form, step, input, output);
+        match (step.kind, op) {
+            (StepKind::Dense(Dense { format }) | StepKind::Conv(Conv { format, .. }), _) => {
                 fold_zero_point(&mut channels, &matrix.weights, input.zero_point);
                 if format == Format::Int8 {
                     file.extend(cast_slice::<_, u8>(&channels));
                 } else {
-                    channels
-                        .iter()
-                        .for_each(|&one| file.extend(bytes_of(&PackedChannel::from(one))));
+                    let packed = Vec::from_iter(channels.iter().copied().map(PackedChannel::from));
+                    file.extend(cast_slice::<_, u8>(&packed));
                 }
                 file.extend(pack(format, &matrix.weights, channels.len()));
             }
-            StepKind::Depthwise(_) => {
+            // A table and a constant have no channels.
+            (StepKind::Depthwise(_) | StepKind::Constant(_), _) | (_, Op::Lookup) => {
                 file.extend(cast_slice::<_, u8>(&channels));
                 file.extend(cast_slice::<_, u8>(&matrix.weights));
             }
-            StepKind::Mean(_) => {
+            (StepKind::Mean(_), _) => {
                 file.extend(bytes_of(&rescale::mean(input, output, step.input.shape.width)))
             }
-            StepKind::Add(_) => file.extend(bytes_of(&rescale::add(input, other, output))),
-            StepKind::Multiply(_) => {
-                file.extend(bytes_of(&rescale::product(input.scale, other.scale, output)))
+            (StepKind::Add(_), _) => file.extend(bytes_of(&rescale::add(input, other, output))),
+            (StepKind::Multiply(_), _) => file.extend(bytes_of(&rescale(other.scale))),
+            (StepKind::Lookup(_), Op::Activation(function)) => file.extend(lookup(function.form())),
+            // Requantising is the identity on real values.
+            (StepKind::Lookup(_), Op::Convert { .. }) => file.extend(lookup(Form::Leaky(1.0))),
+            (StepKind::Softmax(_), Op::Softmax { beta }) => {
+                file.extend(bytes_of(&rescale::exponentials(beta, input)))
             }
-            StepKind::Lookup(_) if op != Op::Lookup => {
-                let form =
-                    if let Op::Activation(activation) = op { activation.form() } else { IDENTITY };
-                file.extend(rescale::lookup(
-                    form,
-                    (step.input.element, input),
-                    (step.output.element, output),
-                ));
-            }
-            StepKind::Lookup(_) | StepKind::Constant(_) => {
-                file.extend(cast_slice::<_, u8>(&matrix.weights))
-            }
-            StepKind::Softmax(_) => {
-                let Op::Softmax { beta } = op else { unreachable!("only a softmax has this step") };
-                file.extend(bytes_of(&rescale::exponentials(beta, input)));
-            }
-            StepKind::MaxPool(_)
-            | StepKind::AveragePool(_)
-            | StepKind::Concat(_)
-            | StepKind::Pad(_) => {}
-            StepKind::Quantise(_) | StepKind::Dequantise(_) => {}
-            StepKind::Leaky(_) | StepKind::Curve(_) => unreachable!("f32 steps were refused"),
+            (StepKind::MaxPool(_) | StepKind::AveragePool(_) | StepKind::Concat(_), _) => {}
+            (StepKind::Pad(_) | StepKind::Quantise(_) | StepKind::Dequantise(_), _) => {}
+            (StepKind::Lookup(_) | StepKind::Softmax(_), _) => unreachable!("planned for {op:?}"),
+            (StepKind::Leaky(_) | StepKind::Curve(_), _) => unreachable!("f32 steps were refused"),
         }
     }
 }
-
-/// What requantising does to the real values.
-const IDENTITY: Form = Form::Leaky(1.0);
 
 fn load(bytes: Vec<u8>) -> Result<ModelFile> {
     ModelFile::new(&bytes)
         .map_err(|_| Error::new("the network's weights or scalings do not suit its layers"))
 }
 
-fn channels(matrix: &IntegerMatrix, input: Quantisation, output: Quantisation) -> Vec<Channel> {
-    let channel =
-        |(&bias, &scale)| Channel { bias, rescale: rescale::product(input.scale, scale, output) };
-    matrix.biases.iter().zip(&matrix.scales).map(channel).collect()
-}
-
-/// Makes up in the biases for kernels that count inputs from -128, and not from their zero point.
+/// Folds the input's zero point into the biases, since the kernels count inputs from -128.
 fn fold_zero_point(channels: &mut [Channel], weights: &[i8], zero_point: i32) {
     for row in weights.chunks(channels.len()) {
         for (channel, &weight) in channels.iter_mut().zip(row) {
@@ -180,17 +147,13 @@ fn pack(format: Format, plain: &[i8], filters: usize) -> Vec<u8> {
 }
 
 /// Checks that each layer has the weights and biases that its shape calls for.
-fn check_sizes<M>(
-    graph: &Graph,
-    layers: &[Vec<M>],
-    sizes: impl Fn(&M) -> [usize; 2],
-) -> Result<()> {
-    for (layer, op) in graph.ops() {
-        let needed =
-            Vec::from_iter(graph.matrices(layer).iter().map(|m| [m.weights(), m.biases()]));
-        let given = layers.get(layer).map(|matrices| Vec::from_iter(matrices.iter().map(&sizes)));
-        let may_be_folded = op == Op::BatchNorm && graph.step_of(layer).is_none();
-        if !given.is_some_and(|given| given == needed || may_be_folded && given.is_empty()) {
+fn check_sizes<M>(graph: &Graph, layers: &[Vec<M>], sizes: fn(&M) -> [usize; 2]) -> Result<()> {
+    for (layer, _) in graph.ops() {
+        let needed = graph.matrices(layer).into_iter().map(|m| [m.weights(), m.biases()]);
+        let needed = Vec::from_iter(needed);
+        let given = layers.get(layer).map(|matrices| Vec::from_iter(matrices.iter().map(sizes)));
+        let fits = |given: Vec<_>| given == needed || given.is_empty() && graph.is_folded(layer);
+        if !given.is_some_and(fits) {
             let cause = format!("needs these counts of weights and biases: {needed:?}");
             return Err(Error::new(format!("{} {cause}", graph.describe(layer))));
         }

@@ -47,18 +47,14 @@ impl ModelFile {
         Ok(file)
     }
 
-    /// Refuses a file whose plan is not the one that its fingerprint is of. Such steps are safe to
-    /// run, but may read what no step wrote, and fixed firmware built from them would refuse the file.
+    /// Refuses a file whose fingerprint does not match its plan. Its steps are safe to run, but may
+    /// read what no step wrote, and fixed firmware built from them would refuse the file.
     fn unedited(self) -> std::result::Result<Self, LoadError> {
         let prefix: Prefix = bytemuck::pod_read_unaligned(&self.bytes()[..size_of::<Prefix>()]);
         let mote = self.mote();
         let steps = Vec::from_iter(mote.steps());
         let (fingerprint, _) = identify(mote.plan(), &steps, &Vec::from_iter(mote.sections()));
-        if prefix.fingerprint == fingerprint.to_le_bytes() {
-            Ok(self)
-        } else {
-            Err(LoadError::Invalid)
-        }
+        (prefix.fingerprint == fingerprint.to_le_bytes()).then_some(self).ok_or(LoadError::Invalid)
     }
 
     /// Writes the file, replacing any other in one step.
@@ -78,7 +74,7 @@ impl ModelFile {
 
     /// What its inputs and outputs mean.
     pub fn interface(&self) -> Interface {
-        let (mote, header) = (self.mote(), self.mote().header());
+        let header = self.mote().header();
         let owned = |names: Names| names.iter().map(String::from).collect();
         Interface {
             task: header.task,
@@ -86,8 +82,8 @@ impl ModelFile {
             labels: owned(header.labels),
             columns: owned(header.columns),
             label_column: header.label_column.get(0).map(String::from),
-            input_scaling: mote.input_scaling().to_vec(),
-            output_scaling: mote.output_scaling().to_vec(),
+            input_scaling: self.mote().input_scaling().to_vec(),
+            output_scaling: self.mote().output_scaling().to_vec(),
             output_rank: header.output_rank,
         }
     }

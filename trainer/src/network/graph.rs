@@ -1,8 +1,8 @@
 //! An architecture that has been checked and planned. Every question about a model's structure is
 //! answered here, once.
 
-use motenet_core::model::{Element, Format, Layer, Model, Op, Shape};
-use motenet_core::ops::{Effect, Matrix};
+use motenet_core::model::{Activation, Element, Format, Layer, Model, Op, Shape};
+use motenet_core::ops::{Effect, Form, Matrix};
 use motenet_core::plan::{Plan, Step};
 
 use crate::{Error, limits};
@@ -65,7 +65,6 @@ impl Graph {
         &self.steps
     }
 
-    /// The shape of each tensor.
     pub fn shapes(&self) -> &[Shape] {
         &self.shapes
     }
@@ -88,6 +87,24 @@ impl Graph {
         self.model().reads(layer).into_iter().flatten()
     }
 
+    /// The shape of the tensor that a layer reads first.
+    pub fn input_of(&self, layer: usize) -> Shape {
+        self.shapes[self.source(layer)]
+    }
+
+    pub fn activation(&self, layer: usize) -> Option<Activation> {
+        if let Op::Activation(activation) = self.layers[layer].op { Some(activation) } else { None }
+    }
+
+    /// The real number that a layer is set with, if any: a beta, a rate or a leaky slope.
+    pub fn setting(&self, layer: usize) -> Option<f32> {
+        match (self.layers[layer].op, self.activation(layer).map(Activation::form)) {
+            (Op::Softmax { beta: value } | Op::Dropout { rate: value }, _) => Some(value),
+            (_, Some(Form::Leaky(slope))) => Some(slope),
+            _ => None,
+        }
+    }
+
     /// The sizes of a layer's parameter tensors.
     pub fn matrices(&self, layer: usize) -> Vec<Matrix> {
         self.model().signature(layer, &self.shapes).expect("it was checked").matrices().to_vec()
@@ -96,6 +113,11 @@ impl Graph {
     /// The step that computes a layer, unless it needs none or is fused into an earlier one.
     pub fn step_of(&self, layer: usize) -> Option<&Step> {
         self.steps.iter().find(|step| step.layer == layer)
+    }
+
+    /// Whether a layer is a batch norm that is folded into the layer before it.
+    pub fn is_folded(&self, layer: usize) -> bool {
+        self.layers[layer].op == Op::BatchNorm && self.step_of(layer).is_none()
     }
 
     /// How the model file stores a layer's weights, if it does.
@@ -129,12 +151,8 @@ impl Graph {
 
     /// The lowest and highest value that a step's activations let through.
     pub fn bounds(&self, step: &Step) -> (f32, f32) {
-        let bounds = |layer: usize| match self.layers[layer].op {
-            Op::Activation(activation) => activation.bounds(),
-            _ => None,
-        };
-        let everything = (f32::NEG_INFINITY, f32::INFINITY);
-        self.fused(step).filter_map(bounds).fold(everything, |a, b| (a.0.max(b.0), a.1.min(b.1)))
+        let clamps = self.fused(step).filter_map(|layer| self.activation(layer)?.bounds());
+        clamps.fold((f32::NEG_INFINITY, f32::INFINITY), |a, b| (a.0.max(b.0), a.1.min(b.1)))
     }
 
     /// "layer 3 (conv)", as messages count and name it.

@@ -1,4 +1,4 @@
-//! A model with its weights, in plain layouts: what training, quantising and importing hand on.
+//! A model with its weights, in plain layouts: the result of training, quantising or importing.
 
 mod encode;
 mod file;
@@ -11,15 +11,13 @@ pub use file::ModelFile;
 pub use graph::{BadModel, Graph};
 pub use interface::Interface;
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::Op;
 pub use write::{blank, write};
 
-/// A model with float weights.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FloatNetwork {
     /// Its formats say what quantising will aim for.
     pub graph: Graph,
-    /// Each layer's parameter tensors, laid out as its [`Op`] says.
+    /// Each layer's parameter tensors, laid out as its `Op` says.
     pub layers: Vec<Vec<FloatMatrix>>,
 }
 
@@ -32,7 +30,6 @@ pub struct FloatMatrix {
     pub biases: Vec<f32>,
 }
 
-/// A model with integer weights and activations.
 #[derive(Clone, Debug, PartialEq)]
 pub struct IntegerNetwork {
     pub graph: Graph,
@@ -56,28 +53,16 @@ impl FloatNetwork {
     /// The same function, with each batch norm that the planner fuses folded into the layer before
     /// it. Such a batch norm is left with no parameters.
     pub fn folded(&self) -> Self {
-        let mut folded = self.clone();
-        for step in self.graph.steps() {
-            let is_norm = |&layer: &usize| {
-                layer != step.layer && self.graph.layers[layer].op == Op::BatchNorm
-            };
-            let norms = self.graph.fused(step).filter(is_norm);
-            for norm in
-                Vec::from_iter(norms.flat_map(|layer| std::mem::take(&mut folded.layers[layer])))
-            {
-                for FloatMatrix { weights, biases } in &mut folded.layers[step.layer] {
-                    weights
-                        .iter_mut()
-                        .zip(norm.weights.iter().cycle())
-                        .for_each(|(w, gain)| *w *= gain);
-                    for ((bias, gain), shift) in
-                        biases.iter_mut().zip(&norm.weights).zip(&norm.biases)
-                    {
-                        *bias = *bias * gain + shift;
-                    }
-                }
+        let Self { graph, mut layers } = self.clone();
+        for step in graph.steps() {
+            let norm = graph.fused(step).find(|&layer| graph.is_folded(layer));
+            let Some(norm) = norm.and_then(|layer| layers[layer].pop()) else { continue };
+            for FloatMatrix { weights, biases } in &mut layers[step.layer] {
+                let gains = norm.weights.iter().cycle();
+                weights.iter_mut().chain(&mut *biases).zip(gains).for_each(|(x, gain)| *x *= gain);
+                biases.iter_mut().zip(&norm.biases).for_each(|(bias, shift)| *bias += shift);
             }
         }
-        folded
+        Self { graph, layers }
     }
 }

@@ -4,6 +4,7 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::model::Element;
 use motenet_core::numbers::{Double, Rescale, high_product, rounding_shift};
 use motenet_core::ops::{Addition, Form};
+use motenet_core::plan::Step;
 
 /// `real` as `multiplier / 2^31 * 2^exponent`, with the multiplier in `2^30..2^31`, or both 0.
 pub fn split(real: f64) -> (i32, i32) {
@@ -55,21 +56,18 @@ pub fn bounds((low, high): (f32, f32), output: Quantisation) -> [i8; 2] {
 }
 
 /// An activation's result for each input byte. Ramps rescale in fixed point; curves are rounded.
-pub fn lookup(
-    form: Form,
-    (from, input): (Element, Quantisation),
-    (to, output): (Element, Quantisation),
-) -> [u8; 256] {
+pub fn lookup(form: Form, step: &Step, input: Quantisation, output: Quantisation) -> [u8; 256] {
     let [input_scale, output_scale] = [input.scale, output.scale].map(f64::from);
+    let is_unsigned = step.input.element == Element::U8;
     let rescaled = |steps: i32, slope: f32| {
         let (multiplier, exponent) = split(input_scale * f64::from(slope) / output_scale);
         // A negative slope goes into the value, since multipliers are unsigned.
         Rescale::new(multiplier.saturating_abs(), exponent).apply(steps * multiplier.signum())
     };
     std::array::from_fn(|byte| {
-        let value = if from == Element::U8 { byte as i32 } else { i32::from(byte as i8) };
+        let value = if is_unsigned { byte as i32 } else { i32::from(byte as i8) };
         let steps = value - input.zero_point;
-        let mut range = [to.bias() - 128, to.bias() + 127];
+        let mut range = [-128, 127].map(|end| end + step.output.element.bias());
         let result = match form {
             Form::Clamp(low, high) => {
                 range = bounds((low, high), output).map(i32::from);
@@ -89,14 +87,12 @@ pub fn exponentials(beta: f32, input: Quantisation) -> [i32; 256] {
     let to_q26 = f64::from(beta) * f64::from(input.scale) * f64::from(1 << 26);
     let (multiplier, exponent) = split(to_q26.min(f64::from(i32::MAX)));
     let radius = (31i64 << 26) >> exponent.max(0);
-    std::array::from_fn(|distance| match distance as i64 <= radius {
-        true => exp_of_negative(Rescale::new(multiplier, exponent).apply(-(distance as i32))),
-        false => 0,
-    })
+    let exp = |distance: i32| exp_of_negative(Rescale::new(multiplier, exponent).apply(-distance));
+    std::array::from_fn(|distance| if distance as i64 <= radius { exp(distance as i32) } else { 0 })
 }
 
-/// `exp(x)` in Q0.31 for `x <= 0` in Q5.26: a series for its last quarter, times a constant for each
-/// higher bit.
+/// `exp(x)` in Q0.31 for `x <= 0` in Q5.26: a Taylor series for `x` modulo 1/4, times a constant
+/// for each higher bit.
 fn exp_of_negative(x: i32) -> i32 {
     const QUARTER: i32 = 1 << 24;
     let q31 = |real: f64| (real * 2f64.powi(31)).round() as i32;
@@ -112,7 +108,5 @@ fn exp_of_negative(x: i32) -> i32 {
     let centre = q31(libm::exp(-0.125));
     let series = centre.wrapping_add(high_product(y + rounding_shift(higher + square, 1), centre));
     let bits = (0..7).filter(|bit| (last - x) & QUARTER << bit != 0);
-    bits.fold(series, |result, bit| {
-        high_product(result, q31(libm::exp(-f64::from(1 << bit) / 4.0)))
-    })
+    bits.map(|bit| q31(libm::exp(-f64::from(1 << bit) / 4.0))).fold(series, high_product)
 }

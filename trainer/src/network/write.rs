@@ -6,15 +6,13 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::model::Element;
 use motenet_core::plan::{Step, Tensor};
 
-use super::file::ModelFile;
-use super::{Graph, Interface};
+use super::{Graph, Interface, ModelFile};
 use crate::{Error, Result};
 
 /// The file that training will give, but with zeros for parameters, to see whether it will fit.
 pub fn blank(graph: &Graph, interface: &Interface) -> Result<ModelFile> {
     let tensors = vec![Quantisation::NONE; graph.shapes().len()];
-    let zeros =
-        |step: &Step, file: &mut Vec<u8>| file.extend(vec![0; step.needs().parameter_bytes()]);
+    let zeros = |step: &Step, to: &mut Vec<u8>| to.extend(vec![0; step.needs().parameter_bytes()]);
     ModelFile::new(&write(graph, interface, &[], &tensors, zeros)?).map_err(Error::new)
 }
 
@@ -63,16 +61,15 @@ pub fn write(
 }
 
 fn header(graph: &Graph, interface: &Interface, sections: &[Section]) -> Result<Vec<u8>> {
-    let terminated = |names: &[String]| match names.iter().find(|name| name.contains('\0')) {
-        Some(name) => {
-            Err(Error::new(format!("the name {name:?} holds a zero byte")).fix("rename it"))
-        }
-        None => Ok(Vec::from_iter(names.iter().flat_map(|name| name.bytes().chain([0])))),
-    };
+    let mut all = interface.labels.iter().chain(&interface.columns).chain(&interface.label_column);
+    if let Some(name) = all.find(|name| name.contains('\0')) {
+        return Err(Error::new(format!("the name {name:?} holds a zero byte")).fix("rename it"));
+    }
+    let terminated = |names: &[String]| String::from_iter(names.iter().flat_map(|n| [n, "\0"]));
     let header = postcard::to_stdvec(&Header {
-        labels: Names(&terminated(&interface.labels)?),
-        columns: Names(&terminated(&interface.columns)?),
-        label_column: Names(&terminated(interface.label_column.as_slice())?),
+        labels: Names(terminated(&interface.labels).as_bytes()),
+        columns: Names(terminated(&interface.columns).as_bytes()),
+        label_column: Names(terminated(interface.label_column.as_slice()).as_bytes()),
         task: interface.task,
         source: interface.source,
         output_rank: interface.output_rank,
