@@ -1,12 +1,11 @@
-//! Collects layers one at a time, and ends as an integer or a float network.
+//! Builds an integer or a float network, one layer at a time.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{
-    Cause, Element, Format, Layer, MAX_LAYERS, MAX_VALUES, MAX_WEIGHTS, Model, ModelError, Op,
-    Shape,
-};
+use motenet_core::model::{Cause, Element, Format, Layer, Model, ModelError, Op, Shape};
+use motenet_core::model::{MAX_LAYERS, MAX_VALUES, MAX_WEIGHTS};
 
-use super::{Fault, Network};
+use super::Network;
+use super::fault::{Fault, Result, at_most};
 use crate::memory;
 use crate::network::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork};
 
@@ -21,7 +20,7 @@ pub struct Weights {
     pub biases: Vec<f64>,
 }
 
-/// What is known of a tensor that has been built.
+/// A tensor of the network.
 #[derive(Clone, Copy)]
 pub struct Built {
     pub shape: Shape,
@@ -46,11 +45,9 @@ impl Builder {
 
     /// Counts weights before they are unpacked. Many operators can share one constant, so a small
     /// file may stand for any number.
-    pub fn count_weights(&mut self, more: usize) -> Result<(), Fault> {
+    pub fn count_weights(&mut self, more: usize) -> Result<()> {
         self.weight_count = self.weight_count.saturating_add(more);
-        if self.weight_count > MAX_WEIGHTS {
-            return Err(Fault::too_many(MAX_WEIGHTS, "weights"));
-        }
+        at_most(MAX_WEIGHTS, self.weight_count, "weights")?;
         memory::afford_weights(self.weight_count)
             .map_err(|error| Fault::unsupported(format!("is too large: {error}")))
     }
@@ -62,14 +59,13 @@ impl Builder {
         source: usize,
         quantisation: Quantisation,
         weights: impl IntoIterator<Item = Weights>,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize> {
         let (op, tensor) = (layer.op, self.tensors.len());
         let fault = |cause| ModelError { layer: tensor, name: op.name(), cause };
         let other = self.tensors[op.with().unwrap_or(source)].shape;
         let shape = op.signature(self.tensors[source].shape, other).map_err(fault)?.output;
-        if tensor > MAX_LAYERS {
-            return Err(Fault::too_many(MAX_LAYERS, "layers"));
-        } else if shape.values() > MAX_VALUES {
+        at_most(MAX_LAYERS, tensor, "layers")?;
+        if shape.values() > MAX_VALUES {
             return Err(fault(Cause::TooLarge).into());
         }
         let element = match op {
@@ -78,34 +74,25 @@ impl Builder {
             _ => self.tensors[source].element,
         };
         self.tensors.push(Built { shape, element, quantisation });
-        self.layers.push((
-            Layer { input: (source + 1 != tensor).then_some(source), ..layer },
-            Vec::from_iter(weights),
-        ));
+        let input = (source + 1 != tensor).then_some(source);
+        self.layers.push((Layer { input, ..layer }, Vec::from_iter(weights)));
         Ok(tensor)
     }
 
     /// Adds a layer without weights that keeps its input's quantisation.
-    pub fn follow(&mut self, op: Op, source: usize) -> Result<usize, Fault> {
+    pub fn follow(&mut self, op: Op, source: usize) -> Result<usize> {
         self.push(Layer::new(op), source, self.tensors[source].quantisation, [])
     }
 
     /// The same bytes, read with this shape and quantisation. It costs nothing at run time.
-    pub fn relabel(
-        &mut self,
-        tensor: usize,
-        shape: Shape,
-        quantisation: Quantisation,
-    ) -> Result<usize, Fault> {
-        let (built, reshape) = (self.tensors[tensor], Layer::new(Op::Reshape { shape }));
-        match (built.shape == shape, built.quantisation == quantisation) {
-            (true, true) => Ok(tensor),
-            (false, true) => self.follow(reshape.op, tensor),
-            (_, false) => self.push(reshape.unfused(), tensor, quantisation, []),
+    pub fn relabel(&mut self, tensor: usize, shape: Shape, to: Quantisation) -> Result<usize> {
+        let built = self.tensors[tensor];
+        if built.quantisation != to {
+            return self.push(Layer::new(Op::Reshape { shape }).unfused(), tensor, to, []);
         }
+        if built.shape == shape { Ok(tensor) } else { self.follow(Op::Reshape { shape }, tensor) }
     }
 
-    /// Ends the network with tensor `output`.
     pub fn finish(mut self, output: usize) -> crate::Result<Network> {
         if output == 0 || output != self.layers.len() {
             self.follow(Op::Reshape { shape: self.tensors[output].shape }, output)?;
@@ -134,24 +121,15 @@ impl Builder {
 
 impl Weights {
     fn floats(mut self) -> FloatMatrix {
-        for (value, scale) in self.values.iter_mut().zip(self.scales.iter().cycle()) {
-            *value *= scale;
-        }
+        self.values.iter_mut().zip(self.scales.iter().cycle()).for_each(|(x, scale)| *x *= scale);
         let biases = self.biases.iter().map(|&bias| bias as f32).collect();
         FloatMatrix { weights: self.values, biases }
     }
 
     fn integers(self, input: Quantisation) -> IntegerMatrix {
         let steps = self.scales.iter().map(|&scale| f64::from(input.scale) * f64::from(scale));
-        IntegerMatrix {
-            weights: self.values.iter().map(|&value| value as i8).collect(),
-            biases: self
-                .biases
-                .iter()
-                .zip(steps)
-                .map(|(b, step)| (b / step).round() as i32)
-                .collect(),
-            scales: self.scales,
-        }
+        let biases = self.biases.iter().zip(steps).map(|(bias, step)| (bias / step).round() as i32);
+        let weights = self.values.iter().map(|&value| value as i8).collect();
+        IntegerMatrix { weights, biases: biases.collect(), scales: self.scales }
     }
 }

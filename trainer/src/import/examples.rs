@@ -8,10 +8,10 @@ use motenet_core::train::passes::cross_entropy;
 use motenet_sim::SCALING_QUESTION;
 
 use super::meaning::{Preset, is_picture};
-use super::{ImportOptions, Imported, Network};
-use crate::data::{self, Dataset, Samples, Targets};
+use super::{Import, ImportOptions, Imported, Network};
+use crate::data::{self, Samples, Targets};
 use crate::evaluate::{Evaluation, Scores, evaluate};
-use crate::network::{Interface, ModelFile};
+use crate::network::Interface;
 use crate::quantise::quantise;
 use crate::{Error, Result};
 
@@ -19,56 +19,50 @@ use crate::{Error, Result};
 const TRIED_SAMPLES: usize = 1000;
 /// A scaling is beyond doubt if every other one has this many times its loss.
 const CLEAR_LEAD: f64 = 1.5;
+const KEEP_F32: &str = "leave out `--data` to keep f32. If the network standardises its own inputs, \
+    export it without that layer and give `--mean` and `--std`";
 
-/// Labelled data, and what its own form says.
+/// Labelled data, with the shape and interface that were inferred from it.
 pub struct Examples<'a> {
     path: &'a Path,
+    given: &'a ImportOptions,
     shape: Shape,
     found: Interface,
 }
 
-/// The model, and how it does on the data's test split.
-pub struct Scored {
-    pub model: ModelFile,
-    pub scores: Scores,
-    /// Those of the float model, if `model` was quantised from one.
-    pub float_scores: Option<Scores>,
-}
-
 impl<'a> Examples<'a> {
-    pub fn read(path: &'a Path, imported: &Imported, options: &ImportOptions) -> Result<Self> {
-        let (input, picture) = (imported.network.graph().model().input, imported.picture());
+    pub fn read(path: &'a Path, imported: &Imported, given: &'a ImportOptions) -> Result<Self> {
+        let input = imported.input();
+        let picture = imported.picture();
         let mut reading = data::DataOptions {
-            task: options.task.or(imported.certain_task()).map(Into::into),
+            task: given.task.or(imported.certain_task()).map(Into::into),
             size: picture.map(|shape| [shape.height, shape.width]),
             colour: picture.map(|shape| shape.channels == 3),
-            keep: options.columns.clone(),
+            keep: given.columns.clone(),
             ..data::DataOptions::new(path)
         };
         let mut dataset = data::load(&reading, 1)?.dataset;
-        let (shape, source) = (dataset.train.shape, dataset.interface.source);
+        let shape = dataset.train.shape;
         let is_log = input.height == 1 && input.channels == shape.channels;
-        if shape.values() != input.values()
-            && (is_log || matches!(source, Source::Recording { .. }))
-        {
+        let is_recording = matches!(dataset.interface.source, Source::Recording { .. });
+        if shape.values() != input.values() && (is_log || is_recording) {
             reading.window = Some((input.values() / shape.channels).max(1));
             dataset = data::load(&reading, 1)?.dataset;
         }
-        let Dataset { train, interface, .. } = dataset;
-        Ok(Self { path, shape: train.shape, found: interface })
+        Ok(Self { path, given, shape: dataset.train.shape, found: dataset.interface })
     }
 
-    /// The data's shape, where the file has a flat or a plainer form of it.
+    /// The data's shape, if the file's input is flat or is that picture without its last axis.
     pub fn input(&self, imported: &Imported) -> Option<Shape> {
-        let flat = imported.network.graph().model().input.positions() == 1;
+        let flat = imported.input().positions() == 1;
         (flat || imported.picture() == Some(self.shape)).then_some(self.shape)
     }
 
-    /// `options`, with what they leave open taken from the data.
-    pub fn complete(&self, imported: &Imported, options: &ImportOptions) -> ImportOptions {
-        let input = imported.network.graph().model().input;
+    /// The given options, with what they leave open taken from the data.
+    pub fn complete(&self, imported: &Imported) -> ImportOptions {
         let outputs = imported.network.graph().output().values();
-        let (mut options, mut found) = (options.clone(), self.found.clone());
+        let mut options = self.given.clone();
+        let mut found = self.found.clone();
         // Keras and scikit-learn number named classes in plain alphabetical order.
         if found.task == Task::Classify && found.labels.iter().any(|l| l.parse::<f64>().is_err()) {
             found.labels.sort();
@@ -76,88 +70,67 @@ impl<'a> Examples<'a> {
         if options.labels.is_empty() && found.labels.len() == found.answers(outputs) {
             options.labels = found.labels;
         }
-        if options.columns.is_empty() && found.columns.len() == input.channels {
+        if options.columns.is_empty() && found.columns.len() == imported.input().channels {
             options.columns = found.columns;
         }
         options.task = Some(found.task);
-        options.source = options.source.or((self.shape == input).then_some(found.source));
+        let same_shape = self.shape == imported.input();
+        options.source = options.source.or(same_shape.then_some(found.source));
         options
     }
 
     /// Settles the scaling, quantises a float network, and scores the result.
-    pub fn apply(
-        &self,
-        imported: &Imported,
-        mut interface: Interface,
-        given: &ImportOptions,
-    ) -> Result<Scored> {
-        let (network, shape) = (&imported.network, imported.network.graph().model().input);
-        let candidates = self.candidates(imported, given);
-        interface.input_scaling = candidates[0].clone();
+    pub fn apply(&self, imported: &Imported, mut interface: Interface) -> Result<Import> {
+        interface.input_scaling = self.candidates(imported).remove(0);
         interface.label_column.clone_from(&self.found.label_column);
-        let training = data::calibration_for(self.path, &interface, shape)?;
+        let training = data::calibration_for(self.path, &interface, imported.input())?;
         let step = training.len().div_ceil(TRIED_SAMPLES).max(1);
         let tried = training.select((0..training.len()).step_by(step));
-        if given.scaling.is_empty() {
-            interface.input_scaling = self.best(network, &interface, candidates, &tried)?;
+        if self.given.scaling.is_empty() {
+            interface.input_scaling = self.best(imported, &interface, &tried)?;
         }
 
-        let test = data::load_for(self.path, &interface, shape)?;
-        let model = network.encode(&interface)?;
-        let scores = evaluate(&model, &test)?.scores;
-        let Network::Float(float) = network else {
-            return Ok(Scored { model, scores, float_scores: None });
-        };
-        let mut float = float.clone();
-        float.graph = float.graph.with_format(Format::Int8)?;
-        let model = quantise(&float, &interface, &training, &tried).map_err(|error| {
-            error.fix(
-                "leave out `--data` to keep f32. If the network standardises its own inputs, \
-                 export it without that layer and give `--mean` and `--std`",
-            )
-        })?;
-        Ok(Scored { scores: evaluate(&model, &test)?.scores, model, float_scores: Some(scores) })
+        let test = data::load_for(self.path, &interface, imported.input())?;
+        let mut model = imported.network.encode(&interface)?;
+        let mut float_scores = None;
+        if let Network::Float(float) = &imported.network {
+            float_scores = Some(evaluate(&model, &test)?.scores);
+            let mut float = float.clone();
+            float.graph = float.graph.with_format(Format::Int8)?;
+            model = quantise(&float, &interface, &training, &tried).map_err(|e| e.fix(KEEP_F32))?;
+        }
+        let scores = Some(evaluate(&model, &test)?.scores);
+        Ok(Import { model, removed_channels: 0, scores, float_scores })
     }
 
     /// The scalings that training may have used. All take the same range of raw values.
-    fn candidates(&self, imported: &Imported, given: &ImportOptions) -> Vec<Vec<Scaling>> {
-        if !given.scaling.is_empty() {
-            return vec![given.scaling.clone()];
+    fn candidates(&self, imported: &Imported) -> Vec<Vec<Scaling>> {
+        if !self.given.scaling.is_empty() {
+            return vec![self.given.scaling.clone()];
         } else if !is_picture(self.found.source) {
             return vec![vec![Scaling::IDENTITY]];
         }
         let white = self.found.input_scaling[0].high;
-        let presets =
-            imported.evident_scaling().map_or(Preset::ALL.to_vec(), |preset| vec![preset]);
-        let mut candidates: Vec<_> =
-            presets.iter().map(|preset| vec![preset.of_pixels(white)]).collect();
+        let presets = imported.evident_scaling().map_or(Preset::ALL.to_vec(), |one| vec![one]);
+        let mut candidates = Vec::from_iter(presets.iter().map(|one| vec![one.of_pixels(white)]));
         candidates.dedup();
         candidates
     }
 
     /// The candidate that clearly works best. It must also work well, which bears out the labels' order.
-    fn best(
-        &self,
-        network: &Network,
-        interface: &Interface,
-        candidates: Vec<Vec<Scaling>>,
-        samples: &Samples,
-    ) -> Result<Vec<Scaling>> {
+    fn best(&self, imported: &Imported, rest: &Interface, tried: &Samples) -> Result<Vec<Scaling>> {
         let mut trials = Vec::new();
-        for input_scaling in candidates {
-            let interface = Interface { input_scaling, ..interface.clone() };
-            let evaluation = evaluate(&network.encode(&interface)?, samples)?;
-            trials.push((loss(&evaluation, samples), evaluation.scores, interface.input_scaling));
+        for input_scaling in self.candidates(imported) {
+            let interface = Interface { input_scaling, ..rest.clone() };
+            let evaluation = evaluate(&imported.network.encode(&interface)?, tried)?;
+            trials.push((loss(&evaluation, tried), evaluation.scores, interface.input_scaling));
         }
         trials.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (loss, scores, scaling) = trials.remove(0);
-        let guessing =
-            if let Scores::Classes(classes) = &scores { classes.baseline() } else { 0.0 };
-        let cause = if scores.score() < (1.0 + guessing) / 2.0 {
-            let (measure, score) = (scores.measure(), scores.shown());
-            format!(
-                "the {measure} is only {score}: is the scaling, or the order of `--labels`, another?"
-            )
+        let chance = if let Scores::Classes(classes) = &scores { classes.baseline() } else { 0.0 };
+        let cause = if scores.score() < (1.0 + chance) / 2.0 {
+            let question = "is the scaling, or the order of `--labels`, another?";
+            format!("the {} is only {}: {question}", scores.measure(), scores.shown())
         } else if trials.first().is_some_and(|second| second.0 < CLEAR_LEAD * loss) {
             "the model does about as well with two scalings of the pixels".into()
         } else {
@@ -170,8 +143,8 @@ impl<'a> Examples<'a> {
 /// Unlike accuracy, cross-entropy sees a wrong scaling that only makes a ReLU network overconfident.
 fn loss(evaluation: &Evaluation, samples: &Samples) -> f64 {
     let Targets::Classes(classes) = &samples.targets else { return 1.0 - evaluation.score() };
-    let logits = evaluation.outputs.chunks(evaluation.outputs.len() / classes.len());
     let mut gradient = vec![0.0; evaluation.outputs.len() / classes.len()];
+    let logits = evaluation.outputs.chunks(gradient.len());
     let loss = |(logits, &class): (&[f32], &u32)| match *logits {
         [probability] => -(if class == 1 { probability } else { 1.0 - probability }).max(1e-7).ln(),
         _ => cross_entropy(logits, class as usize, 0.0, 0.0, &mut gradient),

@@ -6,6 +6,8 @@ use motenet_core::model::ModelError;
 
 use crate::Error;
 
+pub type Result<T> = std::result::Result<T, Fault>;
+
 pub enum Fault {
     /// The file contradicts itself or the format. Nothing more can be learnt from it.
     Damaged(String),
@@ -23,10 +25,13 @@ impl Fault {
     pub fn unsupported(cause: impl Display) -> Self {
         Self::Unsupported(cause.to_string())
     }
+}
 
-    pub fn too_many(limit: usize, what: &str) -> Self {
-        Self::unsupported(format!("has more than {limit} {what}"))
+pub fn at_most(limit: usize, count: usize, what: &str) -> Result<()> {
+    if count > limit {
+        return Err(Fault::unsupported(format!("has more than {limit} {what}")));
     }
+    Ok(())
 }
 
 impl From<ModelError> for Fault {
@@ -38,10 +43,8 @@ impl From<ModelError> for Fault {
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Damaged(cause) => {
-                Self::new(format!("the file is damaged or cut short: {cause}"))
-                    .fix("copy it again, or convert the model again")
-            }
+            Fault::Damaged(why) => Self::new(format!("the file is damaged or cut short: {why}"))
+                .fix("copy it again, or convert the model again"),
             Fault::Unsupported(cause) => Self::new(format!("the model {cause}")),
             Fault::Inherited => Fault::damaged("no operator computes the output").into(),
         }

@@ -22,7 +22,6 @@ pub enum Preset {
 impl Preset {
     pub(super) const ALL: [Self; 3] = [Self::None, Self::Unit, Self::Signed];
 
-    /// The scaling itself.
     pub fn scaling(self) -> Scaling {
         if self == Self::None { Scaling::IDENTITY } else { self.of_pixels(255.0) }
     }
@@ -37,7 +36,7 @@ impl Preset {
         Scaling { low: 0.0, high: white, offset, gain: 1.0 / divisor }
     }
 
-    /// The one that takes the 256 pixel values to the 256 integers of this quantisation.
+    /// The preset that takes the 256 pixel values to the 256 integers of this quantisation.
     fn filling(quantisation: Quantisation) -> Option<Self> {
         Self::ALL.into_iter().find(|preset| {
             [(0.0, -128), (255.0, 127)].iter().all(|&(pixel, integer)| {
@@ -49,12 +48,15 @@ impl Preset {
 }
 
 impl Imported {
+    pub(super) fn input(&self) -> Shape {
+        self.network.graph().shapes()[0]
+    }
+
     /// The picture that the input could be. Grey pictures often come without their last axis.
     pub(super) fn picture(&self) -> Option<Shape> {
-        let model = self.network.graph().model();
-        let first = model.layers.iter().find(|layer| !matches!(layer.op, Op::Convert { .. }));
-        let as_signal = first.is_some_and(|layer| layer.op.window().is_some());
-        match model.input {
+        let first = self.network.graph().ops().find(|(_, op)| !matches!(op, Op::Convert { .. }));
+        let as_signal = first.is_some_and(|(_, op)| op.window().is_some());
+        match self.input() {
             shape @ Shape { height: 8.., width: 8.., channels: 1 | 3 } => Some(shape),
             Shape { height: 1, width: 1, channels: 784 } => Some(Shape::image(28, 28, 1)),
             Shape { height: 1, width: side @ 8.., channels } if channels == side && !as_signal => {
@@ -97,23 +99,18 @@ impl Imported {
     /// evident there, and otherwise stays empty.
     pub(super) fn interface(&self, options: &ImportOptions) -> Result<Interface> {
         let graph = self.network.graph();
-        let [input, output] = [graph.model().input, graph.output()];
+        let [input, output] = [self.input(), graph.output()];
         let is_lone = output.values() == 1;
-        if options.task == Some(Task::Classify)
-            && is_lone
-            && graph.last_op() != Some(Op::Activation(Activation::Sigmoid))
-        {
+        let is_sigmoid = graph.last_op() == Some(Op::Activation(Activation::Sigmoid));
+        if options.task == Some(Task::Classify) && is_lone && !is_sigmoid {
             return Err(Error::new("the model has one output, which is not a probability")
                 .fix("end it with a sigmoid, or leave out `--task`"));
         }
-        let likely = match options.labels.len() {
-            // Many classifiers end in logits, and few other models make a short list of a picture.
-            0 if is_lone || self.picture().is_some() && output.values() < input.values() => {
-                Task::Classify
-            }
-            0 | 1 => Task::Regress,
-            _ => Task::Classify,
-        };
+        // Many classifiers end in logits, and few other models reduce a picture to a few values.
+        let reduces = self.picture().is_some() && output.values() < input.values();
+        let labels = options.labels.clone();
+        let classifies = if labels.is_empty() { is_lone || reduces } else { labels.len() > 1 };
+        let likely = if classifies { Task::Classify } else { Task::Regress };
         let mut input_scaling = options.scaling.clone();
         if input_scaling.is_empty() {
             input_scaling.extend(self.evident_scaling().map(|preset| preset.of_pixels(255.0)));
@@ -121,7 +118,7 @@ impl Imported {
         let interface = Interface {
             task: options.task.or(self.certain_task()).unwrap_or(likely),
             source: self.source(options),
-            labels: options.labels.clone(),
+            labels,
             columns: options.columns.clone(),
             input_scaling,
             output_scaling: match options.output_scaling[..] {
@@ -152,10 +149,8 @@ fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
     } else if ![0, channels].contains(&columns.len()) {
         format!("the input has {channels} channels, but {} columns were named", columns.len())
     } else if ![0, 1, channels].contains(&input_scaling.len()) {
-        format!(
-            "the input has {channels} channels, but {} scalings were given",
-            input_scaling.len()
-        )
+        let given = input_scaling.len();
+        format!("the input has {channels} channels, but {given} scalings were given")
     } else if !output_scaling.is_empty() && interface.task == Task::Classify {
         "the outputs are classes, which have no mean or std".into()
     } else if ![0, outputs].contains(&output_scaling.len()) {

@@ -20,7 +20,7 @@ use motenet_core::model::Shape;
 use crate::evaluate::Scores;
 use crate::network::{FloatNetwork, Graph, IntegerNetwork, Interface, ModelFile};
 use crate::{Error, Result, files};
-use examples::{Examples, Scored};
+use examples::Examples;
 use fault::Fault;
 pub use meaning::Preset;
 pub use prune::remove_dead_channels;
@@ -36,9 +36,7 @@ pub struct ImportOptions {
     pub labels: Vec<String>,
     /// The name of each input channel.
     pub columns: Vec<String>,
-    /// What the outputs are.
     pub task: Option<Task>,
-    /// Where the inputs come from.
     pub source: Option<Source>,
     /// Labelled data. It settles what is still open, and a float file is quantised with it.
     pub data: Option<PathBuf>,
@@ -56,20 +54,15 @@ pub enum Network {
 }
 
 /// What a .tflite file holds.
-#[derive(Clone, Debug, PartialEq)]
 pub struct Imported {
-    /// The layers and their weights.
     pub network: Network,
-    /// The axes of one sample's output.
+    /// How many axes the file gives one sample's output.
     pub output_rank: u8,
 }
 
-/// The result of an import.
 #[derive(Debug)]
 pub struct Import {
-    /// The model.
     pub model: ModelFile,
-    /// How many dead filters and units were left out.
     pub removed_channels: usize,
     /// With data: how the model does on its test split.
     pub scores: Option<Scores>,
@@ -77,7 +70,6 @@ pub struct Import {
     pub float_scores: Option<Scores>,
 }
 
-/// Imports a .tflite file.
 pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
     let file = files::read(path)?;
     let in_file = |error: Error| error.within(path);
@@ -85,24 +77,23 @@ pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
     let read = |data| Examples::read(data, &plain, given);
     let examples = given.data.as_deref().map(read).transpose()?;
 
-    // Data and pictures come in a shape that the file may have lost.
+    // The file may have flattened its input, so take the shape from the data or the picture.
     let picture = plain.picture().filter(|_| meaning::is_picture(plain.source(given)));
     let mut imported = match examples.as_ref().and_then(|data| data.input(&plain)).or(picture) {
         Some(shape) => parse(&file, Some(shape)).map_err(in_file)?,
         None => plain,
     };
-    let options = examples.as_ref().map(|data| data.complete(&imported, given));
+    let options = examples.as_ref().map(|data| data.complete(&imported));
     let interface = imported.interface(options.as_ref().unwrap_or(given)).map_err(in_file)?;
     let removed_channels = match &mut imported.network {
         Network::Integer(network) if !given.keep_dead_channels => remove_dead_channels(network)?,
         _ => 0,
     };
-    let Some(examples) = examples else {
-        let model = imported.network.encode(&interface).map_err(in_file)?;
-        return Ok(Import { model, removed_channels, scores: None, float_scores: None });
-    };
-    let Scored { model, scores, float_scores } = examples.apply(&imported, interface, given)?;
-    Ok(Import { model, removed_channels, scores: Some(scores), float_scores })
+    if let Some(examples) = examples {
+        return Ok(Import { removed_channels, ..examples.apply(&imported, interface)? });
+    }
+    let model = imported.network.encode(&interface).map_err(in_file)?;
+    Ok(Import { model, removed_channels, scores: None, float_scores: None })
 }
 
 /// Reads a .tflite file's bytes. `input` replaces the input's shape, if it has as many values.
@@ -119,7 +110,6 @@ pub fn parse(file: &[u8], input: Option<Shape>) -> Result<Imported> {
 }
 
 impl Network {
-    /// The layers, without their weights.
     pub fn graph(&self) -> &Graph {
         match self {
             Self::Integer(network) => &network.graph,
@@ -127,7 +117,6 @@ impl Network {
         }
     }
 
-    /// The model file, with weights of the network's own kind.
     pub fn encode(&self, interface: &Interface) -> Result<ModelFile> {
         match self {
             Self::Integer(network) => network.encode(interface),

@@ -1,11 +1,12 @@
-//! Removes the channels that cannot affect an integer network's output. Its bytes stay the same.
+//! Removes the channels that cannot affect an integer network's output. The output stays the same.
 //!
-//! Going forwards, each channel gets the range of values that any input could give it. One with a
-//! single value becomes part of its readers' biases. Going backwards, a channel lives if a living
-//! one depends on it.
+//! Going forwards, interval analysis gives each channel the range of values that it can have. One
+//! with a single value is folded into its readers' biases. Going backwards, a channel is live if a
+//! live one depends on it.
 
 use motenet_core::meaning::Quantisation;
-use motenet_core::model::{Axis, Layer, Model, Op, Shape};
+use motenet_core::model::{Activation, Axis, Layer, Model, Op, Shape};
+use motenet_core::ops::Effect;
 
 use crate::Result;
 use crate::network::{Graph, IntegerMatrix, IntegerNetwork, rescale};
@@ -17,21 +18,23 @@ const ANY: Range = [-128, 127];
 /// How a layer's output channels depend on its input's.
 #[derive(Clone, Copy, PartialEq)]
 enum Mixing {
-    /// Through weights, each on all.
+    /// Each output is a weighted sum of all inputs.
     Weighted,
-    /// Each on its own.
+    /// Each output depends on the same channel of the input.
     Separate,
-    /// In a way that needs them all to stay.
+    /// All of its input channels must stay.
     Fixed,
 }
 
-fn mixing(op: Op, input: Shape) -> Mixing {
-    match op {
+fn mixing(graph: &Graph, layer: usize) -> Mixing {
+    let input = graph.input_of(layer);
+    match graph.layers[layer].op {
         Op::Dense { .. } | Op::Conv { .. } => Mixing::Weighted,
         Op::Reshape { shape } if shape.channels == input.channels => Mixing::Separate,
         Op::Depthwise { multiplier: 1, .. } | Op::Activation(_) | Op::Lookup => Mixing::Separate,
         Op::MaxPool { .. } | Op::AveragePool { .. } => Mixing::Separate,
         Op::Mean { axis } if axis != Some(Axis::Channels) => Mixing::Separate,
+        // Keeping every channel is always right.
         _ => Mixing::Fixed,
     }
 }
@@ -56,13 +59,11 @@ pub fn remove_dead_channels(network: &mut IntegerNetwork) -> Result<usize> {
             retain(&mut matrix.biases, |at| stays(outputs, at));
             removed += before - matrix.biases.len();
         }
-        match op {
-            Op::Dense { units: channels }
-            | Op::Conv { filters: channels, .. }
-            | Op::Reshape { shape: Shape { channels, .. } } => {
-                *channels -= outputs.iter().filter(|&&kept| !kept).count();
-            }
-            _ => {}
+        if let Op::Dense { units: channels }
+        | Op::Conv { filters: channels, .. }
+        | Op::Reshape { shape: Shape { channels, .. } } = op
+        {
+            *channels -= outputs.iter().filter(|&&kept| !kept).count();
         }
     }
     if removed > 0 {
@@ -78,47 +79,36 @@ fn retain<T>(values: &mut Vec<T>, stays: impl Fn(usize) -> bool) {
 }
 
 /// Moves the channels that have one value into the biases of the layers that weigh them.
-fn fold_constants(network: &mut IntegerNetwork) {
-    let shapes = network.graph.shapes();
+fn fold_constants(IntegerNetwork { graph, tensors, layers }: &mut IntegerNetwork) {
     // For each tensor, a range for each channel, or one for all.
     let mut ranges = vec![vec![ANY]];
-    for ((index, op), matrices) in network.graph.ops().zip(&mut network.layers) {
-        let source = network.graph.source(index);
-        let (from, to) = (network.tensors[source], network.tensors[index + 1]);
-        let inputs = ranges[source].iter();
-        ranges.push(match (op, mixing(op, shapes[source])) {
-            (_, Mixing::Fixed) => vec![ANY],
-            (Op::Dense { .. } | Op::Conv { .. } | Op::Depthwise { .. }, mixing) => {
+    for (layer, op) in graph.ops() {
+        let [from, to] = [tensors[graph.source(layer)], tensors[layer + 1]];
+        let inputs = ranges[graph.source(layer)].iter();
+        let clamp = graph.activation(layer).and_then(Activation::bounds).filter(|_| from == to);
+        ranges.push(match (mixing(graph, layer), graph.storage(layer), clamp) {
+            (Mixing::Fixed, ..) => vec![ANY],
+            (mixing, Some(_), _) => {
                 // In steps from the zero point, which is also what padding holds.
-                let padded = is_padded(op, shapes[source]);
-                let steps = inputs.map(|range| range.map(|value| value - from.zero_point));
-                let steps = steps.map(
-                    |[low, high]| if padded { [low.min(0), high.max(0)] } else { [low, high] },
-                );
-                weigh(&mut matrices[0], &steps.collect::<Vec<_>>(), mixing, from, to)
+                let padded = is_padded(op, graph.input_of(layer));
+                let pad = |r: Range| if padded { [r[0].min(0), r[1].max(0)] } else { r };
+                let steps = inputs.map(|range| pad(range.map(|value| value - from.zero_point)));
+                weigh(&mut layers[layer][0], &Vec::from_iter(steps), mixing, from, to)
             }
-            (Op::Activation(activation), _)
-                if from == to
-                    && let Some(bounds) = activation.bounds() =>
-            {
+            (.., Some(bounds)) => {
                 let [low, high] = rescale::bounds(bounds, to).map(i32::from);
                 inputs.map(|range| range.map(|value| value.clamp(low, high))).collect()
             }
-            (Op::MaxPool { .. } | Op::AveragePool { .. } | Op::Reshape { .. }, _) => {
-                inputs.copied().collect()
-            }
+            _ if matches!(op.effect(), Effect::Moves | Effect::Keeps) => inputs.copied().collect(),
             _ => vec![ANY],
         });
     }
 }
 
 fn is_padded(op: Op, input: Shape) -> bool {
-    op.window().and_then(|window| window.over(input)).is_some_and(|geometry| {
-        [(geometry.rows, input.height), (geometry.columns, input.width)].iter().any(
-            |(along, length)| {
-                along.before > 0 || along.inside(along.outputs - 1, *length).0.len() < along.size
-            },
-        )
+    let Some(geometry) = op.window().and_then(|window| window.over(input)) else { return false };
+    [(geometry.rows, input.height), (geometry.columns, input.width)].iter().any(|(axis, length)| {
+        axis.before > 0 || axis.inside(axis.outputs - 1, *length).0.len() < axis.size
     })
 }
 
@@ -157,40 +147,32 @@ fn weigh(
 }
 
 /// For each tensor, which of its channels stay. Empty for one whose channels all must.
-fn kept_channels(network: &IntegerNetwork) -> Vec<Vec<bool>> {
-    let model = network.graph.model();
-    let shapes = network.graph.shapes();
-    // The tensor where each one's channels were made. They stay or go together all the way from there.
-    let (mut origins, mut live) = (vec![0], vec![Vec::new(); shapes.len()]);
-    for (index, layer) in model.layers.iter().enumerate() {
-        let (source, tensor) = (model.source(index), index + 1);
-        let mixing = mixing(layer.op, shapes[source]);
-        origins.push(if mixing == Mixing::Separate { origins[source] } else { tensor });
-        if mixing == Mixing::Weighted {
-            live[tensor] = vec![false; shapes[tensor].channels];
-        }
+fn kept_channels(IntegerNetwork { graph, layers, .. }: &IntegerNetwork) -> Vec<Vec<bool>> {
+    // The tensor where each one's channels were made. They stay or go together from there on.
+    let mut origins = vec![0];
+    let mut live = vec![Vec::new()];
+    for (layer, _) in graph.ops() {
+        let mixing = mixing(graph, layer);
+        let inherited = origins[graph.source(layer)];
+        origins.push(if mixing == Mixing::Separate { inherited } else { layer + 1 });
+        let channels = graph.shapes()[layer + 1].channels;
+        live.push(vec![false; if mixing == Mixing::Weighted { channels } else { 0 }]);
     }
-    live[origins[model.layers.len()]].clear();
-    for (index, layer) in model.layers.iter().enumerate().rev() {
-        let source = model.source(index);
-        match mixing(layer.op, shapes[source]) {
+    live[origins[layers.len()]].clear();
+    for (layer, _) in graph.ops().rev() {
+        match mixing(graph, layer) {
             Mixing::Separate => {}
-            Mixing::Fixed => {
-                network.graph.reads(index).for_each(|read| live[origins[read]].clear())
-            }
+            Mixing::Fixed => graph.reads(layer).for_each(|read| live[origins[read]].clear()),
             Mixing::Weighted => {
-                let [inputs, outputs] = live
-                    .get_disjoint_mut([origins[source], index + 1])
-                    .expect("layers read earlier tensors");
+                let both = live.get_disjoint_mut([origins[graph.source(layer)], layer + 1]);
+                let [inputs, outputs] = both.expect("layers read earlier tensors");
                 if !outputs.is_empty() && !outputs.contains(&true) {
                     outputs[0] = true;
                 }
-                let (channels, is_live) =
-                    (inputs.len(), |at: usize| outputs.get(at) != Some(&false));
-                let rows = network.layers[index][0].weights.chunks(shapes[index + 1].channels);
-                for (weights, channel) in rows.zip((0..channels).cycle()) {
-                    inputs[channel] |=
-                        weights.iter().enumerate().any(|(at, &w)| w != 0 && is_live(at));
+                let matters = |(at, &w): (usize, &i8)| w != 0 && outputs.get(at) != Some(&false);
+                let rows = layers[layer][0].weights.chunks(graph.shapes()[layer + 1].channels);
+                for (weights, channel) in rows.zip((0..inputs.len()).cycle()) {
+                    inputs[channel] |= weights.iter().enumerate().any(matters);
                 }
             }
         }

@@ -13,21 +13,18 @@ const MAX_SOFTMAX: usize = 1 << 12;
 pub fn check(network: &IntegerNetwork) -> Result<()> {
     let graph = &network.graph;
     for (layer, op) in graph.ops() {
-        let source = graph.source(layer);
-        let input = graph.shapes()[source];
+        let input = graph.input_of(layer);
         let fits = match op {
             Op::Mean { .. } => input.values() / graph.shapes()[layer + 1].values() <= MAX_AVERAGED,
             Op::AveragePool { .. } => input.positions() <= MAX_AVERAGED,
             Op::Softmax { .. } => input.channels <= MAX_SOFTMAX,
             _ => true,
         };
-        let zero_point = network.tensors[source].zero_point;
+        let zero_point = network.tensors[graph.source(layer)].zero_point;
         if !fits || !network.layers[layer].iter().all(|matrix| products_fit(matrix, zero_point)) {
-            let cause =
-                format!("some inputs would overflow the 32-bit sums of {}", graph.describe(layer));
-            return Err(
-                Error::new(cause).fix("give that layer fewer inputs, or convert to float32")
-            );
+            let sums = format!("the 32-bit sums of {}", graph.describe(layer));
+            return Err(Error::new(format!("some inputs would overflow {sums}"))
+                .fix("give that layer fewer inputs, or convert to float32"));
         }
     }
     Ok(())

@@ -11,8 +11,7 @@ use super::activation::{fused, standalone};
 use super::layout::padded;
 use super::view::{Value, View, size};
 use super::weighted::Convolution;
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
+use super::{Fault, Lowering, Operator, Result};
 use crate::import::builder::Weights;
 
 /// What is left to do for an operator that has become part of a dilated convolution.
@@ -22,7 +21,7 @@ pub enum Absorbed {
     Inside,
     /// The batch-to-space, which gives the convolution's result.
     Gives(Value),
-    /// It hands on this tensor of the file.
+    /// Its result is this tensor of the file, unchanged.
     Passes(usize),
 }
 
@@ -48,43 +47,30 @@ impl<'a> Lowering<'a> {
         Err(stray())
     }
 
-    pub(super) fn skip(&self, absorbed: Absorbed) -> Result<Option<Value>> {
-        Ok(match absorbed {
-            Absorbed::Inside => None,
-            Absorbed::Gives(value) => Some(value),
-            Absorbed::Passes(id) => Some(self.value(id)?.clone()),
-        })
-    }
-
-    /// Takes the whole pattern, from its space-to-batch on.
+    /// Lowers the whole pattern, from its space-to-batch on.
     pub(super) fn dilated(&mut self, split: &Operator) -> Result<Value> {
         let view = self.view(split.input(0)?)?;
-        let (block, rank) = (self.sizes(split.input(1)?)?, view.dims.len());
+        let block = self.sizes(split.input(1)?)?;
+        let rank = view.dims.len();
         let (dilation, channels) = match (&block[..], &view.dims[..]) {
             (&[across], &[1, _, channels]) => ([1, size(across)?], channels),
             (&[down, across], &[1, _, _, channels]) => ([size(down)?, size(across)?], channels),
             _ => return Err(stray()),
         };
-        let mut chain = self.chain(split.output()?).into_iter();
-        let mut absorbed = Vec::new();
-        let mut next = |absorbed: &mut Vec<_>| loop {
-            let (position, operator) = chain.next().ok_or_else(stray)?;
-            absorbed.push((position, Absorbed::Inside));
-            if !is_reshape(operator) {
-                return Ok::<_, Fault>(operator);
-            }
-        };
-
-        let mut pattern = self.start(next(&mut absorbed)?, channels, dilation)?;
-        let join = loop {
-            match next(&mut absorbed)? {
-                join if join.name == "BATCH_TO_SPACE_ND" => break join,
-                operator if self.merge(&mut pattern, operator)? => {}
+        let chain = self.chain(split.output()?);
+        let mut rest = chain.iter().copied().filter(|(_, operator)| !is_reshape(operator));
+        let mut pattern = self.start(rest.next().ok_or_else(stray)?.1, channels)?;
+        pattern.convolution.window.dilation = dilation;
+        let (joined, join) = loop {
+            match rest.next().ok_or_else(stray)? {
+                (position, join) if join.name == "BATCH_TO_SPACE_ND" => break (position, join),
+                (_, operator) if self.merge(&mut pattern, operator)? => {}
                 _ => return Err(stray()),
             }
         };
-        let joined = absorbed.len() - 1;
-        for (position, operator) in chain.filter(|(_, operator)| !is_reshape(operator)) {
+        let inside = chain.iter().take_while(|&&(position, _)| position != joined);
+        let mut absorbed = Vec::from_iter(inside.map(|&(at, _)| (at, Absorbed::Inside)));
+        for (position, operator) in rest {
             if !self.merge(&mut pattern, operator)? {
                 break;
             }
@@ -105,21 +91,18 @@ impl<'a> Lowering<'a> {
         let view = padded(view, &amounts)?;
         let margins = view.margins.filter(|m| m.inner.channels == channels).ok_or_else(stray)?;
 
-        let Pattern { mut convolution, activation, quantisation } = pattern;
+        let Pattern { mut convolution, activation, quantisation: to } = pattern;
         let from = self.result(split)?.quantisation()?;
         if self.builder.element == Element::I8 {
             make_room_for_biases(&mut convolution.weights, from.scale);
         }
-        let (mut tensor, dims) =
-            self.convolve(convolution, view.tensor, margins, from, quantisation)?;
+        let (mut tensor, dims) = self.convolve(convolution, view.tensor, margins, from, to)?;
         if let Some(activation) = activation {
             tensor = self.builder.follow(Op::Activation(activation), tensor)?;
         }
         let value = View::of(tensor, dims[4 - rank..].to_vec());
-        absorbed[joined].1 = Absorbed::Gives(value.clone());
-        for (position, part) in absorbed {
-            self.absorbed[position] = Some(part);
-        }
+        absorbed.push((joined, Absorbed::Gives(value.clone())));
+        absorbed.into_iter().for_each(|(position, part)| self.absorbed[position] = Some(part));
         Ok(value)
     }
 
@@ -145,28 +128,20 @@ impl<'a> Lowering<'a> {
         chain
     }
 
-    fn start(
-        &mut self,
-        operator: &Operator,
-        channels: usize,
-        dilation: [usize; 2],
-    ) -> Result<Pattern> {
+    /// Reads the plain convolution that follows the space-to-batch.
+    fn start(&mut self, operator: &Operator, channels: usize) -> Result<Pattern> {
         if !matches!(operator.name, "CONV_2D" | "DEPTHWISE_CONV_2D") {
             return Err(stray());
         }
-        let mut convolution = self.read_convolution(operator, channels)?;
-        let window = &mut convolution.window;
+        let convolution = self.filters(operator, channels)?;
+        let window = convolution.window;
         let unpadded = window.padding == Padding::Valid || window.size == [1, 1];
         if !unpadded || window.stride != [1, 1] || window.dilation != [1, 1] {
             return Err(stray());
         }
-        window.dilation = dilation;
         let activation = fused(operator)?;
-        Ok(Pattern {
-            convolution,
-            activation,
-            quantisation: self.result(operator)?.quantisation()?,
-        })
+        let quantisation = self.result(operator)?.quantisation()?;
+        Ok(Pattern { convolution, activation, quantisation })
     }
 
     /// Merges an operator into the convolution, if the converter would have done so.
@@ -182,12 +157,8 @@ impl<'a> Lowering<'a> {
             _ if pattern.activation.is_some() => return Ok(false),
             ("RELU" | "RELU6" | "RELU_N1_TO_1", _) => standalone(operator)?,
             ("ADD", Some(constant)) => {
-                let terms = self.reals(constant)?;
-                weights
-                    .biases
-                    .iter_mut()
-                    .zip(terms.iter().cycle())
-                    .for_each(|(b, term)| *b += term);
+                let terms = self.reals(constant)?.into_iter().cycle();
+                weights.biases.iter_mut().zip(terms).for_each(|(bias, term)| *bias += term);
                 fused(operator)?
             }
             ("MUL", Some(constant)) => {

@@ -6,36 +6,25 @@ use motenet_core::model::{Element, Layer, Op};
 use motenet_core::ops::Addition;
 
 use super::activation::{finite, fused};
-use super::view::{Value, View, count, shape_of};
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
+use super::view::{Value, View, shape_of};
+use super::{Fault, Lowering, Operator, Result, count};
 use crate::network::rescale;
 
 impl Lowering<'_> {
     /// Adds a layer without weights that has the quantisation of the operator's result.
-    pub(super) fn compute(
-        &mut self,
-        operator: &Operator,
-        layer: Layer,
-        source: usize,
-    ) -> Result<usize> {
-        let quantisation = self.result(operator)?.quantisation()?;
-        self.builder.push(layer, source, quantisation, [])
+    pub(super) fn compute(&mut self, op: &Operator, layer: Layer, source: usize) -> Result<usize> {
+        self.builder.push(layer, source, self.result(op)?.quantisation()?, [])
     }
 
     /// An operator's result: `tensor`, then the activation that its options fuse into it.
-    pub(super) fn activated(
-        &mut self,
-        operator: &Operator,
-        tensor: usize,
-        dims: Vec<usize>,
-    ) -> Result<Value> {
-        let (shape, result) = (self.builder.tensors[tensor].shape, self.result(operator)?);
+    pub(super) fn fuse(&mut self, op: &Operator, tensor: usize, dims: Vec<usize>) -> Result<Value> {
+        let shape = self.builder.tensors[tensor].shape;
+        let result = self.result(op)?;
         if shape.values() != count(&dims) {
             return Err(Fault::unsupported("has operands whose shapes motenet cannot line up"));
         }
         let mut tensor = self.builder.relabel(tensor, shape, result.quantisation()?)?;
-        if let Some(activation) = fused(operator)? {
+        if let Some(activation) = fused(op)? {
             tensor = self.builder.follow(Op::Activation(activation), tensor)?;
         }
         Ok(View::of(tensor, dims))
@@ -66,11 +55,10 @@ impl Lowering<'_> {
 
     pub(super) fn arithmetic(&mut self, operator: &Operator) -> Result<Value> {
         let (mut first, mut second) = (operator.input(0)?, operator.input(1)?);
+        let values = |id| self.dims(id).map(|dims| count(&dims));
         if operator.name == "SUB" {
             self.stored(second).map_err(|_| Fault::unsupported("subtracts a computed tensor"))?;
-        } else if count(&self.dims(first)?) < count(&self.dims(second)?)
-            || self.stored(first).is_ok()
-        {
+        } else if values(first)? < values(second)? || self.stored(first).is_ok() {
             // The larger, computed operand goes first, so that the result can take its place.
             (first, second) = (second, first);
         }
@@ -85,35 +73,32 @@ impl Lowering<'_> {
         }
         let op = if operator.name == "MUL" { Op::Multiply { with } } else { Op::Add { with } };
         let tensor = self.compute(operator, Layer::new(op), source)?;
-        self.activated(operator, tensor, broadcast(first_dims, second_dims))
+        self.fuse(operator, tensor, broadcast([first_dims, second_dims]))
     }
 
     /// A subtraction becomes the addition of the negated constant. Ties round upwards, so for a rare
     /// few scales that is not the same.
     fn check_mirror(&self, operator: &Operator) -> Result<()> {
         let constant = self.stored(operator.input(1)?)?;
-        let (from, by) =
-            (self.graph.tensors[operator.input(0)?].quantisation()?, constant.quantisation()?);
+        let from = self.quantisation(operator.input(0)?)?;
+        let by = constant.quantisation()?;
         let addition = rescale::add(from, by, self.result(operator)?.quantisation()?);
         // Gives each operand's term as the addition rounds it.
         let terms = Addition { sum: rescale::factor(1.0), ..addition };
         let values: BTreeSet<_> = constant.numbers()?.iter().map(|&value| value as i32).collect();
-        let same = values.iter().map(|value| value - by.zero_point).all(|y| {
-            (-128..128).map(|x| x - from.zero_point).all(|x| {
-                addition.sum.apply(terms.apply(x, 0) - terms.apply(0, y)) == addition.apply(x, -y)
-            })
-        });
-        same.then_some(())
-            .ok_or_else(|| Fault::unsupported("has scales that motenet would round otherwise"))
+        let subtract = |x, y| addition.sum.apply(terms.apply(x, 0) - terms.apply(0, y));
+        let inputs = -128 - from.zero_point..128 - from.zero_point;
+        let differs = |y: i32| inputs.clone().any(|x| subtract(x, y) != addition.apply(x, -y));
+        if values.iter().any(|value| differs(value - by.zero_point)) {
+            return Err(Fault::unsupported("has scales that motenet would round otherwise"));
+        }
+        Ok(())
     }
 }
 
-fn broadcast(first: Vec<usize>, second: Vec<usize>) -> Vec<usize> {
-    let (mut long, short) =
-        if first.len() < second.len() { (second, first) } else { (first, second) };
-    long.iter_mut()
-        .rev()
-        .zip(short.iter().rev())
-        .for_each(|(size, &other)| *size = other.max(*size));
+fn broadcast(mut both: [Vec<usize>; 2]) -> Vec<usize> {
+    both.sort_by_key(Vec::len);
+    let [short, mut long] = both;
+    long.iter_mut().rev().zip(short.iter().rev()).for_each(|(a, &b)| *a = b.max(*a));
     long
 }

@@ -1,14 +1,12 @@
-//! Works out at import the sums on sizes that a dynamic batch leaves in a file.
+//! Constant folding of the shape arithmetic that a dynamic batch leaves in a file.
 
 use super::view::{Value, axis};
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
-use crate::import::tflite::read::MAX_RANK;
+use super::{Fault, Lowering, MAX_RANK, Operator, Result};
 
 /// Enough for a before and an after on each axis.
 const MAX_SIZES: usize = 2 * MAX_RANK;
 
-/// Whether an operator with an integer result is one that can be worked out.
+/// Whether an operator with an integer result can be folded.
 pub fn folds(name: &str) -> bool {
     const JOINS: [&str; 6] = ["PACK", "CONCATENATION", "RESHAPE", "EXPAND_DIMS", "SQUEEZE", "CAST"];
     JOINS.contains(&name)
@@ -18,11 +16,10 @@ pub fn folds(name: &str) -> bool {
 impl Lowering<'_> {
     /// A short list of integers that is known at import.
     pub(super) fn sizes(&self, id: usize) -> Result<Vec<i64>> {
-        let sizes = match self.value(id)? {
-            Value::Sizes(sizes) => sizes.clone(),
-            _ => self.stored(id)?.numbers()?.iter().map(|&size| size as i32 as i64).collect(),
-        };
-        short(sizes)
+        match self.value(id)? {
+            Value::Sizes(sizes) => Ok(sizes.clone()),
+            _ => short(self.stored(id)?.numbers()?.iter().map(|&n| n as i32 as i64).collect()),
+        }
     }
 
     pub(super) fn glue(&mut self, operator: &Operator) -> Result<Value> {
@@ -52,10 +49,8 @@ impl Lowering<'_> {
 }
 
 fn short(sizes: Vec<i64>) -> Result<Vec<i64>> {
-    match sizes.len() {
-        0..=MAX_SIZES => Ok(sizes),
-        _ => Err(Fault::unsupported("works on integers that are not sizes")),
-    }
+    let fits = sizes.len() <= MAX_SIZES;
+    fits.then_some(sizes).ok_or_else(|| Fault::unsupported("works on integers that are not sizes"))
 }
 
 fn slice(operator: &Operator, sizes: &[i64], bounds: [Vec<i64>; 3]) -> Result<Vec<i64>> {

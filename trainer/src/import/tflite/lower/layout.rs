@@ -3,10 +3,8 @@
 use motenet_core::model::{Axis, MAX_VALUES, Op, Shape};
 use planus::Vector;
 
-use super::view::{Margins, Value, View, axis, count, shape_of, size};
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
-use crate::import::tflite::read::MAX_RANK;
+use super::view::{Margins, Value, View, axis, shape_of, size};
+use super::{Fault, Lowering, MAX_RANK, Operator, Result, at_most, count};
 
 impl Lowering<'_> {
     pub(super) fn reshape(&mut self, operator: &Operator) -> Result<Value> {
@@ -34,8 +32,7 @@ impl Lowering<'_> {
                 Ok(dims)
             }
             "SQUEEZE" => {
-                let axes =
-                    listed("squeeze_dims")?.into_iter().map(|position| axis(position, dims.len()));
+                let axes = listed("squeeze_dims")?.into_iter().map(|at| axis(at, dims.len()));
                 let axes = axes.collect::<Result<Vec<_>>>()?;
                 let stays = |at: &usize| dims[*at] != 1 || !(axes.is_empty() || axes.contains(at));
                 Ok((0..dims.len()).filter(stays).map(|at| dims[at]).collect())
@@ -55,19 +52,13 @@ impl Lowering<'_> {
 
     pub(super) fn pad(&mut self, operator: &Operator) -> Result<Value> {
         let view = self.view(operator.input(0)?)?;
-        let amounts = self.pairs(operator.input(1)?)?;
-        Ok(Value::Computed(padded(view, &amounts)?))
+        padded(view, &self.pairs(operator.input(1)?)?).map(Value::Computed)
     }
 
     /// A list of `[before, after]`.
     pub(super) fn pairs(&self, id: usize) -> Result<Vec<[usize; 2]>> {
-        let sizes = self.sizes(id)?;
-        sizes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&[before, after]| Ok([size(before)?, size(after)?]))
-            .collect()
+        let pair = |&[before, after]: &[i64; 2]| Ok([size(before)?, size(after)?]);
+        self.sizes(id)?.as_chunks().0.iter().map(pair).collect()
     }
 
     pub(super) fn concatenate(&mut self, operator: &Operator) -> Result<Value> {
@@ -89,14 +80,12 @@ impl Lowering<'_> {
             // TensorFlow Lite Micro copies the bytes, whatever their scale.
             let with = self.operand(id, shape)?;
             let with = self.builder.relabel(with, shape, quantisation)?;
-            joined = Some(match joined {
-                Some(start) => self.builder.follow(Op::Concat { with, axis }, start)?,
-                None => with,
-            });
+            let append = |start| self.builder.follow(Op::Concat { with, axis }, start);
+            joined = Some(joined.map_or(Ok(with), append)?);
             length += part[along];
         }
         dims[along] = length;
-        self.activated(operator, joined.ok_or(Fault::Inherited)?, dims)
+        self.fuse(operator, joined.ok_or(Fault::Inherited)?, dims)
     }
 }
 
@@ -117,8 +106,6 @@ pub fn padded(mut view: View, amounts: &[[usize; 2]]) -> Result<View> {
         margins.after[at + 3 - rank] += after;
         view.dims[at] += before + after;
     }
-    match count(&view.dims) {
-        0..=MAX_VALUES => Ok(view),
-        _ => Err(Fault::too_many(MAX_VALUES, "values in its result")),
-    }
+    at_most(MAX_VALUES, count(&view.dims), "values in its result")?;
+    Ok(view)
 }

@@ -12,18 +12,21 @@ mod view;
 mod weighted;
 mod window;
 
+use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Element, MAX_VALUES, Shape};
 
-use super::read::{Operator, Subgraph, Tensor};
+use super::read::{MAX_RANK, Operator, Subgraph, Tensor, count};
 use crate::Error;
+use crate::import::Imported;
 use crate::import::builder::{Builder, Built};
-use crate::import::{Fault, Imported};
-use view::{Value, View, count, shape_of};
+use crate::import::fault::{Fault, Result, at_most};
+use dilation::Absorbed;
+use view::{Value, View, shape_of};
 
-type Result<T> = std::result::Result<T, Fault>;
 type Rule<'a> = fn(&mut Lowering<'a>, &Operator) -> Result<Value>;
 
-const INTEGER_ONLY: &str = "for an integer model, convert with a representative dataset and \
+const REBUILD: &str = "rebuild the model with a batch of 1 from the layers in docs/importing.md; \
+    for an integer model, convert with a representative dataset and \
     `target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]`";
 
 struct Lowering<'a> {
@@ -34,22 +37,20 @@ struct Lowering<'a> {
     /// The operators that read each tensor's values, by position.
     readers: Vec<Vec<usize>>,
     /// The operators whose work an earlier one has done, by position.
-    absorbed: Vec<Option<dilation::Absorbed>>,
+    absorbed: Vec<Option<Absorbed>>,
 }
 
 /// `input` gives the model's input another shape with as many values.
 pub fn lower(file: &[u8], input: Option<Shape>) -> crate::Result<Imported> {
     let graph = &Subgraph::read(file)?;
+    let refuse = |cause| refusal([cause].into_iter().chain(unsupported(graph)).collect());
     let (&[first], &[last]) = (&graph.inputs[..], &graph.outputs[..]) else {
         let (inputs, outputs) = (graph.inputs.len(), graph.outputs.len());
         let cause = format!("the model has {inputs} inputs and {outputs} outputs, not one of each");
-        return Err(refusal([cause].into_iter().chain(unsupported(graph)).collect()));
+        return Err(refuse(cause));
     };
     let mut lowering = match Lowering::new(graph, first, input) {
-        Err(Fault::Unsupported(cause)) => {
-            let cause = format!("the input {cause}");
-            return Err(refusal([cause].into_iter().chain(unsupported(graph)).collect()));
-        }
+        Err(Fault::Unsupported(cause)) => return Err(refuse(format!("the input {cause}"))),
         started => started?,
     };
     let read = graph.operators.iter().flat_map(|operator| operator.inputs.iter().flatten());
@@ -88,9 +89,7 @@ fn describe(position: usize, operator: &Operator, cause: &str) -> String {
 }
 
 fn refusal(causes: Vec<String>) -> Error {
-    Error::new(format!("cannot import it:\n  {}", causes.join("\n  "))).fix(format!(
-        "rebuild the model with a batch of 1 from the layers in docs/importing.md; {INTEGER_ONLY}"
-    ))
+    Error::new(format!("cannot import it:\n  {}", causes.join("\n  "))).fix(REBUILD)
 }
 
 /// A model is an integer one if any operator computes int8, conversions aside.
@@ -102,10 +101,9 @@ fn computing_element(graph: &Subgraph) -> Element {
 
 fn rule<'a>(graph: &Subgraph, operator: &Operator, element: Element) -> Result<Rule<'a>> {
     let result = operator.outputs.first().map_or("nothing", |&id| graph.tensors[id].kind);
+    let is_sizes = matches!(result, "int32" | "int64");
     let rule: Rule = match operator.name {
-        name if matches!(result, "int32" | "int64") && glue::folds(name) => {
-            return Ok(Lowering::glue);
-        }
+        name if is_sizes && glue::folds(name) => return Ok(Lowering::glue),
         "RESHAPE" | "EXPAND_DIMS" | "SQUEEZE" => return Ok(Lowering::reshape),
         "QUANTIZE" | "DEQUANTIZE" => return Ok(Lowering::convert),
         "CONV_2D" | "DEPTHWISE_CONV_2D" => Lowering::convolution,
@@ -134,15 +132,13 @@ impl<'a> Lowering<'a> {
         let computing = computing_element(graph);
         let element = tensor.element().filter(|&e| e == computing || computing == Element::I8);
         let element = element.ok_or_else(|| Fault::unsupported(format!("is {kind}")))?;
-        match dims[..] {
-            _ if tensor.open_sized => Err("has an open size besides the batch".into()),
-            [batch, _, ..] if batch > 1 => Err(format!("has a batch of {batch}")),
-            _ if !(1..=MAX_VALUES).contains(&count(dims)) => {
-                Err(format!("must have from 1 to {MAX_VALUES} values"))
-            }
-            _ => Ok(()),
+        if tensor.open_sized {
+            return Err(Fault::unsupported("has an open size besides the batch"));
+        } else if let [batch @ (2..), _, ..] = dims[..] {
+            return Err(Fault::unsupported(format!("has a batch of {batch}")));
+        } else if !(1..=MAX_VALUES).contains(&count(dims)) {
+            return Err(Fault::unsupported(format!("must have from 1 to {MAX_VALUES} values")));
         }
-        .map_err(Fault::Unsupported)?;
         let shape = shape.filter(|shape| shape.values() == count(dims)).unwrap_or(shape_of(dims));
         let built = Built { shape, element, quantisation: tensor.quantisation()? };
 
@@ -150,10 +146,8 @@ impl<'a> Lowering<'a> {
         let mut values: Vec<_> = graph.tensors.iter().enumerate().map(stored).collect();
         values[input] = Some(View::of(0, dims.clone()));
         let mut readers = vec![Vec::new(); values.len()];
-        for (position, operator) in graph.operators.iter().enumerate() {
-            if operator.name != "SHAPE" {
-                operator.inputs.iter().flatten().for_each(|&id| readers[id].push(position));
-            }
+        for (at, reader) in graph.operators.iter().enumerate().filter(|(_, o)| o.name != "SHAPE") {
+            reader.inputs.iter().flatten().for_each(|&id| readers[id].push(at));
         }
         let absorbed = vec![None; graph.operators.len()];
         Ok(Self { graph, builder: Builder::new(built, computing), values, readers, absorbed })
@@ -161,7 +155,9 @@ impl<'a> Lowering<'a> {
 
     fn apply(&mut self, position: usize, operator: &Operator) -> Result<()> {
         let value = match self.absorbed[position].take() {
-            Some(absorbed) => self.skip(absorbed)?,
+            Some(Absorbed::Inside) => None,
+            Some(Absorbed::Gives(value)) => Some(value),
+            Some(Absorbed::Passes(id)) => Some(self.value(id)?.clone()),
             None => Some(rule(self.graph, operator, self.builder.element)?(self, operator)?),
         };
         self.values[operator.output()?] = value;
@@ -170,5 +166,9 @@ impl<'a> Lowering<'a> {
 
     fn result(&self, operator: &Operator) -> Result<&'a Tensor<'a>> {
         Ok(&self.graph.tensors[operator.output()?])
+    }
+
+    fn quantisation(&self, id: usize) -> Result<Quantisation> {
+        self.graph.tensors[id].quantisation()
     }
 }

@@ -1,11 +1,10 @@
-//! What a file's tensor stands for, and how an operator gets hold of it.
+//! What each of the file's tensors has become, and how an operator reads it.
 
+use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Element, Layer, Op, Shape};
 
-use super::{Lowering, Result};
-use crate::import::Fault;
+use super::{Fault, Lowering, Result, Tensor, count};
 use crate::import::builder::Weights;
-use crate::import::tflite::read::Tensor;
 
 #[derive(Clone)]
 pub enum Value {
@@ -13,7 +12,6 @@ pub enum Value {
     Stored(usize),
     /// Sizes, worked out at import.
     Sizes(Vec<i64>),
-    /// Something that the network computes.
     Computed(View),
 }
 
@@ -40,11 +38,6 @@ impl View {
     }
 }
 
-/// The product of sizes. Saturates, so that absurd ones fail a limit.
-pub fn count(dims: &[usize]) -> usize {
-    dims.iter().fold(1, |count, &size| count.saturating_mul(size))
-}
-
 /// The last axis is the channels, the one before it the width, and all others the height.
 pub fn shape_of(dims: &[usize]) -> Shape {
     match dims {
@@ -56,11 +49,8 @@ pub fn shape_of(dims: &[usize]) -> Shape {
 
 /// The position of an axis, which counts from the end if it is negative.
 pub fn axis(axis: i64, rank: usize) -> Result<usize> {
-    let position = usize::try_from(if axis < 0 { axis + rank as i64 } else { axis });
-    position
-        .ok()
-        .filter(|&axis| axis < rank)
-        .ok_or_else(|| Fault::damaged("an axis is out of range"))
+    let position = usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok();
+    position.filter(|&axis| axis < rank).ok_or_else(|| Fault::damaged("an axis is out of range"))
 }
 
 pub fn size(size: impl Into<i64>) -> Result<usize> {
@@ -95,17 +85,14 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// The shape that a computed tensor has at no cost.
+    /// The shape that a computed tensor can be read in without a reshape.
     pub(super) fn present_shape(&self, view: &View) -> Shape {
-        match view.margins {
-            Some(_) => shape_of(&view.dims),
-            None => self.builder.tensors[view.tensor].shape,
-        }
+        view.margins.map_or(self.builder.tensors[view.tensor].shape, |_| shape_of(&view.dims))
     }
 
     /// A tensor of the network that holds the file's tensor `id` in this shape, of any type.
     pub(super) fn shaped(&mut self, id: usize, shape: Shape) -> Result<usize> {
-        let quantisation = self.graph.tensors[id].quantisation()?;
+        let quantisation = self.quantisation(id)?;
         let View { mut tensor, dims, margins } = self.view(id)?;
         if let Some(Margins { inner, before, after }) = margins {
             let inner = self.builder.relabel(tensor, inner, quantisation)?;
@@ -134,15 +121,15 @@ impl<'a> Lowering<'a> {
     /// A constant's real values.
     pub(super) fn reals(&self, id: usize) -> Result<Vec<f64>> {
         let tensor = self.stored(id)?;
-        let quantisation = tensor.quantisation()?;
-        let (scale, zero) = (f64::from(quantisation.scale), f64::from(quantisation.zero_point));
-        Ok(tensor.numbers()?.iter().map(|number| (number - zero) * scale).collect())
+        let Quantisation { scale, zero_point } = tensor.quantisation()?;
+        let real = |number| (number - f64::from(zero_point)) * f64::from(scale);
+        Ok(tensor.numbers()?.into_iter().map(real).collect())
     }
 
     pub(super) fn constant(&mut self, id: usize, shape: Shape, negate: bool) -> Result<usize> {
         let tensor = self.stored(id)?;
         let mut quantisation = tensor.quantisation()?;
-        let (numbers, mirror) = match (self.builder.element, tensor.kind) {
+        let (mut numbers, mirror) = match (self.builder.element, tensor.kind) {
             (Element::F32, _) => (self.reals(id)?, 0.0),
             // Mirrored about -1/2, the int8 range maps onto itself.
             (_, "int8") => (tensor.numbers()?, -1.0),
@@ -153,11 +140,11 @@ impl<'a> Lowering<'a> {
         }
         if negate {
             quantisation.zero_point = mirror as i32 - quantisation.zero_point;
+            numbers.iter_mut().for_each(|number| *number = mirror - *number);
         }
-        let values =
-            numbers.iter().map(|&n| (if negate { mirror - n } else { n }) as f32).collect();
-        let (layer, previous) =
-            (Layer::new(Op::Constant { shape }), self.builder.tensors.len() - 1);
-        self.builder.push(layer, previous, quantisation, [Weights { values, ..Weights::default() }])
+        let values = numbers.iter().map(|&number| number as f32).collect();
+        let weights = Weights { values, ..Weights::default() };
+        let previous = self.builder.tensors.len() - 1;
+        self.builder.push(Layer::new(Op::Constant { shape }), previous, quantisation, [weights])
     }
 }

@@ -3,10 +3,9 @@
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Element, Layer, Op, Padding, Shape, Window};
 
-use super::view::{Margins, Value, View, count};
-use super::window::{along_a_row, pair, picture, slid, window};
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
+use super::view::{Margins, Value, View};
+use super::window::{along_a_row, output_dims, pair, picture, window};
+use super::{Fault, Lowering, Operator, Result, count};
 use crate::import::builder::Weights;
 
 /// A convolution as the file has it, apart from its input.
@@ -20,10 +19,9 @@ impl Lowering<'_> {
     pub(super) fn dense(&mut self, operator: &Operator) -> Result<Value> {
         let input = operator.input(0)?;
         let view = self.view(input)?;
+        let values = count(&view.dims);
         let (units, depth) = match self.stored(operator.input(1)?)?.dims[..] {
-            [units, depth] if units > 0 && count(&view.dims).is_multiple_of(depth) => {
-                (units, depth)
-            }
+            [units, depth] if units > 0 && values.is_multiple_of(depth) => (units, depth),
             _ => return Err(Fault::damaged("a fully connected layer's weights miss its input")),
         };
         if operator.option("weights_format", 0i8)? != 0 {
@@ -32,7 +30,8 @@ impl Lowering<'_> {
         let mut weights = self.weights(operator, units)?;
         weights.values = transposed(&weights.values, units);
 
-        let (rows, present) = (count(&view.dims) / depth, self.present_shape(&view));
+        let rows = values / depth;
+        let present = self.present_shape(&view);
         let pointwise = Op::Conv { filters: units, window: Window::new([1, 1]) };
         let (op, shape) = match rows {
             1 => (Op::Dense { units }, present),
@@ -42,36 +41,29 @@ impl Lowering<'_> {
         let source = self.operand(input, shape)?;
         let quantisation = self.result(operator)?.quantisation()?;
         let tensor = self.builder.push(Layer::new(op), source, quantisation, [weights])?;
-        let dims = match view.dims.split_last() {
-            Some((_, outer)) if operator.option("keep_num_dims", false)? => {
-                [outer, &[units]].concat()
-            }
-            _ => vec![rows, units],
-        };
-        self.activated(operator, tensor, dims)
+        let keeps_axes = !view.dims.is_empty() && operator.option("keep_num_dims", false)?;
+        let outer = if keeps_axes { &view.dims[..view.dims.len() - 1] } else { &[rows] };
+        let dims = [outer, &[units]].concat();
+        self.fuse(operator, tensor, dims)
     }
 
     pub(super) fn convolution(&mut self, operator: &Operator) -> Result<Value> {
         let input = operator.input(0)?;
         let mut view = self.view(input)?;
         let shape = picture(&view)?;
-        let convolution = self.read_convolution(operator, shape.channels)?;
+        let convolution = self.filters(operator, shape.channels)?;
         if view.margins.is_some_and(|margins| margins.inner.channels != shape.channels) {
             view = View { tensor: self.operand(input, shape)?, margins: None, ..view };
         }
-        let margins =
-            view.margins.unwrap_or(Margins { inner: shape, before: [0; 3], after: [0; 3] });
-        let (from, to) =
-            (self.graph.tensors[input].quantisation()?, self.result(operator)?.quantisation()?);
+        let none = Margins { inner: shape, before: [0; 3], after: [0; 3] };
+        let margins = view.margins.unwrap_or(none);
+        let from = self.quantisation(input)?;
+        let to = self.result(operator)?.quantisation()?;
         let (tensor, dims) = self.convolve(convolution, view.tensor, margins, from, to)?;
-        self.activated(operator, tensor, dims)
+        self.fuse(operator, tensor, dims)
     }
 
-    pub(super) fn read_convolution(
-        &mut self,
-        op: &Operator,
-        channels: usize,
-    ) -> Result<Convolution> {
+    pub(super) fn filters(&mut self, op: &Operator, channels: usize) -> Result<Convolution> {
         let depthwise = op.name == "DEPTHWISE_CONV_2D";
         let (size, filters, groups) = match self.stored(op.input(1)?)?.dims[..] {
             [1, height, width, filters] if depthwise => ([height, width], filters, channels),
@@ -93,8 +85,8 @@ impl Lowering<'_> {
         Ok(Convolution { window: Window { dilation, ..window(op, size)? }, weights, depthwise })
     }
 
-    /// Adds a convolution of `tensor`, which finds the margins in its own padding. Gives its
-    /// result, and the sizes that the file gives that.
+    /// Adds a convolution of `tensor`, with the margins added to its own padding. Gives its
+    /// result, and that result's sizes in the file.
     pub(super) fn convolve(
         &mut self,
         Convolution { window, weights, depthwise }: Convolution,
@@ -104,16 +96,17 @@ impl Lowering<'_> {
         to: Quantisation,
     ) -> Result<(usize, Vec<usize>)> {
         let given = Window { padding: widened(window, margins), ..window };
-        let (turned, window) = along_a_row(margins.inner, given);
-        let source = self.builder.relabel(self.check_element(tensor)?, turned, from)?;
+        let (as_row, window) = along_a_row(margins.inner, given);
+        let source = self.builder.relabel(self.check_element(tensor)?, as_row, from)?;
         let (filters, channels) = (weights.biases.len(), margins.inner.channels);
         // On one channel, a depthwise convolution is a plain one with the same weights.
-        let op = match depthwise && channels > 1 {
-            true => Op::Depthwise { multiplier: filters / channels, window },
-            false => Op::Conv { filters, window },
+        let op = if depthwise && channels > 1 {
+            Op::Depthwise { multiplier: filters / channels, window }
+        } else {
+            Op::Conv { filters, window }
         };
         let tensor = self.builder.push(Layer::new(op), source, to, [weights])?;
-        Ok((tensor, slid(margins.inner, given, filters)))
+        Ok((tensor, output_dims(margins.inner, given, filters)))
     }
 
     /// An operator's weights, still in the file's order, with their scales and biases.
@@ -125,10 +118,8 @@ impl Lowering<'_> {
             ("int8", None | Some("int32")) if integer => {}
             ("int8" | "float16" | "float32", None | Some("float16" | "float32")) if !integer => {}
             (weights, biases) => {
-                let biases = biases.unwrap_or("no");
-                return Err(Fault::unsupported(format!(
-                    "has {weights} weights and {biases} biases"
-                )));
+                let cause = format!("has {weights} weights and {} biases", biases.unwrap_or("no"));
+                return Err(Fault::unsupported(cause));
             }
         }
         let values = stored.numbers()?.iter().map(|&value| value as f32).collect();
@@ -138,7 +129,7 @@ impl Lowering<'_> {
             return Err(Fault::damaged("a layer has the wrong number of biases"));
         }
         if integer {
-            let input = f64::from(self.graph.tensors[operator.input(0)?].quantisation()?.scale);
+            let input = f64::from(self.quantisation(operator.input(0)?)?.scale);
             biases.iter_mut().zip(&scales).for_each(|(b, &scale)| *b *= input * f64::from(scale));
         }
         Ok(Weights { values, scales, biases })
@@ -171,10 +162,10 @@ fn widened(window: Window, Margins { inner, before, after }: Margins) -> Padding
     let (mut before, mut after) = ([before[0], before[1]], [after[0], after[1]]);
     let sides = [before[0] + inner.height + after[0], before[1] + inner.width + after[1]];
     if let Some(geometry) = window.over(Shape::image(sides[0], sides[1], 1)) {
-        for (axis, along) in [geometry.rows, geometry.columns].iter().enumerate() {
-            let reach = (along.outputs - 1) * along.stride + (along.size - 1) * along.dilation + 1;
-            before[axis] += along.before;
-            after[axis] += reach.saturating_sub(along.before + sides[axis]);
+        for (at, axis) in [geometry.rows, geometry.columns].iter().enumerate() {
+            let reach = (axis.outputs - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
+            before[at] += axis.before;
+            after[at] += reach.saturating_sub(axis.before + sides[at]);
         }
     }
     Padding::Explicit { before, after }

@@ -2,14 +2,13 @@
 
 use motenet_core::model::{Axis, Layer, Op, Padding, Shape, Window};
 
-use super::view::{Value, View, axis, count, shape_of, size};
-use super::{Lowering, Operator, Result};
-use crate::import::Fault;
+use super::view::{Value, View, axis, shape_of, size};
+use super::{Fault, Lowering, Operator, Result, count};
 
 /// Reads the padding and strides.
 pub fn window(operator: &Operator, size: [usize; 2]) -> Result<Window> {
-    let padding =
-        if operator.option("padding", 0i8)? == 0 { Padding::Same } else { Padding::Valid };
+    let is_same = operator.option("padding", 0i8)? == 0;
+    let padding = if is_same { Padding::Same } else { Padding::Valid };
     Ok(Window { stride: pair(operator, "stride", 0)?, padding, ..Window::new(size) })
 }
 
@@ -27,41 +26,39 @@ pub fn picture(view: &View) -> Result<Shape> {
     }
 }
 
-/// A window over a single column, turned to run along a row of the same values. Kernels are
+/// A window over a single column, transposed to run along a row of the same values. Kernels are
 /// faster that way, and a 1-D convolution can then take in the pool after it.
 pub fn along_a_row(input: Shape, window: Window) -> (Shape, Window) {
-    let turn = |[down, across]: [usize; 2]| [across, down];
+    let swap = |[down, across]: [usize; 2]| [across, down];
     let padding = match window.padding {
         _ if input.width > 1 || window.size[1] != 1 => return (input, window),
         Padding::Explicit { before: before @ [_, 0], after: after @ [_, 0] } => {
-            Padding::Explicit { before: turn(before), after: turn(after) }
+            Padding::Explicit { before: swap(before), after: swap(after) }
         }
         Padding::Explicit { .. } => return (input, window),
         padding => padding,
     };
-    let [size, stride, dilation] = [window.size, window.stride, window.dilation].map(turn);
+    let [size, stride, dilation] = [window.size, window.stride, window.dilation].map(swap);
     (Shape::signal(input.height, input.channels), Window { size, stride, dilation, padding })
 }
 
-/// The sizes that the file gives the result of a window that has been found to fit.
-pub fn slid(input: Shape, window: Window, channels: usize) -> Vec<usize> {
-    let Shape { height, width, .. } =
-        window.over(input).map_or(input, |geometry| geometry.output(channels));
-    vec![1, height, width, channels]
+/// The file's sizes for the result of a window that is known to fit.
+pub fn output_dims(input: Shape, window: Window, channels: usize) -> Vec<usize> {
+    let output = window.over(input).map_or(input, |geometry| geometry.output(channels));
+    vec![1, output.height, output.width, channels]
 }
 
 impl Lowering<'_> {
     pub(super) fn pool(&mut self, operator: &Operator) -> Result<Value> {
         let input = operator.input(0)?;
-        let (shape, given) =
-            (picture(&self.view(input)?)?, window(operator, pair(operator, "filter", 0)?)?);
-        let (turned, window) = along_a_row(shape, given);
-        let source = self.operand(input, turned)?;
-        let tensor = match operator.name {
-            "MAX_POOL_2D" => self.builder.follow(Op::MaxPool { window }, source)?,
-            _ => self.builder.follow(Op::AveragePool { window }, source)?,
-        };
-        self.activated(operator, tensor, slid(shape, given, shape.channels))
+        let shape = picture(&self.view(input)?)?;
+        let given = window(operator, pair(operator, "filter", 0)?)?;
+        let (as_row, window) = along_a_row(shape, given);
+        let source = self.operand(input, as_row)?;
+        let is_max = operator.name == "MAX_POOL_2D";
+        let op = if is_max { Op::MaxPool { window } } else { Op::AveragePool { window } };
+        let tensor = self.builder.follow(op, source)?;
+        self.fuse(operator, tensor, output_dims(shape, given, shape.channels))
     }
 
     pub(super) fn reduce(&mut self, operator: &Operator) -> Result<Value> {

@@ -4,7 +4,7 @@ use planus::errors::ErrorKind;
 use planus::{SliceWithStartOffset as Bytes, TableRead, Vector, VectorRead, table_reader};
 
 use super::schema;
-use crate::import::Fault;
+use crate::import::fault::{Fault, Result, at_most};
 
 /// A table, and its name in the [`schema`].
 #[derive(Clone, Copy)]
@@ -23,64 +23,56 @@ fn broken<E>(_: E) -> Fault {
 }
 
 impl<'a> FlatTable<'a> {
-    pub fn root(file: &'a [u8]) -> Result<Self, Fault> {
-        Self::at(Bytes { buffer: file, offset_from_start: 0 }, 0, "Model")
+    pub fn root(file: &'a [u8]) -> Result<Self> {
+        let offsets = Bytes { buffer: file, offset_from_start: 0 };
+        Tables { offsets, len: 1, name: "Model" }.get(0)
     }
 
-    fn at(bytes: Bytes<'a>, offset: usize, name: &'static str) -> Result<Self, Fault> {
-        Ok(Self(table_reader::Table::from_buffer(bytes, offset).map_err(broken)?, name))
-    }
-
-    fn field<T: TableRead<'a>>(self, field: &str) -> Result<Option<T>, Fault> {
+    fn field<T: TableRead<'a>>(self, field: &str) -> Result<Option<T>> {
         self.0.access(schema::field(self.1, field), "", "").map_err(broken)
     }
 
-    pub fn or<T: TableRead<'a>>(self, field: &str, default: T) -> Result<T, Fault> {
+    pub fn or<T: TableRead<'a>>(self, field: &str, default: T) -> Result<T> {
         Ok(self.field(field)?.unwrap_or(default))
     }
 
-    pub fn vector<T: VectorRead<'a>>(self, field: &str) -> Result<Vector<'a, T>, Fault> {
+    pub fn vector<T: VectorRead<'a>>(self, field: &str) -> Result<Vector<'a, T>> {
         self.or(field, Vector::new_empty())
     }
 
-    pub fn table(self, field: &str, name: &'static str) -> Result<Option<Self>, Fault> {
+    pub fn table(self, field: &str, name: &'static str) -> Result<Option<Self>> {
         Ok(self.field(field)?.map(|Self(table, _)| Self(table, name)))
     }
 
-    pub fn tables(self, field: &str, name: &'static str) -> Result<Tables<'a>, Fault> {
+    pub fn tables(self, field: &str, name: &'static str) -> Result<Tables<'a>> {
         let offsets = Bytes { buffer: &[], offset_from_start: 0 };
         Ok(Tables { name, ..self.or(field, Tables { offsets, len: 0, name })? })
     }
 }
 
 impl<'a> Tables<'a> {
-    pub fn get(self, index: usize) -> Result<FlatTable<'a>, Fault> {
+    pub fn get(self, index: usize) -> Result<FlatTable<'a>> {
         if index >= self.len {
             return Err(broken(index));
         }
-        FlatTable::at(self.offsets, 4 * index, self.name)
+        let table = table_reader::Table::from_buffer(self.offsets, 4 * index);
+        Ok(FlatTable(table.map_err(broken)?, self.name))
     }
 
-    pub fn at_most(
-        self,
-        limit: usize,
-        what: &str,
-    ) -> Result<impl Iterator<Item = Result<FlatTable<'a>, Fault>>, Fault> {
-        if self.len > limit {
-            return Err(Fault::too_many(limit, what));
-        }
-        Ok((0..self.len).map(move |index| self.get(index)))
+    pub fn all(self, limit: usize, what: &str) -> Result<Vec<FlatTable<'a>>> {
+        at_most(limit, self.len, what)?;
+        (0..self.len).map(|index| self.get(index)).collect()
     }
 }
 
 impl<'a> TableRead<'a> for FlatTable<'a> {
-    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> std::result::Result<Self, ErrorKind> {
         table_reader::Table::from_buffer(buffer, offset).map(|table| Self(table, ""))
     }
 }
 
 impl<'a> TableRead<'a> for Tables<'a> {
-    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> std::result::Result<Self, ErrorKind> {
         let len = <Vector<u32> as TableRead>::from_buffer(buffer, offset)?.len();
         let distance = <u32 as TableRead>::from_buffer(buffer, offset)? as usize;
         Ok(Self { offsets: buffer.advance(offset + distance + 4)?, len, name: "" })

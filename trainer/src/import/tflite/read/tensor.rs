@@ -5,8 +5,8 @@ use motenet_core::model::Element;
 use planus::Vector;
 
 use super::table::{FlatTable, Tables};
-use super::{MAX_RANK, names};
-use crate::import::Fault;
+use super::{MAX_RANK, schema};
+use crate::import::fault::{Fault, Result, at_most};
 
 pub struct Tensor<'a> {
     /// Sizes, the batch first. With a dynamic batch, only the input's and the constants' are sure.
@@ -22,25 +22,17 @@ pub struct Tensor<'a> {
 }
 
 impl<'a> Tensor<'a> {
-    pub(super) fn read(
-        table: FlatTable<'a>,
-        buffers: Tables<'a>,
-        file: &'a [u8],
-    ) -> Result<Self, Fault> {
+    pub(super) fn read(table: FlatTable<'a>, buffers: Tables<'a>, file: &'a [u8]) -> Result<Self> {
         let dims = table.vector::<i32>("shape")?;
         let signature = table.vector::<i32>("shape_signature")?;
-        if dims.len().max(signature.len()) > MAX_RANK {
-            return Err(Fault::too_many(MAX_RANK, "axes in a tensor"));
-        }
+        at_most(MAX_RANK, dims.len().max(signature.len()), "axes in a tensor")?;
         let (scales, zero_points) = match table.table("quantization", "Quantization")? {
-            Some(quantisation) => {
-                (quantisation.vector("scale")?, quantisation.vector("zero_point")?)
-            }
+            Some(inner) => (inner.vector("scale")?, inner.vector("zero_point")?),
             None => (Vector::new_empty(), Vector::new_empty()),
         };
         Ok(Self {
             dims: dims.iter().map(|size| usize::try_from(size).unwrap_or(1)).collect(),
-            kind: names::element(table.or("type", 0)?).unwrap_or("an unknown type"),
+            kind: schema::element(table.or("type", 0)?).unwrap_or("an unknown type"),
             open_sized: signature.iter().skip(1).any(|size| size < 0),
             data: match table.or("buffer", 0u32)? {
                 0 => &[],
@@ -56,12 +48,9 @@ impl<'a> Tensor<'a> {
         !self.data.is_empty()
     }
 
-    /// How many values a constant has, as far as its bytes bear its shape out; else 0.
+    /// How many values a constant has, but no more than its bytes. 0 for any other tensor.
     pub fn stored_values(&self) -> usize {
-        self.dims
-            .iter()
-            .fold(1usize, |count, &size| count.saturating_mul(size))
-            .min(self.data.len())
+        count(&self.dims).min(self.data.len())
     }
 
     /// The type, if it is one that motenet's activations can have.
@@ -70,7 +59,7 @@ impl<'a> Tensor<'a> {
     }
 
     /// The one scale and zero point of an activation, or of a constant that stands in for one.
-    pub fn quantisation(&self) -> Result<Quantisation, Fault> {
+    pub fn quantisation(&self) -> Result<Quantisation> {
         let range = match self.kind {
             "int8" => -128..=127,
             "uint8" => 0..=255,
@@ -85,7 +74,7 @@ impl<'a> Tensor<'a> {
     }
 
     /// The scale of each output channel of these weights; 1 for floats.
-    pub fn weight_scales(&self, channels: usize) -> Result<Vec<f32>, Fault> {
+    pub fn weight_scales(&self, channels: usize) -> Result<Vec<f32>> {
         if self.kind != "int8" {
             return Ok(vec![1.0; channels]);
         }
@@ -99,7 +88,7 @@ impl<'a> Tensor<'a> {
     }
 
     /// A constant's values as they are stored, before any scale.
-    pub fn numbers(&self) -> Result<Vec<f64>, Fault> {
+    pub fn numbers(&self) -> Result<Vec<f64>> {
         let numbers = match self.kind {
             _ if self.sparse => return Err(Fault::unsupported("has sparse weights")),
             "int8" => self.decode(|bytes| i8::from_le_bytes(bytes).into())?,
@@ -109,23 +98,27 @@ impl<'a> Tensor<'a> {
             "float16" => self.decode(|bytes| widen(u16::from_le_bytes(bytes)).into())?,
             kind => return Err(Fault::unsupported(format!("has a constant of {kind}"))),
         };
-        match numbers.iter().all(|number| number.is_finite()) {
-            true => Ok(numbers),
-            false => Err(Fault::unsupported("has weights that are infinite or not a number")),
+        if numbers.iter().any(|number| !number.is_finite()) {
+            return Err(Fault::unsupported("has weights that are infinite or not a number"));
         }
+        Ok(numbers)
     }
 
-    fn decode<const N: usize>(&self, value: fn([u8; N]) -> f64) -> Result<Vec<f64>, Fault> {
-        let bytes = self.dims.iter().try_fold(N, |bytes, &size| bytes.checked_mul(size));
-        if bytes != Some(self.data.len()) {
+    fn decode<const N: usize>(&self, value: fn([u8; N]) -> f64) -> Result<Vec<f64>> {
+        if count(&self.dims).saturating_mul(N) != self.data.len() {
             return Err(Fault::damaged("a constant's shape and length disagree"));
         }
         Ok(self.data.as_chunks().0.iter().map(|&bytes| value(bytes)).collect())
     }
 }
 
+/// The product of sizes. Saturates, so that absurd ones fail a limit.
+pub fn count(dims: &[usize]) -> usize {
+    dims.iter().fold(1, |count, &size| count.saturating_mul(size))
+}
+
 /// A buffer's bytes, which are in the buffer itself or, if it has an offset, after the graph.
-fn contents<'a>(buffer: FlatTable<'a>, file: &'a [u8]) -> Result<&'a [u8], Fault> {
+fn contents<'a>(buffer: FlatTable<'a>, file: &'a [u8]) -> Result<&'a [u8]> {
     match (buffer.or("offset", 0u64)? as usize, buffer.or("size", 0u64)? as usize) {
         (0 | 1, _) => buffer.or("data", &[][..]),
         (offset, size) => (file.get(offset..).and_then(|rest| rest.get(..size)))
