@@ -1,4 +1,4 @@
-//! Finds where an integer model parts from its float original.
+//! Finds the layer where an integer model departs most from its float original.
 
 use motenet_core::model::Format;
 use motenet_core::plan::Step;
@@ -10,45 +10,37 @@ use crate::{Error, Result};
 
 const SAMPLES: usize = 200;
 
-/// Names the layer whose output is furthest from the float model's, beyond what it was given.
-pub fn culprit(
-    graph: &Graph,
-    float: &ModelFile,
-    integer: &ModelFile,
-    samples: &Samples,
-) -> Result<Error> {
+/// Names the layer that adds the most error to what its inputs already had.
+pub fn culprit(graph: &Graph, float: &ModelFile, int: &ModelFile, data: &Samples) -> Result<Error> {
     let mut distances = vec![0.0; graph.shapes().len()];
-    for sample in spread(samples.len(), SAMPLES) {
-        let (exact, rounded) =
-            (tensors(float, samples, sample)?, tensors(integer, samples, sample)?);
-        for ((tensor, exact), (_, rounded)) in exact.iter().zip(&rounded) {
-            distances[*tensor] += distance(exact, rounded);
+    for sample in spread(data.len(), SAMPLES) {
+        let exact = tensors(float, data, sample)?;
+        for ((tensor, exact), (_, rounded)) in exact.iter().zip(tensors(int, data, sample)?) {
+            distances[*tensor] += distance(exact, &rounded);
         }
     }
     let added = |step: &Step| {
         let given = graph.reads(step.layer).map(|tensor| distances[graph.origin(tensor)]);
         distances[step.last_layer + 1] - given.fold(0.0, f32::max)
     };
-    let worst = integer.mote().steps().max_by(|a, b| added(a).total_cmp(&added(b)));
+    let worst = int.mote().steps().max_by(|a, b| added(a).total_cmp(&added(b)));
     let Some(step) = worst.filter(|step| added(step) > distances[0]) else {
         return Ok(Error::new("most is lost at the input, before layer 1")
             .fix("remove or rescale inputs with a few huge values, or export weights = \"f32\""));
     };
-    let error = Error::new(format!("most is lost in {}", graph.describe(step.layer)));
-    Ok(match graph.storage(step.layer) {
-        Some(Format::Int4 | Format::Ternary) => {
-            error.fix("give that layer weights = \"int8\", or train with quantisation_aware = true")
-        }
-        _ => error.fix(
-            "its values span too wide a range for int8: add batch_norm after it, train with \
-             weight_decay, or export weights = \"f32\"",
-        ),
-    })
+    let fix = if matches!(graph.storage(step.layer), Some(Format::Int4 | Format::Ternary)) {
+        "give that layer weights = \"int8\", or train with quantisation_aware = true"
+    } else {
+        "its values span too wide a range for int8: add batch_norm after it, train with \
+         weight_decay, or export weights = \"f32\""
+    };
+    Ok(Error::new(format!("most is lost in {}", graph.describe(step.layer))).fix(fix))
 }
 
 /// The number and real values of the input and of each step's output.
 fn tensors(file: &ModelFile, samples: &Samples, sample: usize) -> Result<Vec<(usize, Vec<f32>)>> {
-    let (mote, mut tensors) = (file.mote(), Vec::new());
+    let mote = file.mote();
+    let mut tensors = Vec::new();
     let mut arena = vec![0; mote.plan().arena_bytes / 4];
     trace(&mut mote.session(&mut arena).map_err(Error::new)?, samples, sample, |step, bytes| {
         let (tensor, element, quantisation) = match step {

@@ -6,7 +6,7 @@ use motenet_core::meaning::{Source, Task};
 use motenet_core::plan::Step;
 
 use crate::data::{Samples, Targets};
-use crate::network::{FloatNetwork, Graph, Interface, ModelFile};
+use crate::network::{Graph, Interface, ModelFile};
 use crate::{Error, Result};
 
 /// Samples taken evenly from the whole split.
@@ -19,10 +19,9 @@ const CHUNK: usize = 32;
 /// The lowest and highest of some values.
 pub type Extent = (f32, f32);
 
-/// What the calibration samples put in each tensor.
 pub struct Calibration<'a> {
     pub graph: &'a Graph,
-    pub interface: &'a Interface,
+    interface: Interface,
     /// The tensor that holds the logits or quantities.
     pub answer: usize,
     /// For each tensor. Those that no step writes have seen nothing.
@@ -31,7 +30,7 @@ pub struct Calibration<'a> {
 
 #[derive(Clone, Default)]
 struct Seen {
-    /// The part of the number line that each sample needs.
+    /// The range that each sample needs.
     extents: Vec<Extent>,
     /// Each value, summed over the samples.
     sums: Vec<f32>,
@@ -46,42 +45,34 @@ impl Seen {
 }
 
 impl<'a> Calibration<'a> {
-    /// `float` is the file of `network`.
-    pub fn new(
-        network: &'a FloatNetwork,
-        float: &ModelFile,
-        interface: &'a Interface,
-        samples: &Samples,
-    ) -> Result<Self> {
+    /// `float` is the f32 model file of `graph`.
+    pub fn new(graph: &'a Graph, float: &ModelFile, samples: &Samples) -> Result<Self> {
         if samples.is_empty() {
             return Err(Error::new("quantising needs samples to calibrate on"));
         }
-        let graph = &network.graph;
+        let interface = float.interface();
         let answer = graph.origin(graph.logits());
         let nothing = vec![Seen::default(); graph.shapes().len()];
         let picks = picks(samples);
-        let chunks =
-            float.map(picks.len().div_ceil(CHUNK), |chunk, session| -> Result<Vec<Seen>> {
-                let mut seen = nothing.clone();
-                let mut note = |tensor: usize, bytes: &[u8]| {
+        let chunks = Vec::from_iter(picks.chunks(CHUNK));
+        let observe = |chunk: usize, session: &mut Session<Stored>| -> Result<Vec<Seen>> {
+            let mut seen = nothing.clone();
+            for &pick in chunks[chunk] {
+                trace(session, samples, pick, |step, bytes| {
+                    let tensor = step.map_or(0, |step| step.last_layer + 1);
                     let values: &[f32] = bytemuck::cast_slice(bytes);
-                    let decides = tensor == answer && interface.task == Task::Classify;
-                    seen[tensor]
-                        .add(&[if decides { decisive(values) } else { extent(values) }], values);
-                };
-                for &pick in picks[chunk * CHUNK..].iter().take(CHUNK) {
-                    trace(session, samples, pick, |step, bytes| {
-                        note(step.map_or(0, |step| step.last_layer + 1), bytes)
-                    })?;
-                }
-                Ok(seen)
-            });
-        let mut seen = nothing;
-        for chunk in chunks {
+                    let is_logits = tensor == answer && interface.task == Task::Classify;
+                    let needed = if is_logits { decisive(values) } else { extent(values) };
+                    seen[tensor].add(&[needed], values);
+                })?;
+            }
+            Ok(seen)
+        };
+        let mut seen = nothing.clone();
+        for chunk in float.map(chunks.len(), observe) {
             seen.iter_mut().zip(chunk?).for_each(|(all, more)| all.add(&more.extents, &more.sums));
         }
-        if let Some(tensor) = seen.iter().position(|seen| seen.sums.iter().any(|v| !v.is_finite()))
-        {
+        if let Some(tensor) = seen.iter().position(|one| one.sums.iter().any(|v| !v.is_finite())) {
             let cause = format!("layer {tensor} gives values that are not finite, so has no range");
             return Err(Error::new(cause).fix("check the inputs' scaling, or train more gently"));
         }
@@ -91,11 +82,11 @@ impl<'a> Calibration<'a> {
     /// The range of a tensor, less the `ignored` share of the samples at each end. `None` if no
     /// step writes it.
     pub fn extent(&self, tensor: usize, ignored: f32) -> Option<Extent> {
-        let (mut lows, mut highs): (Vec<f32>, Vec<f32>) =
-            self.seen[tensor].extents.iter().copied().unzip();
-        let rank = ((lows.len() as f32 * ignored).ceil() as usize).min(lows.len().checked_sub(1)?);
-        let low = *lows.select_nth_unstable_by(rank, f32::total_cmp).1;
-        Some((low, *highs.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1))
+        let mut all = self.seen[tensor].extents.clone();
+        let rank = ((all.len() as f32 * ignored).ceil() as usize).min(all.len().checked_sub(1)?);
+        let (low, _) = *all.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1;
+        let (_, high) = *all.select_nth_unstable_by(rank, |a, b| b.1.total_cmp(&a.1)).1;
+        Some((low, high))
     }
 
     /// The range that the input's scaling clips it to, unless the samples fill little of it.
@@ -154,9 +145,8 @@ fn picks(samples: &Samples) -> Vec<usize> {
         Targets::Quantities(all) => {
             let each = all.len() / samples.len();
             for quantity in 0..each.min(SAMPLES) {
-                let order = |a: &usize, b: &usize| {
-                    all[a * each + quantity].total_cmp(&all[b * each + quantity])
-                };
+                let value = |sample: &usize| all[sample * each + quantity];
+                let order = |a: &usize, b: &usize| value(a).total_cmp(&value(b));
                 picks.extend((0..samples.len()).min_by(order));
                 picks.extend((0..samples.len()).max_by(order));
             }
@@ -175,10 +165,8 @@ fn extent(values: &[f32]) -> Extent {
             (*low, *high) = (low.min(value), high.max(value));
         }
     }
-    (
-        lows.into_iter().fold(f32::INFINITY, f32::min),
-        highs.into_iter().fold(f32::NEG_INFINITY, f32::max),
-    )
+    let low = lows.into_iter().fold(f32::INFINITY, f32::min);
+    (low, highs.into_iter().fold(f32::NEG_INFINITY, f32::max))
 }
 
 /// The part of the logits' range where the class is decided: around the gap between the best two.
@@ -187,9 +175,8 @@ fn decisive(logits: &[f32]) -> Extent {
     let (lowest, best) = extent(logits);
     let winner = logits.iter().position(|&logit| logit == best);
     let others = logits.iter().enumerate().filter(|&(class, _)| Some(class) != winner);
-    let Some(second) = others.map(|(_, &logit)| logit).reduce(f32::max) else {
-        return (lowest, best);
-    };
-    let (middle, reach) = (best.midpoint(second), 6.0 + (logits.len() as f32).ln());
+    let second = others.map(|(_, &logit)| logit).reduce(f32::max);
+    let Some(middle) = second.map(|second| best.midpoint(second)) else { return (lowest, best) };
+    let reach = 6.0 + (logits.len() as f32).ln();
     (lowest.max(middle - reach), best.min(middle + reach))
 }

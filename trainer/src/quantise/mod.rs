@@ -1,11 +1,12 @@
 //! From float weights to an integer model file that answers nearly the same.
 //!
-//! The float model runs on training samples, to find what range each tensor needs. Weights are
-//! then rounded channel by channel, and the result is held against the float model's score.
+//! Calibration finds the range that each tensor needs. Weights are then rounded channel by channel,
+//! and the result's score is compared with the float model's.
 
 mod blame;
 mod calibration;
 mod ranges;
+mod scale;
 #[cfg(test)]
 mod tests;
 mod weights;
@@ -19,6 +20,7 @@ use crate::network::{FloatMatrix, FloatNetwork, IntegerNetwork, Interface, Model
 use crate::{Error, Result};
 use calibration::Calibration;
 use ranges::Ranges;
+pub use scale::fake_quantise;
 
 /// The most accuracy, or R², that quantising may cost.
 const TOLERANCE: f64 = 0.02;
@@ -43,10 +45,8 @@ pub fn quantise(
     if network.graph.model().format == Format::F32 {
         return Ok(float);
     }
-    let calibration = Calibration::new(&network, &float, interface, samples)?;
-    let attempt = |ignored| {
-        round(&network, &calibration, Ranges::new(&calibration, ignored))?.encode(interface)
-    };
+    let calibration = Calibration::new(&network.graph, &float, samples)?;
+    let attempt = |ignored| round(&network, &calibration, ignored)?.encode(interface);
     let mut best = attempt(0.0)?;
     if validation.is_empty() {
         return Ok(best);
@@ -71,21 +71,14 @@ pub fn quantise(
         return Ok(best);
     }
     let culprit = blame::culprit(&network.graph, &float, &best, &judged)?;
-    let (measure, before, after) = (scores.measure(), reference.shown(), scores.shown());
-    let message = format!(
-        "quantising takes the validation {measure} from {before} to {after}, even with other \
-         ranges; {}",
-        culprit.message
-    );
-    Err(Error { message, ..culprit })
+    let loss = format!("{} from {} to {}", scores.measure(), reference.shown(), scores.shown());
+    let cause = format!("quantising takes the validation {loss}, even with other ranges");
+    Err(Error { message: format!("{cause}; {}", culprit.message), ..culprit })
 }
 
-/// Rounds every weight, for tensors of these ranges.
-fn round(
-    network: &FloatNetwork,
-    calibration: &Calibration,
-    mut ranges: Ranges,
-) -> Result<IntegerNetwork> {
+/// Rounds every weight, with ranges that leave out the `ignored` share of the samples.
+fn round(network: &FloatNetwork, seen: &Calibration, ignored: f32) -> Result<IntegerNetwork> {
+    let mut ranges = Ranges::new(seen, ignored);
     let graph = network.graph.with_format(network.graph.model().format)?;
     for step in graph.steps().iter().filter(|step| step.needs().format.is_some()) {
         let input = ranges.quantisation(graph.source(step.layer));
@@ -95,21 +88,19 @@ fn round(
     }
     let tensors = Vec::from_iter((0..graph.shapes().len()).map(|t| ranges.quantisation(t)));
 
-    let round_matrix = |layer: usize, matrix: &FloatMatrix| {
+    let round = |layer: usize, matrix: &FloatMatrix| {
         let source = graph.source(layer);
         let Some(limit) = graph.storage(layer).and_then(Format::limit) else {
             return weights::round_constant(matrix, tensors[layer + 1]);
         };
         // Only coarse weights shift an output's mean enough to be worth correcting.
-        let shape = graph.shapes()[source];
+        let shape = graph.input_of(layer);
         let is_dense = matches!(graph.layers[layer].op, Op::Dense { .. });
         let period = if is_dense { shape.values() } else { shape.channels };
-        let means = if limit == i8::MAX { Vec::new() } else { calibration.means(source, period) };
-        weights::round_layer(matrix, limit, tensors[source].scale, &means)
+        let means = if limit == i8::MAX { Vec::new() } else { seen.means(source, period) };
+        weights::round(matrix, limit, tensors[source].scale, &means)
     };
-    let round_layer = |(layer, matrices): (usize, &Vec<_>)| {
-        matrices.iter().map(|matrix| round_matrix(layer, matrix)).collect()
-    };
-    let layers = network.layers.iter().enumerate().map(round_layer).collect();
+    let layers = network.layers.iter().enumerate();
+    let layers = layers.map(|(at, all)| all.iter().map(|one| round(at, one)).collect()).collect();
     Ok(IntegerNetwork { graph, tensors, layers })
 }

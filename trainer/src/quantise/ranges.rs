@@ -13,7 +13,6 @@ const PROBABILITIES: Quantisation = Quantisation { scale: 1.0 / 256.0, zero_poin
 const ANSWER_MARGIN: f32 = 0.05;
 const EVERYTHING: Extent = (f32::NEG_INFINITY, f32::INFINITY);
 
-/// The quantisation of every tensor.
 pub struct Ranges {
     /// For each tensor, the first of those that must share its quantisation.
     groups: Vec<usize>,
@@ -24,22 +23,22 @@ pub struct Ranges {
 impl Ranges {
     /// Covers all that was seen, but for the `ignored` share of the samples at each end.
     pub fn new(calibration: &Calibration, ignored: f32) -> Self {
-        let groups = groups(calibration.graph);
-        let wanted = wanted_by_readers(calibration.graph);
+        let Calibration { graph, answer, .. } = *calibration;
+        let groups = groups(graph);
+        let wanted = wanted_by_readers(graph);
         // Every range holds 0, since padding and ReLU need it exactly.
         let mut extents = vec![(0.0, 0.0); groups.len()];
         for (tensor, &group) in groups.iter().enumerate() {
             let Some(seen @ (low, high)) = calibration.extent(tensor, ignored) else { continue };
-            let margin =
-                if tensor == calibration.answer { ANSWER_MARGIN * (high - low) } else { 0.0 };
+            let margin = if tensor == answer { ANSWER_MARGIN * (high - low) } else { 0.0 };
             let declared = (tensor == 0).then(|| calibration.declared_input(seen)).flatten();
             let (low, high) = declared.unwrap_or((low - margin, high + margin));
             let needed = (low.max(wanted[tensor].0), high.min(wanted[tensor].1));
             extents[group] = union(extents[group], needed);
         }
         let mut quantisations: Vec<_> = extents.into_iter().map(covering).collect();
-        for (index, op) in calibration.graph.ops() {
-            let is_answer = groups[index + 1] == groups[calibration.answer];
+        for (index, op) in graph.ops() {
+            let is_answer = groups[index + 1] == groups[answer];
             let last_sigmoid = op == Op::Activation(Activation::Sigmoid) && is_answer;
             if last_sigmoid || matches!(op, Op::Softmax { .. }) {
                 quantisations[groups[index + 1]] = PROBABILITIES;
@@ -87,9 +86,8 @@ fn groups(graph: &Graph) -> Vec<usize> {
 /// For each tensor, the range beyond which its readers' results no longer change.
 fn wanted_by_readers(graph: &Graph) -> Vec<Extent> {
     let mut wanted = vec![(0.0, 0.0); graph.layers.len()];
-    for (layer, op) in graph.ops() {
-        let form = if let Op::Activation(activation) = op { Some(activation.form()) } else { None };
-        let extent = match form {
+    for (layer, _) in graph.ops() {
+        let extent = match graph.activation(layer).map(Activation::form) {
             Some(Form::Clamp(low, high)) => (low, high),
             Some(Form::Curve(curve)) => curve.useful_range(),
             Some(Form::Leaky(_)) | None => EVERYTHING,

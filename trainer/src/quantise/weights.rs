@@ -3,10 +3,8 @@
 use motenet_core::meaning::Quantisation;
 use rayon::prelude::*;
 
+use super::scale::{self, level};
 use crate::network::{FloatMatrix, IntegerMatrix};
-
-/// What a channel with no weights and no bias gets. Its multiplier rounds to 0.
-const SMALLEST_SCALE: f32 = 1e-20;
 
 /// The most that one unit of weight adds to a sum: an input's 128 steps, and as many again where
 /// a kernel folds the input's zero point into the bias.
@@ -14,23 +12,15 @@ const WORST_INPUT: f64 = 256.0;
 
 /// Rounds weights to `-limit..=limit`, for inputs of `input_scale`.
 ///
-/// `means`, repeated as needed, are those of the inputs that each row of weights multiplies. With
-/// them, the bias takes back the shift that coarse rounding gives each output.
-pub fn round_layer(
-    layer: &FloatMatrix,
-    limit: i8,
-    input_scale: f32,
-    means: &[f32],
-) -> IntegerMatrix {
+/// `means`, repeated as needed, are those of the inputs that each row of weights multiplies. They
+/// are for bias correction: the bias cancels the mean error that rounding gives each output.
+pub fn round(layer: &FloatMatrix, limit: i8, input_scale: f32, means: &[f32]) -> IntegerMatrix {
     let count = layer.biases.len();
-    let channels: Vec<Channel> = (0..count)
-        .into_par_iter()
-        .map(|channel| {
-            let weights: Vec<f32> =
-                layer.weights[channel..].iter().step_by(count).copied().collect();
-            Channel::round(&weights, layer.biases[channel], limit, input_scale, means)
-        })
-        .collect();
+    let channel = |(channel, &bias): (usize, &f32)| {
+        let weights = Vec::from_iter(layer.weights[channel..].iter().step_by(count).copied());
+        Channel::round(&weights, bias, limit, input_scale, means)
+    };
+    let channels: Vec<Channel> = layer.biases.par_iter().enumerate().map(channel).collect();
     let rows = 0..layer.weights.len() / count;
     IntegerMatrix {
         weights: rows.flat_map(|row| channels.iter().map(move |c| c.levels[row])).collect(),
@@ -39,7 +29,6 @@ pub fn round_layer(
     }
 }
 
-/// Rounds a stored tensor.
 pub fn round_constant(layer: &FloatMatrix, quantisation: Quantisation) -> IntegerMatrix {
     let round = |&value: &f32| quantisation.quantise(value).clamp(-128, 127) as i8;
     IntegerMatrix { weights: layer.weights.iter().map(round).collect(), ..IntegerMatrix::default() }
@@ -63,19 +52,17 @@ struct Channel {
 impl Channel {
     /// Widens the best scale until no input can overflow the sum.
     fn round(weights: &[f32], bias: f32, limit: i8, input_scale: f32, means: &[f32]) -> Self {
-        let (bias, input_scale, room) =
-            (f64::from(bias), f64::from(input_scale), f64::from(i32::MAX));
-        let scale_for_bias = (bias.abs() / input_scale / room) as f32;
-        let mut scale = best_scale(weights, limit).max(scale_for_bias).max(SMALLEST_SCALE);
+        const ROOM: f64 = i32::MAX as f64;
+        let [bias, input_scale] = [bias, input_scale].map(f64::from);
+        let scale_for_bias = (bias.abs() / input_scale / ROOM) as f32;
+        let mut scale = scale::best(weights, limit).max(scale_for_bias).max(scale::SMALLEST);
         loop {
             let levels: Vec<i8> = weights.iter().map(|&w| level(w, scale, limit) as i8).collect();
-            let errors =
-                weights.iter().zip(&levels).map(|(&w, &level)| w - f32::from(level) * scale);
-            let shift: f32 =
-                errors.zip(means.iter().cycle()).map(|(error, mean)| error * mean).sum();
+            let errors = weights.iter().zip(&levels).map(|(w, &q)| w - f32::from(q) * scale);
+            let shift: f32 = errors.zip(means.iter().cycle()).map(|(e, mean)| e * mean).sum();
             let bias = ((bias + f64::from(shift)) / (input_scale * f64::from(scale))).round();
             let magnitude: u64 = levels.iter().map(|level| u64::from(level.unsigned_abs())).sum();
-            if magnitude as f64 * WORST_INPUT + bias.abs() <= room || scale.is_infinite() {
+            if magnitude as f64 * WORST_INPUT + bias.abs() <= ROOM || scale.is_infinite() {
                 return Self { levels, scale, bias };
             }
             scale *= 1.25;
@@ -83,34 +70,12 @@ impl Channel {
     }
 }
 
-fn level(weight: f32, scale: f32, limit: i8) -> f32 {
-    let limit = f32::from(limit);
-    let steps = (weight / scale).clamp(-limit, limit);
-    // Rounds by truncating, since `round` is a library call on x86-64's baseline.
-    (steps + 0.5f32.copysign(steps)) as i32 as f32
-}
-
-/// The scale with the least squared error. With few levels, that clips the largest weights.
-/// Weights that training has already rounded get their own scale back.
-fn best_scale(weights: &[f32], limit: i8) -> f32 {
-    let unclipped = weights.iter().fold(0f32, |most, w| most.max(w.abs())) / f32::from(limit);
-    if limit == i8::MAX || unclipped < SMALLEST_SCALE {
-        return unclipped;
-    }
-    let error = |scale: f32| -> f32 {
-        weights.iter().map(|&w| (w - level(w, scale, limit) * scale).powi(2)).sum()
-    };
-    let scales = (0..40).map(|step| unclipped * 0.95f32.powi(step));
-    let best = scales.map(|scale| (error(scale), scale)).min_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or(unclipped, |(_, scale)| scale)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn one_channel(weights: Vec<f32>, bias: f32, limit: i8, mean_input: f32) -> IntegerMatrix {
-        round_layer(&FloatMatrix { weights, biases: vec![bias] }, limit, 0.01, &[mean_input])
+        round(&FloatMatrix { weights, biases: vec![bias] }, limit, 0.01, &[mean_input])
     }
 
     fn real_bias(layer: &IntegerMatrix) -> f64 {

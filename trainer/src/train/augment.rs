@@ -1,4 +1,4 @@
-//! Random changes that make one sample stand for many.
+//! Data augmentation: random warps, tones and noise.
 
 use motenet_core::model::Shape;
 use motenet_core::train::Random;
@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 /// Points along each side of the grid whose random displacements bend a sample.
 const KNOTS: usize = 5;
-/// Points of a row that are placed together.
+/// Points of a row whose coordinates are computed together.
 const STRETCH: usize = 32;
-/// Points that are read together.
+/// Points that are interpolated together.
 const BLOCK: usize = 256;
 
 /// The largest changes to make to a sample, in either direction. Each is drawn anew every time.
@@ -47,17 +47,11 @@ impl Augment {
 
     /// Resamples the sample at the start of `scratch`. Beyond its edges, a sample repeats them.
     #[inline(always)]
-    pub(super) fn warp(
-        &self,
-        shape: Shape,
-        random: &mut Random,
-        scratch: &mut [f32],
-        warped: &mut [f32],
-    ) {
+    pub(super) fn warp(&self, shape: Shape, rng: &mut Random, scratch: &mut [f32], to: &mut [f32]) {
         let (source, points) = scratch.split_at_mut(shape.values());
         let (xs, ys) = points.split_at_mut(points.len() / 2);
-        self.place(shape, random, [xs, ys]);
-        resample(shape, source, [xs, ys], warped);
+        self.place(shape, rng, [xs, ys]);
+        resample(shape, source, [xs, ys], to);
     }
 
     /// Draws the point, as `[x, y]`, that each position is to be read from.
@@ -79,8 +73,8 @@ impl Augment {
 
         for (axis, points) in points.into_iter().enumerate() {
             let (across, down) = (across[axis], down[axis]);
-            let corner =
-                (last[axis] - across * last[0] - down * last[1]) / 2.0 + within(self.shift);
+            let centred = (last[axis] - across * last[0] - down * last[1]) / 2.0;
+            let corner = centred + within(self.shift);
             let mut bends = [[0.0; KNOTS]; KNOTS];
             bends.as_flattened_mut().iter_mut().for_each(|bend| *bend = within(self.elastic));
             // A row's last stretch spills into the next row, so it is written first.
@@ -120,7 +114,7 @@ impl Augment {
     }
 }
 
-/// Gives each position of `warped` a mix of the four values around its point. Fetching them has a
+/// Bilinear interpolation at the points `xs`, `ys`. Fetching the four values around each has a
 /// loop of its own, so that the compiler can use vectors for the rest.
 #[inline(always)]
 fn resample(shape: Shape, source: &[f32], [xs, ys]: [&mut [f32]; 2], warped: &mut [f32]) {

@@ -1,5 +1,6 @@
-//! Batches: which samples come next, as the passes see them, and the loss of what comes out.
+//! Batches: the order of samples, their scaled and augmented inputs, and their losses.
 
+use fastrand::Rng;
 use motenet_core::meaning::Scaling;
 use motenet_core::train::Random;
 use motenet_core::train::desktop::prefetch;
@@ -32,10 +33,8 @@ pub(super) struct Tally {
 
 impl std::iter::Sum for Tally {
     fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |a, b| Self {
-            loss: a.loss + b.loss,
-            correct: a.correct + b.correct,
-        })
+        let add = |a: Self, b: Self| Self { loss: a.loss + b.loss, correct: a.correct + b.correct };
+        tallies.fold(Self::default(), add)
     }
 }
 
@@ -53,13 +52,13 @@ impl Batches<'_> {
 
     /// Writes a sample as the network is to see it. `scratch` is for [`Augment::warp`].
     pub fn input(&self, cpu: Cpu, index: usize, seed: u32, scratch: &mut [f32], input: &mut [f32]) {
-        let (scaling, mut random) = (&self.interface.input_scaling, Random::new(seed));
+        let mut random = Random::new(seed);
         let warps = self.augment.warps();
         cpu.run(
             #[inline(always)]
             || {
                 let plain = if warps { &mut scratch[..input.len()] } else { &mut *input };
-                self.samples.scaled(index, scaling, plain);
+                self.samples.scaled(index, &self.interface.input_scaling, plain);
                 if warps {
                     self.augment.warp(self.samples.shape, &mut random, scratch, input);
                 }
@@ -76,7 +75,7 @@ impl Batches<'_> {
                 let class = classes[index] as usize;
                 let weight = self.class_weights.get(class).copied().unwrap_or(1.0);
                 let loss = cross_entropy(output, class, self.smoothing, weight * scale, gradient);
-                // The first of equals wins, and the class counts as beating itself.
+                // Ties go to the lowest class. `after` starts with the class itself.
                 let (before, after) = output.split_at(class);
                 let beaten = before.iter().filter(|&&other| other < output[class]).count()
                     + after.iter().filter(|&&other| other <= output[class]).count();
@@ -97,22 +96,19 @@ impl Batches<'_> {
             return tally.correct as f32 / samples as f32;
         };
         let outputs = all.len() / samples;
-        let spread: f64 = (0..outputs)
-            .map(|output| {
-                let column = || self.scaled(all).skip(output).step_by(outputs).map(f64::from);
-                let mean = column().sum::<f64>() / samples as f64;
-                column().map(|value| (value - mean).powi(2)).sum::<f64>()
-            })
-            .sum();
-        if spread > 0.0 { (1.0 - tally.loss * outputs as f64 / spread) as f32 } else { 0.0 }
+        let mut squares = 0.0;
+        for output in 0..outputs {
+            let column = || self.scaled(all).skip(output).step_by(outputs).map(f64::from);
+            let mean = column().sum::<f64>() / samples as f64;
+            squares += column().map(|value| (value - mean).powi(2)).sum::<f64>();
+        }
+        if squares > 0.0 { (1.0 - tally.loss * outputs as f64 / squares) as f32 } else { 0.0 }
     }
 
     /// Whole samples' quantities, in the network's units.
     fn scaled<'a>(&'a self, quantities: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
-        let scalings = match &self.interface.output_scaling[..] {
-            [] => &[Scaling::IDENTITY],
-            scalings => scalings,
-        };
+        let scalings = &self.interface.output_scaling[..];
+        let scalings = if scalings.is_empty() { &[Scaling::IDENTITY] } else { scalings };
         quantities.iter().zip(scalings.iter().cycle()).map(|(&raw, scaling)| scaling.apply(raw))
     }
 }
@@ -121,8 +117,8 @@ impl Batches<'_> {
 pub(super) fn class_weights(data: &Dataset, classes: usize, settings: &Settings) -> Vec<f32> {
     let counts = data.train.class_counts(classes);
     let present = counts.iter().filter(|&&count| count > 0).map(|&count| count as f32);
-    let (rarest, commonest) =
-        (present.clone().fold(f32::MAX, f32::min), present.clone().fold(0.0, f32::max));
+    let rarest = present.clone().fold(f32::MAX, f32::min);
+    let commonest = present.clone().fold(0.0, f32::max);
     if !settings.class_weights.unwrap_or(commonest > UNBALANCED * rarest) {
         return Vec::new();
     }
@@ -143,7 +139,7 @@ impl Order {
         Self { seed, epoch: None, shuffled: vec![0; samples] }
     }
 
-    /// Fills `picks` with the samples that come once `seen` have been seen.
+    /// Fills `picks` with the samples that follow the first `seen` of the run.
     pub fn pick(&mut self, seen: usize, mut picks: &mut [usize]) {
         let (mut epoch, mut place) = (seen / self.shuffled.len(), seen % self.shuffled.len());
         while !picks.is_empty() {
@@ -159,18 +155,14 @@ impl Order {
     }
 }
 
-/// What a stream of random numbers is for.
 pub(super) enum Purpose {
     Weights,
     Order,
     Step,
 }
 
-/// Stream `index` of a purpose, unrelated to every other of this or any seed.
-pub(super) fn stream(seed: u64, purpose: Purpose, index: usize) -> fastrand::Rng {
-    [purpose as u64, index as u64]
-        .into_iter()
-        .fold(fastrand::Rng::with_seed(seed), |mut rng, part| {
-            fastrand::Rng::with_seed(rng.u64(..) ^ part).fork()
-        })
+/// An independent random stream for each seed, purpose and index.
+pub(super) fn stream(seed: u64, purpose: Purpose, index: usize) -> Rng {
+    let mix = |mut rng: Rng, part: u64| Rng::with_seed(rng.u64(..) ^ part).fork();
+    mix(mix(Rng::with_seed(seed), purpose as u64), index as u64)
 }

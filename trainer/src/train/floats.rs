@@ -9,7 +9,6 @@ const PAGE_FLOATS: usize = 1024;
 /// The most floats in one buffer: 8 GiB.
 const MAX_FLOATS: usize = (8 << 28) - 1;
 
-/// Aligned floats.
 pub(super) struct Floats {
     storage: Vec<f32>,
     range: Range<usize>,
@@ -21,7 +20,7 @@ impl Floats {
     }
 
     /// Zeros that start so many thirds of the way into a page. Buffers that are read side by side
-    /// would otherwise compete for the same few places in the cache.
+    /// would otherwise compete for the same few cache sets.
     pub fn staggered(count: usize, thirds: usize) -> Result<Self> {
         let mut storage = Vec::<f32>::new();
         if count > MAX_FLOATS || storage.try_reserve_exact(count + 2 * PAGE_FLOATS).is_err() {

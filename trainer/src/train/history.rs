@@ -1,4 +1,4 @@
-//! What a run remembers of its course: its curves, and its best weights so far.
+//! The history of a run: its curves, and its best weights so far.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,16 +22,16 @@ pub struct Validation {
     pub score: f32,
 }
 
-/// The course of a run so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Checkpoints hold these fields, in this order.
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     /// Steps done.
     pub step: usize,
-    /// Their time.
     pub seconds: f64,
     pub records: Vec<Record>,
-    /// The loss of the first step, and the total of those since the last record.
-    pub losses: (f32, f64),
+    pub first_loss: f32,
+    /// The sum of the losses since the last record.
+    pub loss_sum: f64,
     /// Under early stopping, the lowest validation loss and the parameters that had it.
     pub best: Option<(f32, Vec<f32>)>,
     /// Validations since then.
@@ -49,23 +49,22 @@ impl History {
 
     pub fn stepped(&mut self, loss: f32, seconds: f64) {
         if self.step == 0 {
-            self.losses.0 = loss;
+            self.first_loss = loss;
         }
         self.step += 1;
         self.seconds += seconds;
-        self.losses.1 += f64::from(loss);
+        self.loss_sum += f64::from(loss);
     }
 
     /// Adds a point to the curves, and gives its loss.
     pub fn record(&mut self, validation: Option<Validation>) -> f32 {
         let steps = self.step - self.records.last().map_or(0, |record| record.step);
-        let loss = (std::mem::take(&mut self.losses.1) / steps as f64) as f32;
+        let loss = (std::mem::take(&mut self.loss_sum) / steps as f64) as f32;
         self.records.push(Record { step: self.step, loss, validation });
         loss
     }
 
-    /// Keeps `parameters` if their validation loss is the lowest yet.
-    pub fn compare(&mut self, loss: f32, parameters: &[f32]) {
+    pub fn keep_if_best(&mut self, loss: f32, parameters: &[f32]) {
         self.setbacks += 1;
         if self.best.as_ref().is_none_or(|(best, _)| loss < *best) {
             (self.best, self.setbacks) = (Some((loss, parameters.to_vec())), 0);

@@ -1,7 +1,7 @@
 //! Fits a model's weights to data, on every core.
 //!
-//! The passes are the core's. Here a batch is shared among threads, and a run is scheduled,
-//! validated and checkpointed. The same seed and thread count give the same bytes on one machine.
+//! The forward and backward passes are in the core. Here a batch is shared among threads, and a run
+//! is validated and checkpointed. The same seed and thread count give the same bytes on one machine.
 
 mod augment;
 mod batches;
@@ -9,7 +9,6 @@ mod checkpoint;
 mod engine;
 mod floats;
 mod history;
-mod rounding;
 mod run;
 mod scheduler;
 mod settings;
@@ -25,7 +24,7 @@ use std::time::Duration;
 
 pub use augment::Augment;
 pub use history::{Record, Validation};
-use motenet_core::model::Model;
+use motenet_core::model::{Model, Shape};
 pub use settings::{Init, Optimizer, Schedule, Settings};
 
 use crate::data::{Dataset, Targets};
@@ -56,10 +55,7 @@ impl Default for Options {
 
 impl Options {
     fn threads(&self) -> usize {
-        match self.threads {
-            0 => rayon::current_num_threads(),
-            threads => threads,
-        }
+        if self.threads == 0 { rayon::current_num_threads() } else { self.threads }
     }
 }
 
@@ -104,7 +100,7 @@ pub fn train(
     settings.check().map_err(|bad| Error::new(format!("{} {}", bad.key, bad.cause)))?;
     let graph = Graph::new(model)?;
     let outputs = graph.output().values();
-    check_data(&model, outputs, data, settings)?;
+    check_data(model.input, outputs, data, settings)?;
     let class_weights = batches::class_weights(data, outputs, settings);
     let run = run::Run::new(&graph, data, settings, options, &class_weights)?;
     let pool = rayon::ThreadPoolBuilder::new()
@@ -114,8 +110,8 @@ pub fn train(
     pool.install(|| run.finish(options, observer))
 }
 
-/// Checks that a model with so many outputs suits the data.
-fn check_data(model: &Model, outputs: usize, data: &Dataset, settings: &Settings) -> Result<()> {
+/// Checks that a model with this input and so many outputs suits the data.
+fn check_data(input: Shape, outputs: usize, data: &Dataset, settings: &Settings) -> Result<()> {
     if data.train.is_empty() {
         return Err(Error::new("there are no samples to train on"));
     }
@@ -127,28 +123,24 @@ fn check_data(model: &Model, outputs: usize, data: &Dataset, settings: &Settings
             .fix("keep only its noise, which suits any data"));
     }
     for samples in [&data.train, &data.validation].into_iter().filter(|split| !split.is_empty()) {
-        if samples.shape.values() != model.input.values() {
-            let (takes, has) = (model.input, samples.shape);
-            return Err(Error::new(format!(
-                "the model takes {takes} values, but the data has {has}"
-            )));
+        let shape = samples.shape;
+        if shape.values() != input.values() {
+            let cause = format!("the model takes {input} values, but the data has {shape}");
+            return Err(Error::new(cause));
         }
         let (needed, kind) = match &samples.targets {
             Targets::Classes(classes) => {
                 let seen = classes.iter().max().map_or(0, |&class| class as usize + 1);
-                match data.interface.labels.len() {
-                    0 => (seen.max(outputs), "classes"),
-                    labels => (seen.max(labels), "classes"),
-                }
+                let labels = data.interface.labels.len();
+                (seen.max(if labels == 0 { outputs } else { labels }), "classes")
             }
             Targets::Quantities(quantities) => (quantities.len() / samples.len(), "quantities"),
         };
         if outputs != needed {
             let cause =
                 format!("the model has {outputs} outputs, but the data has {needed} {kind}");
-            return Err(
-                Error::new(cause).fix(format!("end it with a dense layer of {needed} units"))
-            );
+            let fix = format!("end it with a dense layer of {needed} units");
+            return Err(Error::new(cause).fix(fix));
         }
     }
     Ok(())

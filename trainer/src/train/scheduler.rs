@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use crate::network::Graph;
 
-/// How long a way of working is timed: several of a busy scheduler's turns.
+/// How long one mode, threaded or not, is timed: several of the system's time slices.
 const WINDOW: Duration = Duration::from_millis(20);
-/// The most windows from one trial of the other way to the next.
+/// The most windows from one trial of the other mode to the next.
 const LONGEST_WAIT: u32 = 64;
 
 /// How many shards a batch is best cut into, given enough threads.
@@ -36,48 +36,34 @@ pub(super) struct Scheduler {
     together: bool,
     /// The steps in this window, and their time.
     window: (u32, Duration),
-    /// The time of the fastest step so far.
     fastest: Duration,
-    /// While the other way is on trial, the mean step of the way that was in use.
+    /// While the other mode is on trial, the mean step time of the one that was in use.
     incumbent: Option<Duration>,
-    /// Windows since the last trial, and how many must pass before the next.
-    waited: (u32, u32),
+    /// Windows since the last trial.
+    waited: u32,
+    /// Windows that must pass between trials.
+    wait: u32,
 }
 
 impl Scheduler {
     pub fn new() -> Self {
-        Self {
-            together: true,
-            window: (0, Duration::ZERO),
-            fastest: Duration::MAX,
-            incumbent: None,
-            waited: (0, 1),
-        }
+        let window = (0, Duration::ZERO);
+        Self { together: true, window, fastest: Duration::MAX, incumbent: None, waited: 0, wait: 1 }
     }
 
-    /// Runs `work` on each item.
     pub fn each<I: IndexedParallelIterator>(&self, items: I, work: impl Fn(I::Item) + Send + Sync) {
         items.with_min_len(if self.together { 1 } else { usize::MAX }).for_each(work);
     }
 
-    /// Runs `work` on each of the pieces that `halve` cuts `whole` into.
-    pub fn divide<T: Send>(
-        &self,
-        whole: T,
-        halve: &(impl Fn(T) -> (T, Option<T>) + Sync),
-        work: &(impl Fn(T) + Sync),
-    ) {
-        let divide = |part| self.divide(part, halve, work);
-        match halve(whole) {
-            (first, Some(second)) if self.together => {
-                rayon::join(|| divide(first), || divide(second));
-            }
-            (first, Some(second)) => [first, second].into_iter().for_each(divide),
-            (piece, None) => work(piece),
+    pub fn join(&self, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+        if self.together {
+            rayon::join(first, second);
+        } else {
+            first();
+            second();
         }
     }
 
-    /// Takes note of a step's time.
     pub fn timed(&mut self, step: Duration) {
         self.fastest = self.fastest.min(step);
         self.window = (self.window.0 + 1, self.window.1 + step);
@@ -86,7 +72,7 @@ impl Scheduler {
         }
         let (steps, time) = std::mem::take(&mut self.window);
         let mean = time / steps;
-        self.waited.0 += 1;
+        self.waited += 1;
         match self.incumbent.take() {
             Some(incumbent) => {
                 let (together, alone) =
@@ -94,12 +80,12 @@ impl Scheduler {
                 // A busy machine's windows vary widely, and threads that are held up can lose far
                 // more than they gain. So they must win clearly, and are soon tried again.
                 self.together = together < alone * 4 / 5;
-                let wait = if self.together { 1 } else { (2 * self.waited.1).min(LONGEST_WAIT) };
-                self.waited = (0, wait.max(2));
+                self.wait = if self.together { 2 } else { (2 * self.wait).min(LONGEST_WAIT) };
+                self.waited = 0;
             }
             // Threads that keep near their best pace are not being held up.
             None if self.together && mean < self.fastest * 7 / 4 => {}
-            None if self.waited.0 >= self.waited.1 => {
+            None if self.waited >= self.wait => {
                 (self.incumbent, self.together) = (Some(mean), !self.together);
             }
             None => {}

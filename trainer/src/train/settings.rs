@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::Augment;
 use crate::limits::MAX_SAMPLES;
 
-/// The most steps in a run.
 const MAX_STEPS: usize = 1_000_000_000;
 const DEFAULT_EPOCHS: usize = 10;
 
@@ -117,8 +116,7 @@ impl Schedule {
     }
 }
 
-/// A setting that cannot work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(crate) struct BadSetting {
     /// Its key in the `[train]` table.
     pub key: &'static str,
@@ -132,10 +130,10 @@ impl Settings {
         const COUNT: &str = "must be from 1 to 1,000,000,000";
         const SHARE: &str = "must be at least 0 and below 1";
         const SIZE: &str = "must be a number of at least 0";
+        const ONLY_SGD: &str = "is only for optimizer = \"sgd\"";
         const INIT: &str =
             "needs finite numbers, with a deviation of at least 0 and the lower end first";
-        let count =
-            |count: Option<usize>| count.is_none_or(|count| (1..=MAX_STEPS).contains(&count));
+        let count = |value: Option<usize>| value.is_none_or(|n| (1..=MAX_STEPS).contains(&n));
         let share = |value: f32| (0.0..1.0).contains(&value);
         let size = |value: f32| (0.0..f32::INFINITY).contains(&value);
         let init = |init| match init {
@@ -145,39 +143,24 @@ impl Settings {
             Init::Uniform([low, high]) => size(high - low),
         };
         let Augment { shift, rotate, scale, shear, elastic, tone, noise, .. } = self.augment;
-        let rules = [
-            (
-                "learning_rate",
-                size(self.learning_rate) && self.learning_rate > 0.0,
-                "must be a number above 0",
-            ),
-            ("batch", (1..=MAX_SAMPLES).contains(&self.batch), "must be from 1 to 20,000,000"),
-            ("epochs", count(self.epochs), COUNT),
-            ("steps", count(self.steps), COUNT),
-            ("patience", count(self.patience), COUNT),
-            ("momentum", share(self.momentum), SHARE),
-            (
-                "momentum",
-                self.momentum == 0.0 || self.optimizer == Optimizer::Sgd,
-                "is only for optimizer = \"sgd\"",
-            ),
-            ("label_smoothing", share(self.label_smoothing), SHARE),
-            ("l2", size(self.l2), SIZE),
-            ("weight_decay", size(self.weight_decay), SIZE),
-            ("init", init(self.init), INIT),
-            ("bias_init", init(self.bias_init), INIT),
-            (
-                "augment",
-                [shift, rotate, shear, elastic, noise].into_iter().all(size),
-                "needs numbers of at least 0",
-            ),
-            ("augment", (0.0..=10.0).contains(&tone), "needs a tone from 0 to 10"),
-            ("augment", share(scale), "needs a scale of at least 0 and below 1"),
-        ];
-        match rules.into_iter().find(|&(_, holds, _)| !holds) {
-            Some((key, _, cause)) => Err(BadSetting { key, cause }),
-            None => Ok(()),
-        }
+        let sizes = [shift, rotate, shear, elastic, noise];
+        let rate = self.learning_rate;
+        let rule = |key, holds: bool, cause| holds.then_some(()).ok_or(BadSetting { key, cause });
+        rule("learning_rate", size(rate) && rate > 0.0, "must be a number above 0")?;
+        rule("batch", (1..=MAX_SAMPLES).contains(&self.batch), "must be from 1 to 20,000,000")?;
+        rule("epochs", count(self.epochs), COUNT)?;
+        rule("steps", count(self.steps), COUNT)?;
+        rule("patience", count(self.patience), COUNT)?;
+        rule("momentum", share(self.momentum), SHARE)?;
+        rule("momentum", self.momentum == 0.0 || self.optimizer == Optimizer::Sgd, ONLY_SGD)?;
+        rule("label_smoothing", share(self.label_smoothing), SHARE)?;
+        rule("l2", size(self.l2), SIZE)?;
+        rule("weight_decay", size(self.weight_decay), SIZE)?;
+        rule("init", init(self.init), INIT)?;
+        rule("bias_init", init(self.bias_init), INIT)?;
+        rule("augment", sizes.into_iter().all(size), "needs numbers of at least 0")?;
+        rule("augment", (0.0..=10.0).contains(&tone), "needs a tone from 0 to 10")?;
+        rule("augment", share(scale), "needs a scale of at least 0 and below 1")
     }
 
     /// The steps in a run on so many samples.
@@ -195,9 +178,7 @@ impl Settings {
     }
 
     pub(super) fn decay(&self) -> f32 {
-        match self.optimizer {
-            Optimizer::AdamW if self.weight_decay == 0.0 => 0.01,
-            _ => self.weight_decay,
-        }
+        let is_default = self.optimizer == Optimizer::AdamW && self.weight_decay == 0.0;
+        if is_default { 0.01 } else { self.weight_decay }
     }
 }

@@ -12,10 +12,11 @@ use super::wide::Wide;
 /// How many samples ahead of their use they are fetched from memory.
 const LOOK_AHEAD: usize = 4;
 
-/// Something that each shard does. The numbers are those of nodes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Something that each shard does. The numbers are indices of nodes.
+#[derive(Clone, Copy)]
 pub(super) enum ShardTask {
     Load,
+    /// The mean and variance of a batch norm's input.
     Measure(usize),
     /// Waits while a wide layer's blocks multiply the whole batch.
     Blocks(usize),
@@ -29,7 +30,8 @@ pub(super) enum ShardTask {
 impl ShardTask {
     /// The tasks of a training step.
     pub fn all(nodes: &[Node]) -> Vec<Self> {
-        let (mut tasks, layers) = (vec![Self::Load], nodes.iter().enumerate().skip(1));
+        let mut tasks = vec![Self::Load];
+        let layers = nodes.iter().enumerate().skip(1);
         for (index, node) in layers.clone() {
             tasks.extend(node.is_norm().then_some(Self::Measure(index)));
             tasks.extend(node.is_wide().then_some(Self::Blocks(index)));
@@ -68,13 +70,12 @@ pub(super) struct Stage<'a> {
     pub nodes: &'a [Node],
     pub pass: Pass<'a>,
     pub batches: &'a Batches<'a>,
-    /// The batch's samples.
+    /// The indices of the batch's samples.
     pub picks: &'a [usize],
     pub wide: &'a Wide,
 }
 
 impl Stage<'_> {
-    /// Does the tasks for some of the batch's samples.
     pub fn run(&self, samples: Range<usize>, arena: &mut [f32], worker: &mut Worker) {
         let Self { nodes, pass, picks, wide, .. } = self;
         let mut shard = Shard::new(self.layout, arena, samples.clone());
@@ -99,26 +100,26 @@ impl Stage<'_> {
     }
 
     fn load(&self, shard: &mut Shard, samples: Range<usize>, scratch: &mut [f32]) {
-        let (batches, picks) = (self.batches, &self.picks[samples.clone()]);
+        let picks = &self.picks[samples.clone()];
         // Augmentation draws from other streams than dropout does.
         let seed = !self.pass.dropout.unwrap_or(0);
         shard.sums().fill(0.0);
-        picks.iter().take(LOOK_AHEAD).for_each(|&pick| batches.prefetch(pick));
+        picks.iter().take(LOOK_AHEAD).for_each(|&pick| self.batches.prefetch(pick));
         for (sample, &pick) in picks.iter().enumerate() {
             if let Some(&later) = picks.get(sample + LOOK_AHEAD) {
-                batches.prefetch(later);
+                self.batches.prefetch(later);
             }
             let seed = seed.wrapping_add((samples.start + sample) as u32);
             shard.load(&self.nodes[0], sample, |input| {
-                batches.input(self.pass.cpu, pick, seed, scratch, input);
+                self.batches.input(self.pass.cpu, pick, seed, scratch, input);
             });
         }
     }
 
     fn loss(&self, shard: &mut Shard, samples: Range<usize>) -> Tally {
-        let (last, share) = (&self.nodes[self.nodes.len() - 1], 1.0 / self.picks.len() as f32);
+        let share = 1.0 / self.picks.len() as f32;
         let losses = self.picks[samples].iter().enumerate().map(|(sample, &pick)| {
-            let (output, gradient) = shard.output(last, sample);
+            let (output, gradient) = shard.output(&self.nodes[self.nodes.len() - 1], sample);
             self.batches.loss(pick, output, share, gradient)
         });
         losses.sum()

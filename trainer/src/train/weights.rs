@@ -1,44 +1,47 @@
-//! What training changes: the parameters, the optimiser's state, and what follows from them.
+//! What training changes: the parameters, the optimiser's state, and values derived from them.
+//!
+//! In quantisation-aware training the passes see weights rounded to their format, while updates go
+//! to the unrounded ones. This is the straight-through estimator: rounding has a slope of 1.
 
-use motenet_core::model::Format;
+use motenet_core::model::{Format, Op};
 use motenet_core::train::Random;
 use motenet_core::train::desktop::{derive, statistics};
 use motenet_core::train::passes::{Cpu, Layout, Node, Parameters, Pass};
 
+use super::Settings;
 use super::batches::{Purpose, stream};
 use super::floats::Floats;
-use super::{Settings, rounding};
 use crate::Result;
 use crate::network::{FloatMatrix, Graph};
+use crate::quantise::fake_quantise;
 
 /// A model's parameters in the layout that training uses.
 pub(super) struct Trainee {
-    cpu: Cpu,
+    pub cpu: Cpu,
     pub values: Floats,
     /// The optimiser's state. A slot that it does not use is empty.
     pub state: [Floats; 2],
     /// Transposed weights and batch statistics.
     pub derived: Floats,
-    /// In quantisation-aware training, the values that the passes see.
     rounded: Option<Rounded>,
 }
 
+/// What the passes see in quantisation-aware training.
 struct Rounded {
     values: Floats,
-    /// How the model file will store each layer's weights.
-    formats: Vec<Option<Format>>,
+    /// Each node that is rounded, and how the model file will store its weights.
+    nodes: Vec<(Node, Format)>,
     scratch: Vec<[f32; 2]>,
 }
 
 /// Whether the passes are to see rounded weights.
 pub(super) fn rounds(graph: &Graph, settings: &Settings) -> bool {
     let coarse = |(layer, _)| matches!(graph.storage(layer), Some(Format::Int4 | Format::Ternary));
-    graph.model().format != Format::F32
-        && settings.quantisation_aware.unwrap_or(graph.ops().any(coarse))
+    let is_wanted = settings.quantisation_aware.unwrap_or(graph.ops().any(coarse));
+    is_wanted && graph.model().format != Format::F32
 }
 
 impl Trainee {
-    /// The weights that a run starts from.
     pub fn new(
         cpu: Cpu,
         graph: &Graph,
@@ -51,11 +54,12 @@ impl Trainee {
             Floats::staggered(if used { layout.parameters } else { 0 }, slot + 1)
         };
         let rounded = || -> Result<Rounded> {
-            Ok(Rounded {
-                values: Floats::zeros(layout.parameters)?,
-                formats: graph.ops().map(|(layer, _)| graph.storage(layer)).collect(),
-                scratch: vec![[0.0; 2]; nodes.iter().map(Node::pitch).max().unwrap_or(0)],
-            })
+            let scratch = vec![[0.0; 2]; nodes.iter().map(Node::pitch).max().unwrap_or(0)];
+            // A batch norm's gains are stored with its statistics folded in, which changes them.
+            let layers = graph.ops().filter(|&(_, op)| op != Op::BatchNorm);
+            let stored = |(layer, _)| Some((nodes[layer + 1], graph.storage(layer)?));
+            let nodes = layers.filter_map(stored).collect();
+            Ok(Rounded { values: Floats::zeros(layout.parameters)?, nodes, scratch })
         };
         let mut weights = Self {
             cpu,
@@ -73,34 +77,26 @@ impl Trainee {
     }
 
     pub fn parameters(&mut self) -> Parameters<'_> {
-        Parameters {
-            values: &mut self.values,
-            state: self.state.each_mut().map(|slot| &mut **slot),
-        }
+        let state = self.state.each_mut().map(|slot| &mut **slot);
+        Parameters { values: &mut self.values, state }
     }
 
-    /// What a pass reads.
     pub fn pass(&self, dropout: Option<u32>) -> Pass<'_> {
         let parameters = self.rounded.as_ref().map_or(&self.values, |rounded| &rounded.values);
         Pass { cpu: self.cpu, parameters, derived: &self.derived, dropout }
     }
 
-    /// Brings what follows from the values up to date with them.
+    /// Recomputes the rounded and derived values. It must follow any change to the parameters.
     pub fn refresh(&mut self, nodes: &[Node]) {
         let mut seen = &self.values;
-        if let Some(Rounded { values, formats, scratch }) = &mut self.rounded {
+        if let Some(Rounded { values, nodes, scratch }) = &mut self.rounded {
             values.copy_from_slice(&self.values);
-            for (node, &format) in nodes[1..].iter().zip(&*formats) {
-                // A batch norm's gains are stored with its statistics folded in, which changes them.
-                if let Some(format) = format.filter(|_| !node.is_norm()) {
-                    let (weights, scratch) =
-                        (&mut values[node.weights()], &mut scratch[..node.pitch()]);
-                    let rows = node.fan_in();
-                    self.cpu.run(
-                        #[inline(always)]
-                        || rounding::round(format, weights, rows, scratch),
-                    );
-                }
+            for (node, format) in nodes {
+                let weights = &mut values[node.weights()];
+                self.cpu.run(
+                    #[inline(always)]
+                    || fake_quantise(*format, weights, node.fan_in(), &mut scratch[..node.pitch()]),
+                );
             }
             seen = values;
         }
@@ -111,9 +107,8 @@ impl Trainee {
     pub fn layer(&self, node: &Node) -> Option<FloatMatrix> {
         let pass = self.pass(None);
         if node.is_norm() {
-            let channels = 0..node.shape().channels;
-            let (weights, biases) =
-                channels.map(|channel| statistics::gain_and_bias(node, &pass, channel)).unzip();
+            let folded = |channel| statistics::gain_and_bias(node, &pass, channel);
+            let (weights, biases) = (0..node.shape().channels).map(folded).unzip();
             return Some(FloatMatrix { weights, biases });
         }
         (!node.weights().is_empty()).then(|| FloatMatrix {

@@ -15,8 +15,9 @@ use crate::Result;
 pub(super) struct Wide {
     /// The layer's sums, or its input's gradient, on their way from the blocks to the shards.
     exchange: Floats,
-    /// Each thread's.
+    /// One for each thread.
     scratch: Vec<Floats>,
+    /// The samples that have a gradient.
     active: Vec<usize>,
 }
 
@@ -25,7 +26,7 @@ impl Wide {
         let (mut exchange, mut scratch) = (0, 0);
         for node in nodes {
             let parts = Parts::new(node, threads);
-            exchange = exchange.max(parts.sums()).max(parts.inputs());
+            exchange = exchange.max(parts.count * parts.outputs).max(parts.blocks * BLOCK);
             scratch = scratch.max(wide::scratch(node, parts.blocks.div_ceil(threads), batch));
         }
         Ok(Self {
@@ -38,7 +39,7 @@ impl Wide {
     /// Has each thread multiply the whole batch by its part of the layer.
     pub fn forward(&mut self, scheduler: &Scheduler, pass: &Pass, node: &Node, batch: Batch) {
         let parts = Parts::new(node, self.scratch.len());
-        let sums = self.exchange.par_chunks_exact_mut(parts.panels * BLOCK * batch.samples);
+        let sums = self.exchange.par_chunks_exact_mut(parts.outputs * batch.samples);
         let work = sums.zip(&mut self.scratch[..parts.count]).enumerate();
         scheduler.each(work, |(part, (sums, scratch))| {
             wide::forward_blocks(node, pass, batch, parts.blocks(part), sums, scratch);
@@ -47,8 +48,8 @@ impl Wide {
 
     /// What [`forward`](Self::forward) wrote.
     pub fn sums(&self, node: &Node, samples: usize) -> Exchange<'_> {
-        let floats = Parts::new(node, self.scratch.len()).sums();
-        Exchange { floats: &self.exchange[..floats * samples], samples }
+        let Parts { count, outputs, .. } = Parts::new(node, self.scratch.len());
+        Exchange { floats: &self.exchange[..count * outputs * samples], samples }
     }
 
     /// Has each thread pass the gradient back through the same part, and update its `weights`.
@@ -63,28 +64,18 @@ impl Wide {
         let parts = Parts::new(node, self.scratch.len());
         self.active.clear();
         self.active.extend(wide::active_samples(node, batch));
-        let input_gradient = &mut self.exchange[..parts.inputs() * batch.samples];
+        let input_gradient = &mut self.exchange[..parts.blocks * BLOCK * batch.samples];
         let blocks = Blocks { numbers: 0..parts.blocks, parameters: weights, input_gradient };
-        scheduler.divide(
-            Span { first: 0, blocks, scratch: &mut self.scratch[..parts.count] },
-            &|span| span.halve(parts),
-            &|Span { blocks, scratch, .. }| {
-                wide::backward_blocks(
-                    node,
-                    cpu,
-                    update,
-                    (batch, &self.active),
-                    blocks,
-                    &mut scratch[0],
-                );
-            },
-        );
+        let whole = Span { first: 0, blocks, scratch: &mut self.scratch[..parts.count] };
+        whole.each(parts, scheduler, &|blocks, scratch| {
+            wide::backward_blocks(node, cpu, update, (batch, &self.active), blocks, scratch);
+        });
     }
 
     /// What [`backward`](Self::backward) wrote.
     pub fn input_gradient(&self, node: &Node, samples: usize) -> Exchange<'_> {
-        let floats = Parts::new(node, self.scratch.len()).inputs();
-        Exchange { floats: &self.exchange[..floats * samples], samples }
+        let [blocks, _] = node.tiles();
+        Exchange { floats: &self.exchange[..blocks * BLOCK * samples], samples }
     }
 }
 
@@ -93,51 +84,39 @@ impl Wide {
 struct Parts {
     count: usize,
     blocks: usize,
-    panels: usize,
+    /// The floats of one part's sums for a sample, in the forward pass.
+    outputs: usize,
 }
 
 impl Parts {
     fn new(node: &Node, threads: usize) -> Self {
         let [blocks, panels] = node.tiles();
-        Self { count: threads.min(blocks), blocks, panels }
+        Self { count: threads.min(blocks), blocks, outputs: panels * BLOCK }
     }
 
     fn blocks(self, part: usize) -> Range<usize> {
         self.blocks * part / self.count..self.blocks * (part + 1) / self.count
     }
-
-    /// The floats that they hand over for each sample, forwards.
-    fn sums(self) -> usize {
-        self.count * self.panels * BLOCK
-    }
-
-    /// The same backwards.
-    fn inputs(self) -> usize {
-        self.blocks * BLOCK
-    }
 }
 
-/// Some of the parts, ready for their update.
+/// Consecutive parts from number `first`, with their weights and a scratch buffer each.
 struct Span<'a> {
-    /// The number of the first.
     first: usize,
     blocks: Blocks<'a>,
-    /// One for each.
     scratch: &'a mut [Floats],
 }
 
 impl Span<'_> {
-    /// Cuts it in two, unless it is one part.
-    fn halve(self, parts: Parts) -> (Self, Option<Self>) {
-        let (first, half) = (self.first, self.scratch.len() / 2);
+    /// Runs `work` on each part, by halving.
+    fn each(self, parts: Parts, threads: &Scheduler, work: &(impl Fn(Blocks, &mut [f32]) + Sync)) {
+        let half = self.scratch.len() / 2;
         if half == 0 {
-            return (self, None);
+            return work(self.blocks, &mut self.scratch[0]);
         }
-        let blocks = self.blocks.split_at(parts.blocks(first + half).start);
+        let blocks = self.blocks.split_at(parts.blocks(self.first + half).start);
         let scratch = self.scratch.split_at_mut(half);
-        (
-            Self { first, blocks: blocks.0, scratch: scratch.0 },
-            Some(Self { first: first + half, blocks: blocks.1, scratch: scratch.1 }),
-        )
+        let lower = Self { first: self.first, blocks: blocks.0, scratch: scratch.0 };
+        let upper = Self { first: self.first + half, blocks: blocks.1, scratch: scratch.1 };
+        threads.join(|| lower.each(parts, threads, work), || upper.each(parts, threads, work));
     }
 }

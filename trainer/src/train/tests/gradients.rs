@@ -1,4 +1,4 @@
-//! Every backward pass against central differences of the f64 reference, on each cpu, alone
+//! Every backward pass against central differences of the f64 reference, at each vector width, alone
 //! and divided among shards. A layer that learns comes first, so input gradients are checked too.
 
 use motenet_core::model::*;
@@ -72,8 +72,8 @@ impl Case {
                 let losses = samples.map(|(logits, &class)| {
                     let total = logits.iter().map(|logit| logit.exp()).sum::<f64>().ln();
                     let mean = logits.iter().sum::<f64>() / logits.len() as f64;
-                    let setup = (1.0 - SMOOTHING) * logits[class as usize] + SMOOTHING * mean;
-                    f64::from(self.class_weights[class as usize]) * (total - setup)
+                    let target = (1.0 - SMOOTHING) * logits[class as usize] + SMOOTHING * mean;
+                    f64::from(self.class_weights[class as usize]) * (total - target)
                 });
                 losses.sum::<f64>() / classes.len() as f64
             }

@@ -9,8 +9,9 @@ use motenet_core::model::*;
 use super::{dataset, reference};
 use crate::Result;
 use crate::data::{Dataset, Targets, Values};
-use crate::network::Graph;
-use crate::train::{Augment, Init, Optimizer, Options, Schedule, Settings, Trained, train};
+use crate::network::{FloatMatrix, Graph};
+use crate::train::{Augment, Init, Optimizer, Schedule, Settings};
+use crate::train::{Options, Progress, Trained, train};
 
 const PICTURE: Shape = Shape::image(8, 8, 1);
 const LINE: Model = Model::new(Shape::vector(1), &[dense(1)]);
@@ -51,10 +52,11 @@ fn run_until(
     settings: &Settings,
     options: &Options,
 ) -> Result<Trained> {
-    train(BUSY, data, settings, options, |progress| match progress.step == stop {
-        true => ControlFlow::Break(()),
-        false => ControlFlow::Continue(()),
-    })
+    train(BUSY, data, settings, options, until(stop))
+}
+
+fn until(stop: usize) -> impl Fn(&Progress) -> ControlFlow<()> {
+    move |now| if now.step == stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 fn saving(path: &Path, threads: usize, resume: bool) -> Options {
@@ -170,6 +172,34 @@ fn a_resumed_run_ends_in_the_same_bytes() {
 }
 
 #[test]
+fn a_checkpoint_resumes_at_another_vector_width() {
+    // No width divides these channels, and the first dense layer is wide.
+    let layers = [conv(11, 3), relu(), depthwise(1), dense(90), tanh(), dense(3)];
+    let (folder, data) = (tempfile::tempdir().unwrap(), pictures());
+    let path = folder.path().join("checkpoint");
+    let adam = Settings { patience: Some(50), learning_rate: 0.001, ..steps(12) };
+    let momentum = Settings { optimizer: Optimizer::Sgd, momentum: 0.9, ..adam.clone() };
+    for settings in [adam, momentum] {
+        let floats = |lanes, resume, stop| {
+            let options = Options { lanes: Some(lanes), ..saving(&path, 2, resume) };
+            let trained =
+                train(Model::new(PICTURE, &layers), &data, &settings, &options, until(stop));
+            let matrices = trained.unwrap().network.layers.into_iter().flatten();
+            Vec::from_iter(matrices.flat_map(|one| [one.weights, one.biases].concat()))
+        };
+        let whole = floats(1, false, 0);
+        for (saved, resumed) in [(16, 1), (1, 8), (8, 16)] {
+            floats(saved, false, 7);
+            let gaps = floats(resumed, true, 0).into_iter().zip(&whole).map(|(a, b)| (a - b).abs());
+            let worst = gaps.fold(0.0, f32::max);
+            assert!(worst < 5e-5, "{worst} from {saved} to {resumed} lanes: {settings:?}");
+            // At the last step there is nothing left to do but return the best weights.
+            assert!(floats(saved, false, 12) == floats(resumed, true, 0));
+        }
+    }
+}
+
+#[test]
 fn resuming_refuses_changes_and_damage() {
     let (folder, data) = (tempfile::tempdir().unwrap(), pictures());
     let path = folder.path().join("checkpoint");
@@ -251,19 +281,42 @@ fn batch_one_and_300_classes_work() {
     assert_eq!(final_score(&trained), 1.0);
 }
 
+/// Whether each channel's weights are on the format's levels, with the largest on the top one.
+fn is_rounded(layer: &FloatMatrix, format: Format) -> bool {
+    (0..layer.biases.len()).all(|channel| {
+        let column = layer.weights.iter().skip(channel).step_by(layer.biases.len());
+        let largest = column.clone().fold(0.0, |largest, w| w.abs().max(largest));
+        let limit = f32::from(format.limit().unwrap());
+        let mut levels = column.map(|w| w / largest * limit);
+        levels.all(|level| (level - level.round()).abs() < 1e-6 * limit)
+    })
+}
+
 #[test]
 fn coarse_formats_train_on_weights_that_they_can_hold() {
     for format in [Format::Int4, Format::Ternary] {
         let trained = run(BUSY.weights(format), &pictures(), &steps(40)).unwrap();
         assert_eq!(final_score(&trained), 1.0);
-        for layer in [0, 3, 6].map(|index| &trained.network.layers[index][0]) {
-            for channel in 0..layer.biases.len() {
-                let column = layer.weights.iter().skip(channel).step_by(layer.biases.len());
-                let largest = column.clone().fold(0.0, |largest, w| w.abs().max(largest));
-                let mut levels = column.map(|w| w / largest * f32::from(format.limit().unwrap()));
-                assert!(levels.all(|level| (level - level.round()).abs() < 1e-5));
-            }
+        assert!([0, 3, 6].iter().all(|&at| is_rounded(&trained.network.layers[at][0], format)));
+    }
+}
+
+#[test]
+fn depthwise_weights_train_as_they_are_stored() {
+    for format in [Format::Int4, Format::Ternary] {
+        let trained = |second: Layer| {
+            let layers = [depthwise(3), conv(6, 1), second, dense(3)];
+            let model = Model::new(PICTURE, &layers).weights(format);
+            run(model, &pictures(), &steps(10)).unwrap().network
+        };
+        let network = trained(depthwise(3));
+        // On one channel it runs as a convolution, whose weights are packed.
+        for (layer, stored) in [(0, format), (1, format), (2, Format::Int8)] {
+            assert_eq!(network.graph.storage(layer), Some(stored));
+            assert!(is_rounded(&network.layers[layer][0], stored), "{format:?}, layer {layer}");
         }
+        assert!(!is_rounded(&network.layers[2][0], format));
+        assert!(network.layers == trained(depthwise(3).weights(Format::Int8)).layers);
     }
 }
 
