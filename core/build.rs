@@ -12,8 +12,8 @@ fn main() {
     // Stable Rust does not show Arm's target features, so this goes by the target's name.
     let target = variable("TARGET");
     let (architecture, _) = target.split_once('-').unwrap_or_default();
-    let has =
-        |feature| variable("CARGO_CFG_TARGET_FEATURE").split(',').any(|known| known == feature);
+    let features = variable("CARGO_CFG_TARGET_FEATURE");
+    let has = |feature| features.split(',').any(|known| known == feature);
     let mut backend = match architecture {
         "thumbv7em" => "arm_dsp",
         "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => "thumb",
@@ -22,18 +22,13 @@ fn main() {
         _ => "portable",
     };
     // A Rust export carries only the assembly for its own board's core.
-    let file = |end| format!("src/backend/chip/{backend}{end}");
-    if !["simd", "portable"].contains(&backend)
-        && !["", ".rs"].iter().any(|end| Path::new(&file(end)).exists())
-    {
-        println!(
-            "cargo::warning=this export is for another core, and will be slow on {target}: export it again for this board"
-        );
+    let exists = |end| Path::new(&format!("src/backend/chip/{backend}{end}")).exists();
+    if !(matches!(backend, "simd" | "portable") || exists("") || exists(".rs")) {
+        println!("cargo::warning=this export is for another core, so it is slow on {target}");
         backend = "portable";
     }
-    println!(
-        r#"cargo::rustc-check-cfg=cfg(backend, values("arm_dsp", "thumb", "riscv", "simd", "portable"))"#
-    );
+    let backends = r#""arm_dsp", "thumb", "riscv", "simd", "portable""#;
+    println!("cargo::rustc-check-cfg=cfg(backend, values({backends}))");
     println!(r#"cargo::rustc-cfg=backend="{backend}""#);
     // `exported` and `slim` are never set. They mark what a Rust export's copy leaves out.
     println!("cargo::rustc-check-cfg=cfg(no_long_multiply, exported, slim)");

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 pub use crate::numbers::Quantisation;
-use crate::numbers::clamp;
+use crate::numbers::{Arithmetic, Single};
 
 /// How one channel's raw values relate to the values that the network sees.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize)]
@@ -29,7 +29,7 @@ impl Scaling {
     /// From raw to what the network sees.
     #[inline]
     pub fn apply(self, raw: f32) -> f32 {
-        (clamp(raw, self.low, self.high) - self.offset) * self.gain
+        (Single.clamp(raw, self.low, self.high) - self.offset) * self.gain
     }
 
     /// From what the network gives to raw units.

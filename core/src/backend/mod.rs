@@ -43,7 +43,9 @@ pub trait Backend {
     /// The same for a patch in each lane, giving a row of sums for each.
     #[inline(always)]
     fn multiply_lanes(patches: &Patches, product: &mut Product) {
-        portable::each_lane::<Self>(patches, product);
+        for (patch, sums) in patches.iter().zip(product.sums.chunks_mut(product.filters)) {
+            Self::multiply(&patch[..product.fan_in.div_ceil(4)], product.weights, sums);
+        }
     }
 
     /// The same, giving only each filter's largest sum, in the first row.
@@ -87,7 +89,11 @@ pub trait Backend {
     /// Adds each input that is not zero, times its row of weights, to `sums`, in order.
     #[inline(always)]
     fn multiply_floats(input: &[f32], weights: &[f32], sums: &mut [f32]) {
-        portable::multiply_floats(input, weights, sums);
+        for (&value, weights) in input.iter().zip(weights.chunks(sums.len())) {
+            if value != 0.0 {
+                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
+            }
+        }
     }
 
     /// Copies rows from each start in the input, to patches `patch_step` apart. A start that leaves

@@ -1,6 +1,6 @@
 //! The inner loops in plain Rust.
 
-use super::{Backend, Patches, Product, Rows, Taps};
+use super::{Rows, Taps};
 use crate::numbers::weights::{self, TILE};
 use crate::numbers::{Channel, Rescale};
 
@@ -32,13 +32,6 @@ fn tile<const FILTERS: usize>(input: &[u32], weights: &[u32], sums: &mut [i32; F
         }
     }
     *sums = totals;
-}
-
-#[inline(always)]
-pub fn each_lane<B: Backend + ?Sized>(patches: &Patches, product: &mut Product) {
-    for (patch, sums) in patches.iter().zip(product.sums.chunks_mut(product.filters)) {
-        B::multiply(&patch[..product.fan_in.div_ceil(4)], product.weights, sums);
-    }
 }
 
 /// Leaves the largest of four rows of an even length in the first.
@@ -81,15 +74,6 @@ pub fn packed_tile<const BITS: usize>(
         }
     }
     best.iter_mut().zip(sums).for_each(|(best, sum)| *best = sum.max(*best));
-}
-
-#[inline(always)]
-pub fn multiply_floats(input: &[f32], weights: &[f32], sums: &mut [f32]) {
-    for (&value, weights) in input.iter().zip(weights.chunks(sums.len())) {
-        if value != 0.0 {
-            sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
-        }
-    }
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Tensor;
 use crate::backend::{Backend, each_sum};
-use crate::numbers::{Channel, FloatHead, Head, clamp, saturate};
+use crate::numbers::{Arithmetic, Channel, FloatHead, Head, Single, saturate};
 
 /// What a kernel is given. The plan admits its step, so the buffers exist and do not overlap.
 pub struct Call<'a> {
@@ -97,7 +97,7 @@ impl Call<'_> {
     #[inline(never)]
     fn clamp_floats(&mut self, head: &FloatHead) {
         for value in self.outputs() {
-            let clamped = clamp(*value, head.low, head.high);
+            let clamped = Single.clamp(*value, head.low, head.high);
             // CPUs differ in the bits of the NaNs that they make.
             *value = if clamped.is_nan() { f32::NAN } else { clamped };
         }

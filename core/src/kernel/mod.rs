@@ -2,7 +2,6 @@
 
 mod call;
 pub mod elementwise;
-pub mod float;
 pub mod groups;
 mod needs;
 pub mod packed;

@@ -17,9 +17,6 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub(crate) const EMPTY: Self =
-        Self { shape: Shape::vector(0), element: Element::I8, offset: 0 };
-
     /// The size of its values.
     pub const fn bytes(&self) -> usize {
         self.shape.values().saturating_mul(self.element.bytes())

@@ -31,6 +31,7 @@ pub trait Arithmetic: Copy {
         self.above(a, b, a, b)
     }
 
+    /// Unlike `f32::clamp`, it takes bounds from a file, which may be NaN or out of order.
     #[inline(always)]
     fn clamp(self, x: Self::V, low: f32, high: f32) -> Self::V {
         let raised = self.max(self.splat(low), x);
@@ -54,11 +55,11 @@ macro_rules! one_float {
         impl Arithmetic for $name {
             type V = $float;
 
-            #[inline]
+            #[inline(always)]
             fn splat(self, value: f32) -> $float {
                 value.into()
             }
-            #[inline]
+            #[inline(always)]
             fn above(self, a: $float, b: $float, then: $float, otherwise: $float) -> $float {
                 if a > b { then } else { otherwise }
             }
@@ -73,10 +74,3 @@ macro_rules! one_float {
 one_float!(/** What f32 steps compute in. */ Single: f32, exp = expf, tanh = tanhf);
 one_float!(/** What int8 tables are worked out in. */ Double: f64, exp = exp, tanh = tanh);
 one_float!(/** What training without SIMD computes in. */ Scalar: f32, exp = expf);
-
-/// `f32::clamp`, but for bounds from a file, which may be NaN or out of order.
-#[inline(always)]
-pub fn clamp(value: f32, low: f32, high: f32) -> f32 {
-    let raised = if value < low { low } else { value };
-    if raised > high { high } else { raised }
-}

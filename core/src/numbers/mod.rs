@@ -6,7 +6,7 @@ mod parameters;
 mod rescale;
 pub mod weights;
 
-pub use arithmetic::{Arithmetic, Double, Scalar, Single, clamp};
+pub use arithmetic::{Arithmetic, Double, Scalar, Single};
 pub use element::{Element, Format, Quantisation};
 pub use parameters::{Channel, FloatHead, Head, IoQuantisation, PackedChannel};
 pub use rescale::{Rescale, high_product, rounding_shift, saturate};

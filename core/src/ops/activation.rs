@@ -3,7 +3,6 @@
 
 use super::prelude::*;
 use crate::kernel::elementwise::map;
-use crate::numbers::{Arithmetic, Single};
 
 /// How an activation is computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -196,7 +195,6 @@ fn leak(call: &mut Call, head: &FloatHead) {
 #[cfg(test)]
 #[test]
 fn each_curves_gradient_is_its_slope() {
-    use crate::numbers::Double;
     for activation in Activation::ALL {
         let Form::Curve(curve) = activation.form() else { continue };
         let value = |x: f64| curve.value(Double, x);

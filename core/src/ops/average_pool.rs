@@ -2,7 +2,6 @@
 
 use super::max_pool::pools;
 use super::prelude::*;
-use crate::kernel::float::{accumulate, divide};
 
 kernels! { AveragePool = 6: "average pool" }
 
@@ -86,4 +85,12 @@ pub fn strided_sum(values: &[i8], step: usize) -> i32 {
         at += 2 * step;
     }
     sum.wrapping_add(values.get(at).map_or(0, |&last| last.into()))
+}
+
+pub fn accumulate(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+pub fn divide(sums: &mut [f32], count: usize) {
+    sums.iter_mut().for_each(|sum| *sum /= count as f32);
 }

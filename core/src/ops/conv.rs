@@ -4,9 +4,9 @@
 //! values side by side, read in place if they already are. Of a pool's sums only the largest is
 //! requantised.
 
+use super::max_pool::keep_larger;
 use super::prelude::*;
 use crate::backend::{LANES, Product, ZEROS};
-use crate::kernel::float::keep_larger;
 use crate::kernel::groups::{PADDED, WindowGroups};
 use crate::kernel::{packed, requantise};
 use crate::numbers::weights::padded_filters;

@@ -1,7 +1,6 @@
 //! Quantising and dequantising: between floats and integers.
 
 use super::prelude::*;
-use crate::numbers::Quantisation;
 
 kernels! { Convert = 13: "quantise or dequantise" }
 

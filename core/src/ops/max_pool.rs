@@ -1,7 +1,6 @@
 //! The largest value in each window.
 
 use super::prelude::*;
-use crate::kernel::float::keep_larger;
 
 kernels! { MaxPool = 5: "max pool", FloatPool = 15: "f32 pool or mean" }
 
@@ -60,4 +59,9 @@ impl MaxPool {
 pub const fn pools(geometry: &Geometry, input: &Tensor, output: &Tensor) -> bool {
     let same_channels = output.shape.channels == input.shape.channels;
     input.same_type(output) && same_channels && geometry.covers([1, 1], output.shape)
+}
+
+/// Raises each of `best` to the value beside it. A NaN changes nothing.
+pub fn keep_larger(best: &mut [f32], values: &[f32]) {
+    best.iter_mut().zip(values).for_each(|(best, &value)| *best = Single.max(value, *best));
 }

@@ -1,8 +1,7 @@
 //! The mean along an axis. The planner reshapes the input so that the axis is its width.
 
-use super::average_pool::strided_sum;
+use super::average_pool::{accumulate, divide, strided_sum};
 use super::prelude::*;
-use crate::kernel::float::{accumulate, divide};
 
 kernels! { Mean = 7: "mean" }
 

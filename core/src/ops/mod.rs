@@ -59,7 +59,6 @@ mod prelude {
     pub use crate::kernel::window::{Clipped, Windows};
     pub use crate::kernel::{Buffers, Build, Call, Kernel, Needs, Tensor};
     pub(crate) use crate::kernel::{kernels, run};
-    pub use crate::numbers::{Channel, Element, FloatHead, Format, Head, Rescale};
-    pub use crate::numbers::{rounding_shift, saturate};
+    pub use crate::numbers::*;
     pub use crate::shape::*;
 }

@@ -3,7 +3,6 @@
 
 use super::prelude::*;
 use crate::kernel::elementwise::in_place;
-use crate::numbers::high_product;
 
 kernels! { Softmax = 11: "softmax", FloatSoftmax = 19: "f32 softmax" }
 

@@ -49,11 +49,10 @@ pub enum Request<'a> {
 pub enum Reply<'a> {
     /// To [`Request::Hello`].
     Status(Status),
+    /// The request was carried out.
     Done,
     /// To [`Request::Run`], with the CRC-32 of the output tensor.
-    Ran {
-        output_checksum: u32,
-    },
+    Ran { output_checksum: u32 },
     /// To [`Request::Output`]: up to [`CHUNK_BYTES`].
     Output(&'a [u8]),
     /// The request was not carried out. The active model is as it was.

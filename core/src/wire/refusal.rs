@@ -13,15 +13,12 @@ use crate::slots::SlotError;
 pub enum Refusal {
     /// The request is unknown, out of order or out of range.
     Unexpected,
+    /// The firmware cannot take a model.
     NoSlots,
-    SlotTooSmall {
-        needed: u32,
-        available: u32,
-    },
-    ArenaTooSmall {
-        needed: u32,
-        available: u32,
-    },
+    /// The file has more bytes than a slot.
+    SlotTooSmall { needed: u32, available: u32 },
+    /// The model needs more bytes of RAM.
+    ArenaTooSmall { needed: u32, available: u32 },
     /// The firmware was linked without these kernels.
     MissingKernels(Kernels),
     /// The firmware reads the model format only up to this version.

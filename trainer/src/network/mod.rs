@@ -11,7 +11,7 @@ pub use file::ModelFile;
 pub use graph::{BadModel, Graph};
 pub use interface::Interface;
 use motenet_core::meaning::Quantisation;
-pub use write::{blank, write};
+pub use write::blank;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FloatNetwork {

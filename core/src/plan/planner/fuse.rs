@@ -159,7 +159,7 @@ const fn step(model: &Model, index: usize, tensors: &[Tensor], shape: Shape) -> 
         }
         Op::Pad { before, .. } => StepKind::Pad(Pad { before }),
         Op::Constant { .. } => {
-            input = Tensor { element, ..Tensor::EMPTY };
+            input = Tensor { element, ..Step::EMPTY.input };
             StepKind::Constant(Constant)
         }
         Op::Activation(activation) if matches!(format, Format::F32) => match activation.form() {

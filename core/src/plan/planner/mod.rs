@@ -7,17 +7,19 @@ mod arena;
 mod fuse;
 
 use super::{MAX_BYTES, Plan, Step, Tensor};
-use crate::model::{Cause, Format, Model, ModelError};
+use crate::model::{Cause, Element, Format, Model, ModelError, Shape};
 use crate::numbers::IoQuantisation;
 use crate::ops::{Constant, Conv, StepKind};
+
+const NO_TENSOR: Tensor = Tensor { shape: Shape::vector(0), element: Element::I8, offset: 0 };
 
 #[doc(hidden)]
 impl Step {
     /// A placeholder for the planner to overwrite.
     pub const EMPTY: Self = Self {
         kind: StepKind::Constant(Constant),
-        input: Tensor::EMPTY,
-        output: Tensor::EMPTY,
+        input: NO_TENSOR,
+        output: NO_TENSOR,
         scratch: 0,
         parameters: 0,
         layer: 0,
