@@ -8,8 +8,9 @@ use motenet_core::numbers::{Channel, FloatHead, Head, PackedChannel};
 use motenet_core::ops::{Conv, Dense, Form, StepKind};
 use motenet_core::plan::Step;
 
+use super::write::write;
 use super::{FloatMatrix, FloatNetwork, Graph, IntegerMatrix, IntegerNetwork, Interface};
-use super::{ModelFile, rescale, write};
+use super::{ModelFile, rescale};
 use crate::{Error, Result};
 
 impl FloatNetwork {
