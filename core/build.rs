@@ -1,13 +1,12 @@
 //! Publishes this folder to dependants, and picks the inference backend for the target.
 
 use std::env;
-use std::path::Path;
 
 fn main() {
     let variable = |name| env::var(name).unwrap_or_default();
     // The simulator embeds this source, to build firmware where there is no checkout.
     println!("cargo::metadata=source={}", variable("CARGO_MANIFEST_DIR"));
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=src/backend");
 
     // Stable Rust does not show Arm's target features, so this goes by the target's name.
     let target = variable("TARGET");
@@ -22,8 +21,8 @@ fn main() {
         _ => "portable",
     };
     // A Rust export carries only the assembly for its own board's core.
-    let exists = |end| Path::new(&format!("src/backend/chip/{backend}{end}")).exists();
-    if !(matches!(backend, "simd" | "portable") || exists("") || exists(".rs")) {
+    let carried = std::fs::read_to_string("src/backend/chip/mod.rs").unwrap_or_default();
+    if !matches!(backend, "simd" | "portable") && !carried.contains(&format!("mod {backend};")) {
         println!("cargo::warning=this export is for another core, so it is slow on {target}");
         backend = "portable";
     }

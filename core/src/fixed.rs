@@ -14,6 +14,9 @@ pub trait Fixed: Copy + Default {
     const PLAN: &'static Plan;
     /// Its steps.
     const STEPS: &'static [Step];
+    /// What its files have in their prefix: a hash of the plan, and of sections that change answers.
+    #[doc(hidden)]
+    const FINGERPRINT: u64;
     /// The model's working memory: `[u32; N]`.
     type Arena: AsMut<[u32]>;
     /// An arena to start from, for a `static` or a local.
@@ -29,8 +32,7 @@ pub trait Fixed: Copy + Default {
     fn load(bytes: &[u8]) -> Result<Mote<'_, Self>, LoadError> {
         const { assert!(is_sound(Self::PLAN, Self::STEPS), "the plan is not one that the planner made") };
         let container = Container::check(bytes)?;
-        let fingerprint = const { Self::PLAN.fingerprint(Self::STEPS) };
-        if u64::from_le_bytes(container.prefix().fingerprint) != fingerprint {
+        if container.fingerprint() != Self::FINGERPRINT {
             return Err(LoadError::OtherModel);
         }
         // A model with no int8 weights links no check of their rescales.
@@ -119,7 +121,9 @@ impl<'a, M: Fixed> Mote<'a, M> {
     /// Checks that `bytes` hold this model retrained: the same architecture, inputs and labels.
     pub fn retrained<'b>(&self, bytes: &'b [u8]) -> Result<Mote<'b, M>, LoadError> {
         let other = M::load(bytes)?;
-        let same = other.container.header().iter().eq(self.container.header());
+        // One header may go on with more sections. Any that change answers are in the fingerprint.
+        let same =
+            other.container.header().iter().zip(self.container.header()).all(|(a, b)| a == b);
         if same { Ok(other) } else { Err(LoadError::OtherModel) }
     }
 
@@ -160,7 +164,8 @@ macro_rules! model {
         $crate::planned_model! {
             $(#[$meta])* $vis $name,
             plan = $name::PLANNED.plan,
-            steps = $name::PLANNED.steps::<{ $name::PLANNED.plan.steps }>()
+            steps = $name::PLANNED.steps::<{ $name::PLANNED.plan.steps }>(),
+            fingerprint = $name::PLANNED.plan.fingerprint(<$name as $crate::Fixed>::STEPS),
         }
 
         impl $name {
@@ -178,7 +183,7 @@ macro_rules! model {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! planned_model {
-    ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr $(,)?) => {
+    ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr, fingerprint = $hash:expr,) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default)]
         $vis struct $name;
@@ -189,6 +194,7 @@ macro_rules! planned_model {
             impl $crate::Fixed for $name {
                 const PLAN: &'static $crate::plan::Plan = &PLAN;
                 const STEPS: &'static [$crate::plan::Step] = &$steps;
+                const FINGERPRINT: u64 = $hash;
                 type Arena = [u32; PLAN.arena_bytes / 4];
                 const ARENA: Self::Arena = [0; PLAN.arena_bytes / 4];
                 type Input<T> = [T; PLAN.input.shape.values()];

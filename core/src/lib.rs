@@ -39,7 +39,7 @@
 //! | [`mod@file`], [`meaning`] | The `.mote` file, and what its numbers stand for |
 //! | [`infer`] | Running it, with the same bytes on every core |
 //! | [`train`] | Forward and backward passes, losses and optimisers |
-//! | [`slots`], [`wire`], [`device`] | Replacing a device's model safely, over a serial port |
+//! | [`slots`], [`device`] | Replacing a device's model safely, over a serial port |
 
 #![no_std]
 #![warn(missing_docs)]

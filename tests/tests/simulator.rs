@@ -78,8 +78,8 @@ fn the_native_engine_says_how_many_samples_it_compared() {
     let json = serde_json::json!(simulation);
     assert_eq!(["samples", "compared", "mismatches"].map(|key| json[key].clone()), [1003, 1000, 0]);
     assert!(simulation.to_string().ends_with(
-        "outputs  1003 samples ran on this computer; --engine qemu runs the cortex-m4's own kernels
-         on 1000 of them, the portable kernels were compared with the host's, and agree
+        "outputs  1003 samples ran on this computer, without the cortex-m4's own kernels (see --engine qemu).
+         On 1000 of them, the portable kernels were compared with the host's, and agree.
 verdict  fits mps2-an386\n"
     ));
 }

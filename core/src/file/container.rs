@@ -86,6 +86,10 @@ impl<'a> Container<'a> {
         &bytemuck::cast_slice(&self.0[..PREFIX_WORDS])[0]
     }
 
+    pub fn fingerprint(self) -> u64 {
+        u64::from_le_bytes(self.prefix().fingerprint)
+    }
+
     pub fn header(self) -> &'a [u8] {
         &self.bytes()[size_of::<Prefix>()..][..self.prefix().header_bytes as usize]
     }

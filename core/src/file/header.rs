@@ -110,6 +110,12 @@ impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
 
     #[doc(hidden)]
     #[cfg(not(slim))]
+    pub fn fingerprint(&self) -> u64 {
+        self.container.fingerprint()
+    }
+
+    #[doc(hidden)]
+    #[cfg(not(slim))]
     pub fn sections(&self) -> impl Iterator<Item = Section<'a>> + use<'a, KERNELS> {
         let mut rest = self.program.rest;
         (0..self.plan().steps).for_each(|_| _ = Step::decode(&mut rest));

@@ -10,8 +10,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::LoadError;
-use crate::ops::Hash;
-use crate::plan::{Plan, Step};
+#[cfg(not(slim))]
+use crate::{ops::Hash, plan::Plan, plan::Step};
 
 /// The odd tags that this release carries out.
 const UNDERSTOOD: &[u32] = &[];

@@ -70,12 +70,18 @@ impl Call<'_> {
         cast_slice_mut(&mut cast_slice_mut::<_, u8>(self.arena)[self.output.range()])
     }
 
-    /// Runs an integer kernel, then its fused activation. Kernels saturate to int8, and quantisers
-    /// fit that range to the activation's, so there is seldom anything left to do.
+    /// Runs an integer kernel, then its fused activation.
     #[inline(always)]
     pub fn integer(&mut self, kernel: impl FnOnce(&mut Self, &Head)) {
         let head = self.parameters.one::<Head>();
         kernel(self, head);
+        self.activate(head);
+    }
+
+    /// Kernels saturate to int8, and quantisers fit that range to the fused activation's, so there
+    /// is seldom anything left to do.
+    #[inline(always)]
+    pub fn activate(&mut self, head: &Head) {
         if (head.low, head.high) != (i8::MIN, i8::MAX) {
             self.clamp_integers(head);
         }

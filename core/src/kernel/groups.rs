@@ -19,14 +19,14 @@ pub struct WindowGroups<'a> {
     pool: [usize; 2],
     /// The columns of windows that the pools cover.
     columns: usize,
-    /// The row and column of the first window of the next pool, and the next window's within it.
+    /// The next window is at `corner + member`: its pool's top left, and its place in that pool.
     corner: [usize; 2],
     member: [usize; 2],
-    /// The columns of a block: a 2x2 pool, or four windows in a row, which is found without a loop.
+    /// The fast path hands out a block at once: a 2x2 pool, or four windows in a row. This is its width.
     block_columns: usize,
-    /// How many rows, and columns, a block can start at and have no padding.
+    /// A block has no padding if its top left corner's row and column are below these.
     block_room: [usize; 2],
-    /// From the start of its first window to each one's.
+    /// The offsets in the input from a block's first window to each of its windows.
     block_steps: [usize; LANES],
 }
 

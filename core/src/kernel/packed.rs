@@ -20,25 +20,18 @@ pub const fn scratch_words(window: usize, filters: usize) -> usize {
 
 /// A convolution's windows and pool. A dense layer has none.
 type Windowed<'a> = Option<(&'a Geometry, &'a [usize; 2])>;
-type Multiply = fn(&[i8], &Rows, &[u8], &mut [i32]);
-type Requantise = fn(&mut [i32], &[PackedChannel], i8, &mut [i8]);
+type MultiplyFn = fn(&[i8], &Rows, &[u8], &mut [i32]);
+type RequantiseFn = fn(&mut [i32], &[PackedChannel], i8, &mut [i8]);
 
 #[inline(always)]
 pub fn run<B: Backend, const BITS: usize>(call: &mut Call, windowed: Windowed) {
-    call.integer(|call, head| {
-        convolve(call, head, windowed, B::pool_packed::<BITS>, B::requantise_packed)
-    });
+    convolve(call, windowed, B::pool_packed::<BITS>, B::requantise_packed);
 }
 
 /// Not generic, so that a model with both formats links it once.
 #[inline(never)]
-fn convolve(
-    call: &mut Call,
-    head: &Head,
-    windowed: Windowed,
-    multiply: Multiply,
-    requantise: Requantise,
-) {
+fn convolve(call: &mut Call, windowed: Windowed, multiply: MultiplyFn, requantise: RequantiseFn) {
+    let head = call.parameters.one::<Head>();
     // A dense layer is a convolution with one window, on an input of one position.
     let flat = Shape::vector(call.input.values());
     let (geometry, pool) = windowed.unwrap_or((&Geometry::POINT, &[1, 1]));
@@ -76,4 +69,5 @@ fn convolve(
             requantise(best, channels, head.output_zero, position);
         }
     }
+    call.activate(head);
 }

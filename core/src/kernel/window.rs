@@ -22,7 +22,7 @@ pub struct Clipped {
 pub struct Windows<'a> {
     geometry: &'a Geometry,
     input: &'a Shape,
-    /// How many rows, and columns, a window can start at and stay inside the input.
+    /// A window has no padding if its top left corner's row and column are below these.
     room: [usize; 2],
     /// The values of a window with no padding, if its taps are side by side.
     pub whole: Rows,
@@ -71,7 +71,7 @@ impl<'a> Windows<'a> {
         [down, self.geometry.columns.stride.wrapping_mul(self.depth)]
     }
 
-    /// How many rows, and columns, a block of so many windows can start at and have no padding.
+    /// As `room`, but for the top left corner of a block of `rows` by `columns` windows.
     #[inline(always)]
     pub fn room_for(&self, [rows, columns]: [usize; 2]) -> [usize; 2] {
         [

@@ -100,6 +100,7 @@ macro_rules! steps {
                 }
             }
 
+            #[cfg(not(slim))]
             pub(crate) const fn add_to(&self, hash: Hash) -> Hash {
                 let hash = hash.numbers(&[self.number() as usize]);
                 match self {

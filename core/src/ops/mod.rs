@@ -23,6 +23,7 @@ mod convert;
 mod dense;
 mod depthwise;
 mod dropout;
+#[cfg(not(slim))]
 mod hash;
 mod lookup;
 mod max_pool;
@@ -40,11 +41,11 @@ pub use activation::Curve;
 pub(crate) use activation::activation_layers;
 pub use add::Addition;
 pub use convert::Convert;
-pub use hash::Hash;
 pub use table::*;
 #[cfg(not(slim))]
 pub use {
     activation::{Activation, Form, Side},
+    hash::Hash,
     signature::*,
 };
 

@@ -3,13 +3,15 @@
 use serde::Serializer;
 
 use super::activation::*;
+#[cfg(not(slim))]
 use super::hash::{Field, Hash};
 use super::prelude::*;
 use crate::kernel::Kernels;
 
 // A row is the operator's file, its layer with that layer's effect, and its steps. A step has its
 // number in the model file, and its fields in the order that the fingerprint takes them. Activations
-// take numbers too, so `docs/format.md` has the whole list.
+// take numbers too, so `docs/format.md` has the whole list. The planner knows a second input by its name,
+// `with` in a layer and `other` in a step, and a layer's window by the name `window`.
 operators! {
     /// Connects every input value to each of `units` outputs. Weights are `[input value][unit]`.
     dense: Dense { units: usize } Computes, step 0 Dense { format };

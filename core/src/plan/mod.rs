@@ -12,7 +12,6 @@ pub use step::Step;
 pub use crate::kernel::{Kernel, Kernels, Tensor};
 use crate::model::{MAX_LAYERS, MAX_VALUES};
 use crate::numbers::IoQuantisation;
-use crate::ops::Hash;
 
 /// The largest arena, and the most bytes of parameters, that a plan may have.
 const MAX_BYTES: usize = 1 << 29;
@@ -37,19 +36,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A 64-bit hash of everything that decides what the steps compute and where their data lies.
-    #[doc(hidden)]
-    pub const fn fingerprint(&self, mut steps: &[Step]) -> u64 {
-        let mut hash = Hash::START.tensor(&self.input).tensor(&self.logits).tensor(&self.output);
-        hash = hash.numbers(&[self.arena_bytes, self.parameter_bytes]);
-        while let [step, rest @ ..] = steps {
-            hash = step.kind.add_to(hash.tensor(&step.input).tensor(&step.output));
-            hash = hash.numbers(&[step.scratch, step.parameters]);
-            steps = rest;
-        }
-        hash.0
-    }
-
     /// Whether the plan's own sizes and tensors make sense.
     pub(crate) const fn is_sound(&self) -> bool {
         self.arena_bytes <= MAX_BYTES

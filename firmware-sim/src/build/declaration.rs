@@ -6,7 +6,7 @@ use motenet_core::file::Mote;
 /// retrained twins. It holds only numbers from the file, and expects the crate `motenet_core`.
 ///
 /// With these names in scope, a plan's `Debug` text is a Rust expression. Should that ever change,
-/// the source would not compile, or its fingerprint would not match the file's.
+/// the source would not compile.
 pub fn declaration(mote: &Mote) -> String {
     const NAMES: &str = "#[allow(unused_imports)]
         use motenet_core::{model::{Element::*, Format}, ops::{*, Curve::*}, plan::*, shape::*};";
@@ -18,7 +18,9 @@ pub fn declaration(mote: &Mote) -> String {
     pub Net,
     plan = {{\n        {NAMES}\n        {:?}\n    }},
     steps = {{\n        {NAMES}\n        [\n{steps}        ]\n    }},
+    fingerprint = {:#x},
 }}\n",
-        mote.plan()
+        mote.plan(),
+        mote.fingerprint()
     )
 }

@@ -21,7 +21,9 @@ impl Emulator {
     pub fn start(machine: Machine, elf: &Path, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
         let (program, package) = match machine.core() {
             Core::Rv32imc => ("qemu-system-riscv32", "qemu-system-misc"),
-            _ => ("qemu-system-arm", "qemu-system-arm"),
+            Core::CortexM0 | Core::CortexM3 | Core::CortexM4 => {
+                ("qemu-system-arm", "qemu-system-arm")
+            }
         };
         let install = match std::env::consts::OS {
             "macos" => "brew install qemu",

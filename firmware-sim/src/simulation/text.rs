@@ -56,8 +56,8 @@ impl Simulation {
                 format!("{mismatches} of {samples} samples differ from the host's")
             }
             (Engine::Native, _) => format!(
-                "{samples} samples ran on this computer; --engine qemu runs the {core}'s own kernels\n         \
-                 on {compared} of them, the portable kernels were compared with the host's, and {result}"
+                "{samples} samples ran on this computer, without the {core}'s own kernels (see --engine qemu).\n         \
+                 On {compared} of them, the portable kernels were compared with the host's, and {result}."
             ),
         }
     }

@@ -104,7 +104,8 @@ fn an_unknown_section_is_skipped_unless_it_changes_answers() {
     let mote = Mote::load(&file.0).unwrap();
     let section = |tag| Section { tag, bytes: &[7] };
     assert_eq!(Vec::from_iter(mote.sections()), [section(100)]);
-    let answer = Pair::load(&file.0).unwrap().predict(&mut { Pair::ARENA }, &[2.0, 3.0, 50.0f32]);
+    let retrained = Pair::load(&PINNED.0).unwrap().retrained(&file.0).unwrap();
+    let answer = retrained.predict(&mut { Pair::ARENA }, &[2.0, 3.0, 50.0f32]);
     assert_eq!(answer, Ok([25.0, -13.0]));
     let refusal = |tag, length| Mote::load(&with_section(tag, length).0).err();
     assert_eq!(refusal(101, 1), Some(LoadError::UnknownSection { tag: 101 }));

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use motenet_sim::build::Tree;
-use walkdir::WalkDir;
 
 use crate::{Error, Result, files};
 
@@ -17,7 +16,9 @@ fn is_marked(bytes: &[u8]) -> bool {
 pub fn write(folder: &Path, tree: &Tree) -> Result<()> {
     let old = |path: &str| std::fs::read(folder.join(path)).ok();
     let (marked, plain): (Vec<_>, Vec<_>) = tree.iter().partition(|(_, bytes)| is_marked(bytes));
-    let is_export = marked.iter().any(|(path, _)| old(path).is_some_and(|old| is_marked(&old)));
+    // Both kinds of library have a linker fragment, so it says nothing of the files around it.
+    let mut telling = marked.iter().filter(|(path, _)| !path.ends_with(".ld"));
+    let is_export = telling.any(|(path, _)| old(path).is_some_and(|old| is_marked(&old)));
     // The marked files go first, so that an export that was cut short can be repeated.
     let ordered = [marked, plain].concat();
     for (path, new) in &ordered {
@@ -29,23 +30,12 @@ pub fn write(folder: &Path, tree: &Tree) -> Result<()> {
                 .fix("choose another --out or --name"));
         }
     }
-    let had_core = is_export && old("core/Cargo.toml").is_some();
     ordered.iter().try_for_each(|(path, bytes)| files::write(&folder.join(path), bytes))?;
-    if had_core && tree.contains_key("core/Cargo.toml") {
-        remove_stale(folder, tree)
-    } else {
-        Ok(())
-    }
-}
-
-/// Removes the modules that only an earlier copy of the core had. One could clash with a new one.
-fn remove_stale(folder: &Path, tree: &Tree) -> Result<()> {
-    for entry in WalkDir::new(folder.join("core/src")).into_iter().flatten() {
-        let path = entry.path();
-        if path.extension() == Some("rs".as_ref())
-            && !tree.keys().any(|new| folder.join(new) == path)
-        {
-            std::fs::remove_file(path).map_err(|error| Error::in_file(path, error))?;
+    // A module may have been a file in an earlier copy of the core, and cannot be both.
+    for module in tree.keys().filter_map(|path| path.strip_suffix("/mod.rs")) {
+        let file = folder.join(module).with_extension("rs");
+        if is_export && file.exists() {
+            std::fs::remove_file(&file).map_err(Error::at(&file))?;
         }
     }
     Ok(())

@@ -109,7 +109,8 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             Target::SoftFp => ("cortex-m4 with -mfloat-abi=softfp".into(), hard),
             Target::SoftFloat => ("cortex-m4 with -mfloat-abi=soft".into(), hard),
             Target::Chip(Core::Rv32imc) => ("rv32imc with -mabi=ilp32".into(), None),
-            Target::Chip(core) => (format!("{core} with -mfloat-abi=soft"), None),
+            Target::Chip(Core::CortexM0) => ("cortex-m0 with -mfloat-abi=soft".into(), None),
+            Target::Chip(Core::CortexM3) => ("cortex-m3 with -mfloat-abi=soft".into(), None),
             Target::Host => ("the desktop".into(), None),
         };
         let header = self.mote.header();

@@ -18,7 +18,11 @@ pub fn check(network: &IntegerNetwork) -> Result<()> {
             Op::Mean { .. } => input.values() / graph.shapes()[layer + 1].values() <= MAX_AVERAGED,
             Op::AveragePool { .. } => input.positions() <= MAX_AVERAGED,
             Op::Softmax { .. } => input.channels <= MAX_SOFTMAX,
-            _ => true,
+            // Their weights are checked below.
+            Op::Dense { .. } | Op::Conv { .. } | Op::Depthwise { .. } | Op::BatchNorm => true,
+            Op::MaxPool { .. } | Op::Add { .. } | Op::Multiply { .. } | Op::Concat { .. } => true,
+            Op::Pad { .. } | Op::Constant { .. } | Op::Lookup | Op::Activation(_) => true,
+            Op::Convert { .. } | Op::Reshape { .. } | Op::Dropout { .. } => true,
         };
         let zero_point = network.tensors[graph.source(layer)].zero_point;
         if !fits || !network.layers[layer].iter().all(|matrix| products_fit(matrix, zero_point)) {

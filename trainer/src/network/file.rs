@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use motenet_core::file::{LoadError, Mote, Names, Prefix, Stored, identify};
+use motenet_core::file::{LoadError, Mote, Names, Stored, identify};
 use motenet_core::infer::Session;
 use motenet_sim::host;
 
@@ -48,13 +48,12 @@ impl ModelFile {
     }
 
     /// Refuses a file whose fingerprint does not match its plan. Its steps are safe to run, but may
-    /// read what no step wrote, and fixed firmware built from them would refuse the file.
+    /// read what no step wrote.
     fn unedited(self) -> std::result::Result<Self, LoadError> {
-        let prefix: Prefix = bytemuck::pod_read_unaligned(&self.bytes()[..size_of::<Prefix>()]);
         let mote = self.mote();
         let steps = Vec::from_iter(mote.steps());
         let (fingerprint, _) = identify(mote.plan(), &steps, &Vec::from_iter(mote.sections()));
-        (prefix.fingerprint == fingerprint.to_le_bytes()).then_some(self).ok_or(LoadError::Invalid)
+        (mote.fingerprint() == fingerprint).then_some(self).ok_or(LoadError::Invalid)
     }
 
     /// Writes the file, replacing any other in one step.

@@ -98,10 +98,16 @@ impl Graph {
 
     /// The real number that a layer is set with, if any: a beta, a rate or a leaky slope.
     pub fn setting(&self, layer: usize) -> Option<f32> {
-        match (self.layers[layer].op, self.activation(layer).map(Activation::form)) {
-            (Op::Softmax { beta: value } | Op::Dropout { rate: value }, _) => Some(value),
-            (_, Some(Form::Leaky(slope))) => Some(slope),
-            _ => None,
+        use Op::*;
+        match self.layers[layer].op {
+            Softmax { beta: value } | Dropout { rate: value } => Some(value),
+            Activation(activation) => match activation.form() {
+                Form::Leaky(slope) => Some(slope),
+                Form::Clamp(..) | Form::Curve(_) => None,
+            },
+            Dense { .. } | Conv { .. } | Depthwise { .. } | Add { .. } | Multiply { .. } => None,
+            MaxPool { .. } | AveragePool { .. } | Mean { .. } | BatchNorm | Lookup => None,
+            Concat { .. } | Pad { .. } | Constant { .. } | Convert { .. } | Reshape { .. } => None,
         }
     }
 

@@ -66,7 +66,7 @@ impl Wide {
         self.active.extend(wide::active_samples(node, batch));
         let input_gradient = &mut self.exchange[..parts.blocks * BLOCK * batch.samples];
         let blocks = Blocks { numbers: 0..parts.blocks, parameters: weights, input_gradient };
-        let whole = Span { first: 0, blocks, scratch: &mut self.scratch[..parts.count] };
+        let whole = BlockRun { first: 0, blocks, scratch: &mut self.scratch[..parts.count] };
         whole.each(parts, scheduler, &|blocks, scratch| {
             wide::backward_blocks(node, cpu, update, (batch, &self.active), blocks, scratch);
         });
@@ -100,13 +100,13 @@ impl Parts {
 }
 
 /// Consecutive parts from number `first`, with their weights and a scratch buffer each.
-struct Span<'a> {
+struct BlockRun<'a> {
     first: usize,
     blocks: Blocks<'a>,
     scratch: &'a mut [Floats],
 }
 
-impl Span<'_> {
+impl BlockRun<'_> {
     /// Runs `work` on each part, by halving.
     fn each(self, parts: Parts, threads: &Scheduler, work: &(impl Fn(Blocks, &mut [f32]) + Sync)) {
         let half = self.scratch.len() / 2;

@@ -8,7 +8,7 @@ use crate::backend::ZEROS;
 use crate::numbers::weights::TILE;
 
 /// A product, which goes through its filters a tile at a time.
-struct Job<'a, const N: usize> {
+struct Tiles<'a, const N: usize> {
     patches: &'a [&'a [u32]; N],
     weights: &'a [u32],
     /// A row for each patch.
@@ -24,7 +24,7 @@ pub fn multiply<const N: usize>(
     weights: &[u32],
     sums: &mut [i32],
 ) {
-    let mut job = Job { patches, weights, sums, done: 0 };
+    let mut job = Tiles { patches, weights, sums, done: 0 };
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = fearless_simd::Level::new().as_avx512() {
         simd.vectorize(
@@ -38,7 +38,7 @@ pub fn multiply<const N: usize>(
 }
 
 /// Does the remaining filters without AVX-512.
-fn finish<const N: usize>(simd: Isa, mut job: Job<N>) {
+fn finish<const N: usize>(simd: Isa, mut job: Tiles<N>) {
     simd.vectorize(
         #[inline(always)]
         || loop {
@@ -53,7 +53,7 @@ fn finish<const N: usize>(simd: Isa, mut job: Job<N>) {
 
 /// One vector holds both rows of weights for four inputs.
 #[inline(always)]
-fn tile<const N: usize, const FILTERS: usize>(simd: Isa, job: &mut Job<N>) {
+fn tile<const N: usize, const FILTERS: usize>(simd: Isa, job: &mut Tiles<N>) {
     let (quads, pairs) = (job.patches[0].len(), FILTERS / 2);
     let patches = job.patches.map(|patch| &patch[..quads]);
     let weights = &job.weights[job.done * quads..].as_chunks::<FILTERS>().0[..quads];
@@ -92,7 +92,7 @@ mod vnni {
     use super::*;
 
     #[inline(always)]
-    pub(super) fn whole_tiles<const N: usize>(simd: Avx512, job: &mut Job<N>) {
+    pub(super) fn whole_tiles<const N: usize>(simd: Avx512, job: &mut Tiles<N>) {
         loop {
             match (job.sums.len() / N - job.done) / TILE {
                 4.. => tiles::<N, 4>(simd, job),
@@ -106,7 +106,7 @@ mod vnni {
     /// Several tiles share each input, and hide the instruction's latency.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
-    fn tiles<const N: usize, const TILES: usize>(simd: Avx512, job: &mut Job<N>) {
+    fn tiles<const N: usize, const TILES: usize>(simd: Avx512, job: &mut Tiles<N>) {
         let (quads, filters) = (job.patches[0].len(), job.sums.len() / N);
         let patches: [_; N] = from_fn(|lane| &job.patches[lane][..quads]);
         let weights = job.weights[job.done * quads..].as_chunks::<TILE>().0;
@@ -159,7 +159,10 @@ mod tests {
             }
             let patches = [&patches[0][..], &patches[1]];
             multiply(simd, &patches, &weights, &mut sums[1]);
-            finish(simd, Job { patches: &patches, weights: &weights, sums: &mut sums[2], done: 0 });
+            finish(
+                simd,
+                Tiles { patches: &patches, weights: &weights, sums: &mut sums[2], done: 0 },
+            );
             assert!(sums[0] == sums[1] && sums[0] == sums[2], "{quads} by {filters}");
         }
     }

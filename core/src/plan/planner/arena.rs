@@ -16,7 +16,7 @@ struct Buffer {
 }
 
 /// Buffer 0 is the model's input, and buffer `n` the output of the `n`th step.
-type Buffers = [Buffer; MAX_LAYERS + 1];
+type Places = [Buffer; MAX_LAYERS + 1];
 
 /// Replaces the buffer numbers in the tensors' offsets with places. Fails with the index of the
 /// layer at which the arena passes its limit.
@@ -50,11 +50,11 @@ pub const fn place(plan: &mut Plan, steps: &mut [Step]) -> Result<(), usize> {
     Ok(())
 }
 
-const fn settle(tensor: &mut Tensor, buffers: &Buffers) {
+const fn settle(tensor: &mut Tensor, buffers: &Places) {
     tensor.offset = buffers[tensor.offset].offset;
 }
 
-const fn lifetimes(plan: &Plan, steps: &[Step]) -> Buffers {
+const fn lifetimes(plan: &Plan, steps: &[Step]) -> Places {
     let input = Buffer { bytes: word_aligned(plan.input.bytes()), until: 0, offset: 0 };
     let (mut buffers, mut index) = ([input; MAX_LAYERS + 1], 0);
     while index < steps.len() {
@@ -75,7 +75,7 @@ const fn lifetimes(plan: &Plan, steps: &[Step]) -> Buffers {
 }
 
 /// Places everything within `capacity`, or gives the index of the step that finds no room.
-const fn attempt(steps: &mut [Step], buffers: &mut Buffers, capacity: usize) -> Result<(), usize> {
+const fn attempt(steps: &mut [Step], buffers: &mut Places, capacity: usize) -> Result<(), usize> {
     let mut live = Live { buffers: [buffers[0]; MAX_LAYERS + 2], count: 1 };
     let mut index = 0;
     while index < steps.len() {

@@ -79,17 +79,20 @@ const fn absorb(model: &Model, step: &mut Step, index: usize, shape: Shape) -> b
     if model.source(index) != step.last_layer + 1 {
         return false;
     }
-    let needs = step.needs();
+    let terms = step.needs().terms;
+    // Each output channel of these is a weighted sum plus a bias, into which a batch norm folds.
+    let is_linear =
+        matches!(step.kind, StepKind::Dense(_) | StepKind::Conv(_) | StepKind::Depthwise(_));
     let absorbed = match (&model.layers[index].op, &mut step.kind) {
-        (Op::BatchNorm, _) => needs.format.is_some() && step.last_layer == step.layer,
+        (Op::BatchNorm, _) => is_linear && step.last_layer == step.layer,
         (Op::Activation(activation), kind) => {
             use StepKind::{Add, AveragePool, MaxPool, Multiply};
-            let clamps = needs.format.is_some()
-                || matches!(kind, Add(_) | Multiply(_) | MaxPool(_) | AveragePool(_));
+            let clamps =
+                is_linear || matches!(kind, Add(_) | Multiply(_) | MaxPool(_) | AveragePool(_));
             clamps && activation.bounds().is_some()
         }
         (Op::MaxPool { window }, StepKind::Conv(Conv { pool: pool @ [1, 1], .. }))
-            if needs.terms <= UNWRAPPED_FAN_IN && tiles(window, step.output.shape) =>
+            if terms <= UNWRAPPED_FAN_IN && tiles(window, step.output.shape) =>
         {
             *pool = window.size;
             true

@@ -9,7 +9,7 @@ mod fuse;
 use super::{MAX_BYTES, Plan, Step, Tensor};
 use crate::model::{Cause, Element, Format, Model, ModelError, Shape};
 use crate::numbers::IoQuantisation;
-use crate::ops::{Constant, Conv, StepKind};
+use crate::ops::{Constant, Conv, Hash, StepKind};
 
 const NO_TENSOR: Tensor = Tensor { shape: Shape::vector(0), element: Element::I8, offset: 0 };
 
@@ -58,6 +58,18 @@ impl Plan {
             Ok(()) => Ok(plan),
             Err(layer) => Err(model.error(layer, Cause::TooLarge)),
         }
+    }
+
+    /// A 64-bit hash of everything that decides what the steps compute and where their data lies.
+    pub const fn fingerprint(&self, mut steps: &[Step]) -> u64 {
+        let mut hash = Hash::START.tensor(&self.input).tensor(&self.logits).tensor(&self.output);
+        hash = hash.numbers(&[self.arena_bytes, self.parameter_bytes]);
+        while let [step, rest @ ..] = steps {
+            hash = step.kind.add_to(hash.tensor(&step.input).tensor(&step.output));
+            hash = hash.numbers(&[step.scratch, step.parameters]);
+            steps = rest;
+        }
+        hash.0
     }
 }
 

@@ -22,7 +22,7 @@ pub fn max(node: &Node, cpu: Cpu, x: &[f32], y: &mut [f32]) {
 }
 
 /// The first of a window's largest values takes the whole gradient. If the node is the first to
-/// write `dx`, it clears each group's part just before, and not at all if it will overwrite it.
+/// write `dx`, it zeroes each group's part while that is in the cache, unless the windows cover it all.
 pub fn max_backward(node: &Node, cpu: Cpu, x: &[f32], y: &[f32], dy: &[f32], dx: &mut [f32]) {
     let (inputs, outputs) = (GROUP * node.input.floats(), GROUP * node.output.floats());
     let covers = reads_each_once(node.geometry.rows, node.input.shape.height)

@@ -171,8 +171,8 @@ pub struct SampleGroup {
 }
 
 impl SampleGroup {
-    /// Each sample's vector at an offset in the output. A repeat reads zeros, so that as a gradient
-    /// it adds nothing.
+    /// Each sample's vector at an offset in the output. The unused places of a short group are zero,
+    /// so that they add nothing to a gradient.
     #[inline(always)]
     pub fn load<L: Lanes>(&self, l: L, from: &[f32], offset: usize) -> [L::V; GROUP] {
         let mut vectors = [l.zero(); GROUP];

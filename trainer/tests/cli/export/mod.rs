@@ -43,7 +43,9 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
     let folder = Folder::with_models();
     folder.json("export digits1.mote --format rust --board pico --out out");
     folder.write("out/core/src/backend/chip.rs", "// An earlier release's module.");
+    folder.write("out/core/src/mine.rs", "mine");
     folder.json("export digits2.mote --format rust --board pico --out out");
+    assert_eq!(folder.read("out/core/src/mine.rs"), b"mine");
     assert!(!folder.path("out/core/src/backend/chip.rs").exists());
     assert_eq!(folder.read("out/model.mote"), folder.read("digits2.mote"));
     folder.write("out/Cargo.toml", "mine");
@@ -56,6 +58,7 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
 
     for users in ["digits1.ld", "model.mote", "core/build.rs"] {
         let out = format!("beside-{}", users.replace('/', "-"));
+        folder.write(&format!("{out}/digits1.ld"), folder.read("out/digits1.ld"));
         folder.write(&format!("{out}/{users}"), "mine");
         let line = format!("export digits1.mote --format rust --board pico --out {out}");
         folder.run(&line).exits(1).says("no export wrote it");

@@ -56,7 +56,7 @@ pub fn backward_blocks(
     let [packed, columns, stripes, by_sample, by_row] =
         carve(scratch, scratch_sizes(node, numbers.len(), batch.samples));
     // A tile's gradient is `downᵀ across`, where `down` is `x`, or `dy` if the layer is transposed.
-    // Each comes with its stripes, and the floats from one stripe's tile to the next.
+    // Each side is an operand, its stripes of `BLOCK` columns, and the stride between their weight tiles.
     let mut sides = [(x, numbers, panels * TILE), (dy, 0..panels, TILE)];
     if transposed {
         sides.reverse();

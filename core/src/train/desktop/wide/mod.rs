@@ -55,7 +55,8 @@ fn scratch_sizes(node: &Node, blocks: usize, samples: usize) -> [usize; 5] {
 }
 
 /// Cuts the tile at the start of `floats` into pieces, so that a loop of `turns` iterations can
-/// prefetch one in each. Fewer than four fetch only part: so few samples will not read it all.
+/// prefetch one in each. A loop of under four prefetches only part of the tile, since its few samples
+/// will not read all of it.
 #[inline(always)]
 fn pieces(floats: &[f32], turns: usize) -> Chunks<'_, f32> {
     floats[..TILE.min(floats.len())].chunks(TILE.div_ceil(turns.max(4)).next_multiple_of(LINE))
