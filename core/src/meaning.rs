@@ -62,3 +62,11 @@ pub enum Source {
         stride: u32,
     },
 }
+
+#[cfg(not(slim))]
+impl Source {
+    /// Whether the inputs are pixels, of handwriting or of any other picture.
+    pub fn is_picture(self) -> bool {
+        matches!(self, Self::Picture | Self::Handwriting)
+    }
+}

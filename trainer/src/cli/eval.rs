@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let model = ModelFile::open(&args.model)?;
     let interface = model.interface();
     let samples = data::load_for(&args.data, &interface, model.mote().plan().input.shape)?;
-    let warning = data::range_warning(&samples, &interface);
+    let warning = data::range_warning(&samples.values, &interface);
     warning.iter().for_each(note);
     Ok(Outcome::new(&Evaluated { scores: evaluate(&model, &samples)?.scores, warning }))
 }

@@ -34,7 +34,7 @@ pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 pub(super) fn list(folder: &Path) -> Result<Listing> {
     let paths = std::fs::read_dir(folder).and_then(|all| all.map(|one| Ok(one?.path())).collect());
-    let mut paths: Vec<PathBuf> = paths.map_err(|error| Error::in_file(folder, error))?;
+    let mut paths: Vec<PathBuf> = paths.map_err(Error::at(folder))?;
     paths.retain(|path| !name(path).starts_with(['.', '~']) && name(path) != "__MACOSX");
     paths.sort();
     let (folders, files) = paths.into_iter().partition(|path| path.is_dir());

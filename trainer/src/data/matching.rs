@@ -12,7 +12,7 @@ use super::form::{Content, Form};
 use super::recordings::{Recordings, Windowing};
 use super::samples::Part;
 use super::table::Sheet;
-use super::{Found, Samples, Targets, Values, is_bundled, line, mnist, pictures, scaling};
+use super::{Found, Samples, Targets, Values, is_bundled, line, mnist, pictures};
 use crate::network::Interface;
 use crate::{Error, Result};
 
@@ -86,13 +86,6 @@ pub struct Inputs {
     pub values: Values,
     /// What was done to a picture to make it an input.
     pub preparation: Vec<String>,
-}
-
-impl Inputs {
-    /// Says so if the values lie far from those that the model was trained on.
-    pub fn range_warning(&self, interface: &Interface) -> Option<String> {
-        scaling::values_warning(&self.values, interface)
-    }
 }
 
 /// Reads a picture, a table's rows, a recording's windows or an array's rows as a model's inputs.

@@ -22,7 +22,7 @@ const SURVEYED_VALUES: usize = 1 << 22;
 /// One scaling for a grid's values, or else one for each channel.
 pub(super) fn for_inputs(train: &Samples, source: Source) -> Vec<Scaling> {
     let shape = train.shape;
-    if matches!(source, Source::Picture | Source::Handwriting) {
+    if source.is_picture() {
         return vec![for_pixels(&train.values).unwrap_or(Scaling::PIXELS)];
     }
     let channels = if shape.height > 1 { 1 } else { shape.channels };
@@ -133,14 +133,9 @@ fn extent(values: impl Iterator<Item = f32>) -> (f32, f32) {
     values.fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), v| (low.min(v), high.max(v)))
 }
 
-/// Says so if the samples' values lie far from those that the model was trained on, as they do
+/// Says so if raw values lie far from those that the model was trained on, as they do
 /// when they are in other units or were scaled already.
-pub fn range_warning(samples: &Samples, interface: &Interface) -> Option<String> {
-    values_warning(&samples.values, interface)
-}
-
-/// [`range_warning`], for inputs that have no answers.
-pub(super) fn values_warning(values: &Values, interface: &Interface) -> Option<String> {
+pub fn range_warning(values: &Values, interface: &Interface) -> Option<String> {
     let channels = interface.input_scaling.len();
     let count = values.len().min(SURVEYED_VALUES);
     interface.input_scaling.iter().enumerate().find_map(|(channel, &Scaling { low, high, .. })| {
@@ -150,7 +145,7 @@ pub(super) fn values_warning(values: &Values, interface: &Interface) -> Option<S
         let outside = values().filter(|value| !(low - slack..=high + slack).contains(value));
         let is_far = outside.count() * 10 > values().count();
         // A few readings may well lie close together, but a picture's pixels do not.
-        let is_pixels = matches!(interface.source, Source::Picture | Source::Handwriting);
+        let is_pixels = interface.source.is_picture();
         let is_shrunk = (is_pixels || values().count() >= 1000)
             && lowest < highest
             && highest - lowest < (high - low) / if is_pixels { 100.0 } else { 1000.0 };

@@ -25,7 +25,7 @@ pub(super) fn open(path: &Path) -> Result<Stream> {
         }
         unpacked(BufReader::new(File::open(path)?))
     };
-    open().map_err(|error| Error::in_file(path, error))
+    open().map_err(Error::at(path))
 }
 
 /// Unpacks `packed` if its first bytes are gzip's.
@@ -39,7 +39,7 @@ pub(super) fn unpacked(mut packed: impl BufRead + Send + Sync + 'static) -> io::
 /// The first bytes of a file, unpacked, which say what it is.
 pub(super) fn magic(path: &Path) -> Result<Vec<u8>> {
     let mut magic = Vec::new();
-    open(path)?.take(16).read_to_end(&mut magic).map_err(|error| Error::in_file(path, error))?;
+    open(path)?.take(16).read_to_end(&mut magic).map_err(Error::at(path))?;
     Ok(magic)
 }
 

@@ -7,7 +7,7 @@ use motenet_core::model::{Format, Shape};
 use motenet_core::train::passes::cross_entropy;
 use motenet_sim::SCALING_QUESTION;
 
-use super::meaning::{Preset, is_picture};
+use super::meaning::Preset;
 use super::{Import, ImportOptions, Imported, Network};
 use crate::data::{self, Samples, Targets};
 use crate::evaluate::{Evaluation, Scores, evaluate};
@@ -107,7 +107,7 @@ impl<'a> Examples<'a> {
     fn candidates(&self, imported: &Imported) -> Vec<Vec<Scaling>> {
         if !self.given.scaling.is_empty() {
             return vec![self.given.scaling.clone()];
-        } else if !is_picture(self.found.source) {
+        } else if !self.found.source.is_picture() {
             return vec![vec![Scaling::IDENTITY]];
         }
         let white = self.found.input_scaling[0].high;

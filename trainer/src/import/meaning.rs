@@ -133,10 +133,6 @@ impl Imported {
     }
 }
 
-pub fn is_picture(source: Source) -> bool {
-    matches!(source, Source::Picture | Source::Handwriting)
-}
-
 fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
     let Interface { labels, columns, input_scaling, output_scaling, .. } = interface;
     let (outputs, channels) = (interface.answers(output.values()), input.channels);
@@ -155,7 +151,7 @@ fn check(interface: &Interface, input: Shape, output: Shape) -> Result<()> {
         "the outputs are classes, which have no mean or std".into()
     } else if ![0, outputs].contains(&output_scaling.len()) {
         format!("the model has {outputs} outputs, but {} scalings were given", output_scaling.len())
-    } else if is_picture(interface.source) && ![1, 3].contains(&channels) {
+    } else if interface.source.is_picture() && ![1, 3].contains(&channels) {
         format!("the input is {input}, which is not a grey or colour picture")
     } else {
         return Ok(());

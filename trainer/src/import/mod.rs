@@ -78,7 +78,7 @@ pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
     let examples = given.data.as_deref().map(read).transpose()?;
 
     // The file may have flattened its input, so take the shape from the data or the picture.
-    let picture = plain.picture().filter(|_| meaning::is_picture(plain.source(given)));
+    let picture = plain.picture().filter(|_| plain.source(given).is_picture());
     let mut imported = match examples.as_ref().and_then(|data| data.input(&plain)).or(picture) {
         Some(shape) => parse(&file, Some(shape)).map_err(in_file)?,
         None => plain,

@@ -2,7 +2,7 @@
 
 use motenet_core::file::Stored;
 use motenet_core::infer::Session;
-use motenet_core::meaning::{Source, Task};
+use motenet_core::meaning::Task;
 use motenet_core::plan::Step;
 
 use crate::data::{Samples, Targets};
@@ -95,8 +95,7 @@ impl<'a> Calibration<'a> {
         let scaling = self.interface.input_scaling.iter();
         let ends: Vec<f32> = scaling.flat_map(|s| [s.apply(s.low), s.apply(s.high)]).collect();
         let (low, high) = extent(&ends);
-        let pixels = matches!(self.interface.source, Source::Picture | Source::Handwriting);
-        let slack = if pixels { 256.0 } else { 1.5 };
+        let slack = if self.interface.source.is_picture() { 256.0 } else { 1.5 };
         (low < high && high - low <= slack * (seen.1 - seen.0)).then_some((low, high))
     }
 

@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use motenet_core::meaning::Source;
-
 use super::picture;
 use crate::data::{Dataset, names};
 use crate::evaluate::{Class, ClassScores};
@@ -103,7 +101,7 @@ fn worst(data: &Dataset, classes: &[Class], truth: &[u32], logits: &[f32]) -> Ve
 impl Look {
     fn new(Dataset { test, interface, .. }: &Dataset, sample: usize) -> Self {
         let (shape, mut values) = (test.shape, vec![0.0; test.shape.values()]);
-        let is_picture = matches!(interface.source, Source::Picture | Source::Handwriting);
+        let is_picture = interface.source.is_picture();
         if shape.positions() == 1 && !is_picture {
             test.raw(sample, &mut values);
             let name = |index: usize| match interface.columns.get(index) {

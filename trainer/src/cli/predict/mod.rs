@@ -124,7 +124,7 @@ impl Args {
             (npy::read_tensors(path, input.shape, input.element)?, Vec::new())
         } else {
             let inputs = data::inputs_for(path, interface, input.shape)?;
-            let warning = inputs.range_warning(interface);
+            let warning = data::range_warning(&inputs.values, interface);
             file.warnings.extend(warning.map(|warning| format!("{}: {warning}", path.display())));
             (predict::tensors(model, &inputs.values)?, inputs.preparation)
         };

@@ -91,7 +91,7 @@ fn on_paper(picture: DynamicImage, paper: u8) -> DynamicImage {
 
 /// Takes 8-bit pixels to the raw range that a model was trained on, such as `0..=1`.
 pub(super) fn in_model_range(pixels: Vec<u8>, interface: &Interface) -> Values {
-    let is_picture = matches!(interface.source, Source::Picture | Source::Handwriting);
+    let is_picture = interface.source.is_picture();
     match interface.input_scaling[..] {
         [Scaling { low, high, .. }, ..]
             if is_picture && (high - low).is_finite() && (low, high) != (0.0, 255.0) =>

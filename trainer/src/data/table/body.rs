@@ -50,7 +50,7 @@ impl Sheet {
             let blocks = std::iter::from_fn(|| self.blocks.next(self.delimiter).transpose());
             let blocks = blocks.take(2 * rayon::current_num_threads().min(4));
             let blocks: std::io::Result<Vec<Vec<u8>>> = blocks.collect();
-            let blocks = blocks.map_err(|error| Error::in_file(&self.path, error))?;
+            let blocks = blocks.map_err(Error::at(&self.path))?;
             if blocks.is_empty() {
                 return if all.values.is_empty() { Err(no_rows(&self.path)) } else { Ok(all) };
             }
@@ -61,7 +61,7 @@ impl Sheet {
                 let body = body.map_err(|fault| self.error(lines_above + 1, fault))?;
                 limits::check_samples((all.values.len() + body.values.len()) / inputs.len())
                     .and_then(|()| all.values.append(body.values))
-                    .map_err(|error| Error::in_file(&self.path, error))?;
+                    .map_err(Error::at(&self.path))?;
                 all.words.append(&body.words);
                 all.numbers.extend(body.numbers);
                 if all.words.distinct.len() > MAX_CLASSES {

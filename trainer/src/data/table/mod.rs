@@ -48,7 +48,7 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut blocks = Blocks::new(stream::open(path)?).map_err(|e| Error::in_file(path, e))?;
+        let mut blocks = Blocks::new(stream::open(path)?).map_err(Error::at(path))?;
         let delimiter = head::delimiter(blocks.head());
         blocks.drop_totals(delimiter);
         let Some(head) = Head::new(blocks.head(), delimiter) else {

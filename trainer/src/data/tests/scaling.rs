@@ -63,9 +63,8 @@ fn values_in_other_units_earn_a_warning() {
     let digits = crate::data::mnist::test().select(0..100);
     let interface = Dataset::split(digits.clone(), 1).unwrap().interface;
     let scaled = |gain: f32| {
-        let values =
-            Vec::from_iter((0..digits.values.len()).map(|at| digits.values.get(at) * gain));
-        range_warning(&Samples { values: values.into(), ..digits.clone() }, &interface)
+        let values = (0..digits.values.len()).map(|at| digits.values.get(at) * gain);
+        range_warning(&Vec::from_iter(values).into(), &interface)
     };
     assert_eq!(scaled(1.0), None);
     assert!(scaled(1.0 / 255.0).unwrap().contains("from 0 to 1,"));
