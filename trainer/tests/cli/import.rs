@@ -1,16 +1,12 @@
 //! `motenet import`, and the commands that use its result.
 
 use std::fmt::Write;
-use std::path::Path;
 
-use crate::support::Folder;
+use crate::support::{Folder, fixture, number};
 
 /// A folder with a Keras fixture in it as `in.tflite`.
 fn with_fixture(name: &str) -> Folder {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/keras/fixtures");
-    let folder = Folder::new();
-    folder.write("in.tflite", std::fs::read(fixtures.join(format!("{name}.tflite"))).unwrap());
-    folder
+    Folder::with("in.tflite", fixture(name))
 }
 
 /// Rows for the fixtures that say whether `a` is larger than `b`, each value times `unit`.
@@ -56,8 +52,7 @@ fn a_doubtful_scaling_is_asked_for_and_never_guessed() {
 fn data_shows_the_scaling_and_quantises_a_float_file() {
     let folder = with_fixture("float_digits");
     let results = folder.json("import in.tflite --out m.mote --data mnist");
-    let [before, after] =
-        ["float_test_accuracy", "test_accuracy"].map(|key| results[key].as_f64().unwrap());
+    let [before, after] = ["float_test_accuracy", "test_accuracy"].map(|key| number(&results[key]));
     assert!(before > 0.85 && (before - after).abs() < 0.005, "{results}");
     assert_eq!(results["scaling"], "raw / 255");
     assert_eq!(results["output"], "int8 10");
@@ -72,7 +67,7 @@ fn data_in_other_units_is_refused_until_their_scaling_is_given() {
     assert!(!folder.path("m.mote").exists());
     let results =
         folder.json("import in.tflite --out m.mote --data pairs.csv --mean 500,0 --std 10");
-    assert!(results["test_accuracy"].as_f64().unwrap() > 0.97, "{results}");
+    assert!(number(&results["test_accuracy"]) > 0.97, "{results}");
 }
 
 #[test]
@@ -82,12 +77,12 @@ fn a_lone_sigmoid_picks_between_two_classes() {
         folder.write("pairs.csv", pairs(1.0, 0.0));
         folder.write("new.csv", "b,a\n0,1\n1,0\n");
         folder.write("labels.txt", "\u{feff}no\r\nyes\r\n\r\n");
-        folder
-            .json("import in.tflite --out m.mote --scaling none --labels labels.txt --columns a,b");
+        let meaning = "--scaling none --labels labels.txt --columns a,b";
+        folder.json(&format!("import in.tflite --out m.mote {meaning}"));
         assert!(accuracy(&folder, "pairs.csv") > 0.97);
         let predictions = &folder.json("predict m.mote new.csv --out p.npy")["predictions"];
         assert_eq!([&predictions[0]["label"], &predictions[1]["label"]], ["yes", "no"]);
-        assert!(predictions[1]["probabilities"][0].as_f64().unwrap() > 0.9);
+        assert!(number(&predictions[1]["probabilities"][0]) > 0.9);
     }
 }
 
@@ -105,8 +100,7 @@ fn quantities_come_back_in_their_own_units() {
 fn every_unsupported_operator_is_listed_and_nothing_is_written() {
     let folder = with_fixture("unsupported");
     let refusal = folder.run("import in.tflite --out m.mote").exits(1);
-    let listed: Vec<_> =
-        refusal.stderr.lines().filter(|line| line.contains(" operator ")).collect();
+    let listed = Vec::from_iter(refusal.stderr.lines().filter(|line| line.contains(" operator ")));
     let expected = [
         "  operator 3 (TRANSPOSE_CONV) is not supported",
         "  operator 4 (ELU) is not supported",

@@ -5,13 +5,12 @@ use std::io::{Cursor, Write};
 use flate2::{Compression, Crc, write::GzEncoder};
 use image::{ImageFormat, RgbImage};
 use motenet::import::{self, Network};
-use motenet::network::ModelFile;
-use motenet_core::file::{CRC, Header, Prefix};
+use motenet_core::file::{Header, Prefix};
 use motenet_core::plan::Plan;
 use zip::write::SimpleFileOptions;
 
-use crate::recipes::{clusters, two_layers};
-use crate::support::Folder;
+use crate::recipes::with_recipe;
+use crate::support::{Folder, fixture, with_crc};
 
 #[track_caller]
 fn refused(folder: &Folder, line: &str, words: &str) {
@@ -26,10 +25,8 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn idx(dims: &[u32]) -> Vec<u8> {
-    [0, 0, 8, dims.len() as u8]
-        .into_iter()
-        .chain(dims.iter().flat_map(|n| n.to_be_bytes()))
-        .collect()
+    let sizes = dims.iter().flat_map(|size| size.to_be_bytes());
+    [0, 0, 8, dims.len() as u8].into_iter().chain(sizes).collect()
 }
 
 fn npy(shape: &str) -> Vec<u8> {
@@ -91,8 +88,8 @@ fn absurd_pictures_are_refused() {
         RgbImage::new(8, 8).write_to(&mut file, format).unwrap();
         file.into_inner()
     };
-    for (side, words) in [(65_000u16, "limit of 120,000,000 pixels"), (10_900, "not enough memory")]
-    {
+    let sides = [(65_000u16, "limit of 120,000,000 pixels"), (10_900, "not enough memory")];
+    for (side, words) in sides {
         let (mut png, mut crc) = (small(ImageFormat::Png), Crc::new());
         png[16..24].copy_from_slice(&u32::from(side).to_be_bytes().repeat(2));
         crc.update(&png[12..29]);
@@ -110,9 +107,7 @@ fn absurd_pictures_are_refused() {
 
 #[test]
 fn huge_and_endless_files_are_refused() {
-    let folder = Folder::new();
-    folder.write("points.csv", clusters(&["a", "b", "c"], 60));
-    folder.write("r.toml", two_layers(4, 3, "steps = 5"));
+    let folder = with_recipe(4, "steps = 5");
     for name in ["huge.toml", "out/r/checkpoint"] {
         folder.write(name, "");
         lengthen(&folder, name, 3 << 30);
@@ -135,9 +130,7 @@ fn absurd_recipes_are_refused_before_training() {
     };
     let dense = |units: u64| format!("{{ type = \"dense\", units = {units} }},");
     let conv = |filters, kernel| {
-        format!(
-            "{{ type = \"conv\", filters = {filters}, kernel = {kernel}, padding = \"same\" }},"
-        )
+        format!(r#"{{ type = "conv", filters = {filters}, kernel = {kernel}, padding = "same" }},"#)
     };
     refuse(&dense(1_000_000_000), "", "passes the limit");
     refuse(&dense(80_000), "", "not enough memory");
@@ -150,17 +143,15 @@ fn absurd_recipes_are_refused_before_training() {
 
 #[test]
 fn more_samples_than_can_be_held_are_refused() {
-    let folder = Folder::new();
-    folder.json("train linear --out .");
+    let folder = Folder::trained("linear");
     refused(&folder, "sim model.mote --board microbit --samples 1000000000", "fewer at a time");
     refused(&folder, "sim model.mote --board microbit --samples 100000000", "fewer at a time");
 }
 
 #[test]
 fn a_model_file_that_asks_for_a_huge_arena_is_refused() {
-    let folder = Folder::new();
-    folder.json("train linear --out .");
-    let model = ModelFile::open(&folder.path("model.mote")).unwrap();
+    let folder = Folder::trained("linear");
+    let model = folder.model("model");
     let (mote, steps) = (model.mote(), Vec::from_iter(model.mote().steps()));
     let plan = Plan { arena_bytes: 1 << 29, ..*mote.plan() };
     let header = postcard::to_stdvec(&Header { plan, ..*mote.header() }).unwrap();
@@ -175,15 +166,15 @@ fn a_model_file_that_asks_for_a_huge_arena_is_refused() {
     let mended = plan.fingerprint(&steps).to_le_bytes();
     for (fingerprint, words) in [(prefix.fingerprint, "invalid"), (mended, "bytes of arena")] {
         let file = [bytemuck::bytes_of(&Prefix { fingerprint, ..prefix }), &header, rest].concat();
-        folder.write("m.mote", [&file[..], &CRC.checksum(&file).to_le_bytes()].concat());
+        folder.write("m.mote", with_crc(&file));
         refused(&folder, "sim m.mote --board microbit", words);
     }
 }
 
 #[test]
 fn an_import_whose_sum_could_overflow_is_refused() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/keras/fixtures/digits.tflite");
-    let (folder, mut file) = (Folder::new(), std::fs::read(path).unwrap());
+    let folder = Folder::new();
+    let mut file = fixture("digits");
     let Network::Integer(network) = import::parse(&file, None).unwrap().network else { panic!() };
     let layer = network.layers.iter().flatten().find(|layer| !layer.biases.is_empty()).unwrap();
     let biases: &[u8] = bytemuck::cast_slice(&layer.biases);

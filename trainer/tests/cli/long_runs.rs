@@ -3,17 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use crate::recipes::{clusters, two_layers};
+use crate::recipes::{clusters, two_layers, with_recipe};
 use crate::support::Folder;
 
 const OUTPUTS: [&str; 3] = ["model.mote", "float.mote", "report.html"];
-
-fn folder_with(training: &str) -> Folder {
-    let folder = Folder::new();
-    folder.write("points.csv", clusters(&["a", "b", "c"], 60));
-    folder.write("r.toml", two_layers(16, 3, training));
-    folder
-}
 
 fn outputs(folder: &Folder, place: &str) -> [Vec<u8>; 3] {
     OUTPUTS.map(|name| folder.read(&format!("{place}/{name}")))
@@ -30,7 +23,7 @@ fn training(folder: &Folder, line: &str) -> Child {
 
 #[test]
 fn a_run_replaces_the_whole_set_and_keeps_the_one_before() {
-    let folder = folder_with("steps = 100");
+    let folder = with_recipe(16, "steps = 100");
     folder.json("run r.toml --seed 1");
     let first = outputs(&folder, "out/r");
     folder.json("train r.toml --seed 2");
@@ -43,7 +36,7 @@ fn a_run_replaces_the_whole_set_and_keeps_the_one_before() {
 
 #[test]
 fn a_diverging_or_worse_run_replaces_nothing() {
-    let folder = folder_with("steps = 100");
+    let folder = with_recipe(16, "steps = 100");
     folder.json("run r.toml --min-accuracy 90%");
     let good = outputs(&folder, "out/r");
 
@@ -58,7 +51,7 @@ fn a_diverging_or_worse_run_replaces_nothing() {
 
 #[test]
 fn a_second_run_is_kept_out_until_the_first_has_gone() {
-    let folder = folder_with("steps = 1000000000");
+    let folder = with_recipe(16, "steps = 1000000000");
     let mut first = training(&folder, "train r.toml --threads 1");
     let second = folder.run("train r.toml --steps 10");
     first.kill().and_then(|()| first.wait()).unwrap();
@@ -69,10 +62,10 @@ fn a_second_run_is_kept_out_until_the_first_has_gone() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_saves_and_resuming_gives_the_unbroken_bytes() {
-    let folder = folder_with("steps = 60000");
+    let folder = with_recipe(16, "steps = 60000");
     let mut child = training(&folder, "train r.toml");
     let interrupt = ["-c", "kill -INT $0", &child.id().to_string()];
-    assert!(std::process::Command::new("sh").args(interrupt).status().unwrap().success());
+    assert!(folder.tool("sh").args(interrupt).status().unwrap().success());
     let said = std::io::read_to_string(child.stderr.take().unwrap()).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(1), "{said}");
     assert!(said.contains("--resume") && !folder.path("out/r/model.mote").exists(), "{said}");

@@ -6,11 +6,8 @@ use crate::support::Folder;
 
 /// `softmax` from five seeds. Each trains for a different time, so that their scales differ.
 static DIGITS: LazyLock<[Vec<u8>; 5]> = LazyLock::new(|| {
-    let folder = Folder::new();
-    [1, 2, 3, 4, 5].map(|seed| {
-        folder.json(&format!("train softmax --seed {seed} --steps {} --out .", 100 + 20 * seed));
-        folder.read("model.mote")
-    })
+    let arguments = |seed| format!("softmax --seed {seed} --steps {}", 100 + 20 * seed);
+    [1, 2, 3, 4, 5].map(|seed| Folder::trained(&arguments(seed)).read("model.mote"))
 });
 
 /// Tells slow waves from fast ones, in windows of 16 readings that start 5 apart.
@@ -18,10 +15,8 @@ static WAVES: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let folder = Folder::new();
     for (class, pace) in [("slow", 0.2), ("fast", 1.3)] {
         for take in 0..8 {
-            folder.write(
-                &format!("waves/{class}/{take}.csv"),
-                recording((0..80).map(|time| take as f32 + time as f32 * pace)),
-            );
+            let phases = (0..80).map(|time| take as f32 + time as f32 * pace);
+            folder.write(&format!("waves/{class}/{take}.csv"), recording(phases));
         }
     }
     let layers = "{ type = 'conv', filters = 4, kernel = 3 }, { type = 'relu' }, { type = 'dense', units = 2 }";
@@ -41,19 +36,10 @@ pub fn recording(phases: impl Iterator<Item = f32>) -> String {
 impl Folder {
     /// A folder that holds `digits1.mote` to `digits5.mote`, and `waves.mote`.
     pub fn with_models() -> Self {
-        let folder = Self::new();
+        let folder = Self::with("waves.mote", &*WAVES);
         for (bytes, seed) in DIGITS.iter().zip(1..) {
             folder.write(&format!("digits{seed}.mote"), bytes);
         }
-        folder.write("waves.mote", &*WAVES);
         folder
-    }
-
-    /// Another program than motenet, to be started in the folder. `line` is split at spaces.
-    pub fn tool(&self, line: &str) -> std::process::Command {
-        let mut words = line.split_whitespace();
-        let mut command = std::process::Command::new(words.next().unwrap());
-        command.current_dir(self.path("")).args(words);
-        command
     }
 }

@@ -20,26 +20,23 @@ pub fn ring(rows: usize) -> String {
 
 /// Writes recordings of a slow wave and of a fast one.
 pub fn waves(folder: &Folder, channels: usize) {
+    let header = (0..channels).fold("time_ms".to_owned(), |row, c| format!("{row},c{c}"));
     for (class, pace) in [("slow", 0.2), ("fast", 0.9)] {
         for take in 0..6 {
-            let reading =
-                |at: usize, channel| (pace * (at + take + channel) as f32).sin().to_string();
-            let row = |at| {
-                (0..channels).fold(format!("\n{}", 20 * at), |row, c| row + "," + &reading(at, c))
-            };
-            let header = (0..channels).fold("time_ms".to_owned(), |row, c| format!("{row},c{c}"));
-            folder.write(
-                &format!("waves/{class}/{take}.csv"),
-                header + &String::from_iter((0..100).map(row)),
-            );
+            let mut table = header.clone();
+            for at in 0..100 {
+                table += &format!("\n{}", 20 * at);
+                let phases = (0..channels).map(|channel| pace * (at + take + channel) as f32);
+                table.extend(phases.map(|phase| format!(",{}", phase.sin())));
+            }
+            folder.write(&format!("waves/{class}/{take}.csv"), table);
         }
     }
 }
 
 #[test]
 fn a_table_goes_to_the_smallest_board_from_any_folder() {
-    let folder = Folder::new();
-    folder.write("data/ring.csv", ring(200));
+    let folder = Folder::with("data/ring.csv", ring(200));
     let found = folder.json("new recipes/ring.toml --data data/ring.csv --board stm32l011");
     assert_eq!(found["task"], "classification");
     assert_eq!(found["labels"], json!(["inner", "outer"]));
@@ -47,16 +44,13 @@ fn a_table_goes_to_the_smallest_board_from_any_folder() {
     assert_eq!(found["left_out"], json!(["id"]));
     assert_eq!(folder.json("train recipes/ring.toml --out out")["test_accuracy"], 1.0);
     let needs = folder.json("sim out/model.mote --board stm32l011");
-    assert_eq!(
-        (&needs["flash_bytes"], &needs["ram_bytes"]),
-        (&found["flash_bytes"], &found["ram_bytes"])
-    );
+    assert_eq!(needs["flash_bytes"], found["flash_bytes"]);
+    assert_eq!(needs["ram_bytes"], found["ram_bytes"]);
 }
 
 #[test]
 fn nothing_is_overwritten_and_a_failure_writes_nothing() {
-    let folder = Folder::new();
-    folder.write("mine.toml", "mine");
+    let folder = Folder::with("mine.toml", "mine");
     folder.run("new mine.toml").exits(1).says("overwrites nothing");
     assert_eq!(folder.read("mine.toml"), b"mine");
     folder.write("ring.csv", ring(20));
@@ -82,10 +76,9 @@ fn windows_shrink_until_they_fit() {
 
 #[test]
 fn a_built_in_recipe_is_fitted_to_the_data() {
-    let folder = Folder::new();
-    folder.write("ring.csv", ring(100));
+    let folder = Folder::with("ring.csv", ring(100));
     folder.run("new r.toml --from mlp --data ring.csv").exits(0).says("2 classes");
-    let recipe = String::from_utf8(folder.read("r.toml")).unwrap();
+    let recipe = folder.text("r.toml");
     assert!(recipe.contains("units = 500") && recipe.contains("units = 2 "), "{recipe}");
     folder.run("train r.toml --steps 5").exits(0);
 }
@@ -103,21 +96,17 @@ fn public_data_sets_reach_their_scores() {
     ];
     for (name, board, key, goal) in goals {
         let (folder, data) = (Folder::new(), PathBuf::from(&shared).join("data").join(name));
-        Finished::of(folder.command(&format!("new r.toml --board {board} --data")).arg(data))
-            .exits(0);
-        let score =
-            |seed| folder.json(&format!("run r.toml --board {board} --seed {seed}"))[key].as_f64();
-        let scores: Vec<_> = (1..=5).map(score).collect();
-        assert!(
-            scores.iter().filter(|&&score| score >= Some(goal)).count() >= 3,
-            "{name}: {scores:?}"
-        );
+        let mut new = folder.command(&format!("new r.toml --board {board} --data"));
+        Finished::of(new.arg(data)).exits(0);
+        let run = |seed| folder.json(&format!("run r.toml --board {board} --seed {seed}"));
+        let scores = [1, 2, 3, 4, 5].map(|seed| run(seed)[key].as_f64());
+        let good = scores.iter().filter(|&&score| score >= Some(goal)).count();
+        assert!(good >= 3, "{name}: {scores:?}");
     }
 }
 
 #[test]
 fn samples_that_both_train_and_validate_are_counted_once() {
-    let folder = Folder::new();
-    folder.write("ring.csv", ring(4));
+    let folder = Folder::with("ring.csv", ring(4));
     assert_eq!(folder.json("new ring.toml --data ring.csv")["samples"], 4);
 }

@@ -1,9 +1,8 @@
 //! `motenet predict`.
 
-use image::imageops::{self, FilterType};
+use image::imageops::{self, Triangle};
 use image::{GrayImage, Luma};
 use motenet::data::{self, Targets, npy};
-use motenet::network::ModelFile;
 use motenet_core::model::Element;
 use serde_json::Value;
 
@@ -21,8 +20,7 @@ fn each<'a>(results: &'a Value, key: &str) -> Vec<&'a Value> {
 
 #[test]
 fn rows_are_matched_by_column_name_and_taken_raw() {
-    let folder = Folder::new();
-    folder.write("ring.csv", ring(200));
+    let folder = Folder::with("ring.csv", ring(200));
     trained(&folder, "ring.csv");
     folder.write("new.csv", "down;note;across\n0,0022;a;1000\n0;b;1001,1\n");
     let results = folder.json("predict model.mote new.csv --out p.npy");
@@ -35,10 +33,8 @@ fn rows_are_matched_by_column_name_and_taken_raw() {
     assert!(array.number(1) > 0.9 && (array.number(0) + array.number(1) - 1.0).abs() < 1e-6);
 
     folder.write("scaled.csv", "across,down\n0.5,0\n");
-    folder
-        .run("predict model.mote scaled.csv")
-        .exits(0)
-        .says("the values of `across` run from 0.5");
+    let line = "predict model.mote scaled.csv";
+    folder.run(line).exits(0).says("the values of `across` run from 0.5");
     folder.write("gap.csv", "across,down\n1000,0\n1000,nan\n");
     folder.run("predict model.mote gap.csv").exits(1).says("gap.csv: row 3, column 2 (`down`)");
     folder.run("predict model.mote new.csv --out new.csv").exits(2).says("it is an input");
@@ -69,26 +65,20 @@ fn a_recording_has_a_prediction_for_each_window() {
 fn digits_are_read_redrawn_and_as_raw_tensors() {
     let folder = Folder::new();
     folder.run("train small --out . --steps 300").exits(0);
-    let model = ModelFile::open(&folder.path("model.mote")).unwrap();
+    let model = folder.model("model");
     let input = model.mote().plan().input.shape;
     let digits = data::load_for("mnist".as_ref(), &model.interface(), input).unwrap().select(0..5);
     let Targets::Classes(classes) = &digits.targets else { panic!("MNIST has classes") };
     for index in 0..5 {
         let ink = |x, y| Luma([255 - digits.values.get(index * 784 + (28 * y + x) as usize) as u8]);
-        let large =
-            imageops::resize(&GrayImage::from_fn(28, 28, ink), 200, 200, FilterType::Triangle);
+        let large = imageops::resize(&GrayImage::from_fn(28, 28, ink), 200, 200, Triangle);
         let mut page = GrayImage::from_pixel(640, 480, Luma([255]));
         imageops::replace(&mut page, &large, 400, 30);
         page.save(folder.path(format!("{index}.jpg"))).unwrap();
     }
     let results = folder.json("predict model.mote 0.jpg 1.jpg 2.jpg 3.jpg 4.jpg");
-    assert_eq!(
-        each(&results, "label"),
-        Vec::from_iter(classes.iter().map(u32::to_string))
-            .iter()
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-    );
+    let labels = Vec::from_iter(classes.iter().map(|class| Value::from(class.to_string())));
+    assert_eq!(each(&results, "label"), Vec::from_iter(&labels));
     folder.run("predict model.mote 0.jpg --show").says("inverted to light on dark").says("@@");
 
     let tensors = motenet::predict::tensors(&model, &digits.values).unwrap();

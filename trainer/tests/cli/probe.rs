@@ -7,9 +7,8 @@ use crate::support::{Finished, Folder};
 const MICROBIT_BYTES: usize = 256 << 10;
 
 /// `model.mote`, the larger `float.mote`, and a chip with firmware in its first 20 KB.
-fn bench(flash_bytes: usize) -> Folder {
-    let folder = Folder::new();
-    folder.json("train softmax --steps 5 --out .");
+fn with_chip(flash_bytes: usize) -> Folder {
+    let folder = Folder::trained("softmax --steps 5");
     let mut chip = vec![0xFF; flash_bytes];
     chip[..20 << 10].fill(0x46);
     folder.write("chip", chip);
@@ -34,20 +33,20 @@ fn poke(folder: &Folder, address: usize, bytes: &[u8]) {
 
 #[test]
 fn the_weights_go_to_the_last_sectors_and_the_firmware_stays() {
-    let folder = bench(MICROBIT_BYTES);
+    let folder = with_chip(MICROBIT_BYTES);
     let (mut expected, model) = (folder.read("chip"), folder.read("model.mote"));
     let address = MICROBIT_BYTES - model.len().next_multiple_of(1024);
     assert_eq!(flash(&folder, "model.mote --json").exits(0).json()["address"], address);
     expected[address..][..model.len()].copy_from_slice(&model);
     assert!(folder.read("chip") == expected);
-    let calls = String::from_utf8(folder.read("calls")).unwrap();
+    let calls = folder.text("calls");
     assert!(calls.ends_with("reset --chip nRF51822_xxAA --non-interactive\n"), "{calls}");
 }
 
 #[test]
 fn an_earlier_model_of_any_size_is_replaced_without_force() {
     for place in ["", "--address 0x20000"] {
-        let folder = bench(MICROBIT_BYTES);
+        let folder = with_chip(MICROBIT_BYTES);
         for model in ["model.mote", "float.mote", "model.mote", "model.mote"] {
             flash(&folder, &format!("{model} {place}")).exits(0);
         }
@@ -56,7 +55,7 @@ fn an_earlier_model_of_any_size_is_replaced_without_force() {
 
 #[test]
 fn anything_but_a_model_is_erased_only_with_force() {
-    let folder = bench(MICROBIT_BYTES);
+    let folder = with_chip(MICROBIT_BYTES);
     flash(&folder, "model.mote --address 0x1000").exits(1).says("something other than a model");
 
     // Settings behind a model in its last sector, and behind a start that only looks like one.
@@ -73,7 +72,7 @@ fn anything_but_a_model_is_erased_only_with_force() {
 
 #[test]
 fn a_bad_address_or_a_model_too_large_never_reaches_the_probe() {
-    let folder = bench(MICROBIT_BYTES);
+    let folder = with_chip(MICROBIT_BYTES);
     flash(&folder, "model.mote --address 0x20004").exits(1).says("not aligned");
     flash(&folder, "model.mote --address 0x40000").exits(1).says("outside");
     flash(&folder, "model.mote --address 0x3fc00").exits(1).says("leaves 1024 bytes");
@@ -85,7 +84,7 @@ fn a_bad_address_or_a_model_too_large_never_reaches_the_probe() {
 
 #[test]
 fn the_sectors_are_named_and_each_chips_blank_flash_is_known() {
-    let folder = bench(1 << 20);
+    let folder = with_chip(1 << 20);
     let flashed = flash_from(&folder, 0x0800_0000, "model.mote --board stm32f405").exits(0);
     flashed.says("will erase 1 sector of 128K at 0x080e0000..0x08100000");
 
@@ -96,11 +95,9 @@ fn the_sectors_are_named_and_each_chips_blank_flash_is_known() {
 
 #[test]
 fn no_probe_and_no_tool_each_get_their_remedy() {
-    let folder = Folder::new();
-    folder.json("train linear --out .");
+    let folder = Folder::trained("linear");
     flash(&folder, "model.mote").exits(1).says("connect the debug probe");
     let mut command = folder.command("flash model.mote --board microbit");
-    Finished::of(command.env("PATH", folder.path("empty")))
-        .exits(1)
-        .says("cargo install probe-rs-tools");
+    command.env("PATH", folder.path("empty"));
+    Finished::of(&mut command).exits(1).says("cargo install probe-rs-tools");
 }

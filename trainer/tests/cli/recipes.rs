@@ -3,13 +3,8 @@
 use std::fmt::Write;
 
 use motenet::recipe::BUILT_IN;
-use serde_json::Value;
 
-use crate::support::Folder;
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
-}
+use crate::support::{Folder, number, with_crc};
 
 /// A table of noisy points around one centre for each label.
 pub fn clusters(labels: &[impl AsRef<str>], rows_each: usize) -> String {
@@ -32,6 +27,13 @@ pub fn two_layers(hidden: usize, outputs: usize, rest: &str) -> String {
     format!("[data]\npath = \"points.csv\"\n[model]\nlayers = {layers}\n[train]\n{rest}\n")
 }
 
+/// A folder with three [`clusters`] in `points.csv`, and [`two_layers`] for them in `r.toml`.
+pub fn with_recipe(hidden: usize, rest: &str) -> Folder {
+    let folder = Folder::with("points.csv", clusters(&["a", "b", "c"], 60));
+    folder.write("r.toml", two_layers(hidden, 3, rest));
+    folder
+}
+
 #[test]
 fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
     let folder = Folder::new();
@@ -50,7 +52,7 @@ fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
     assert_eq!(number(&contents["input"]["scale"]) as f32, 1.0 / 255.0);
     assert_eq!(contents["input"]["zero_point"], -128);
 
-    let page = String::from_utf8(folder.read("out/small/report.html")).unwrap();
+    let page = folder.text("out/small/report.html");
     assert!(page.len() < 1_000_000 && page.contains(&format!("{:.2}%", 100.0 * integer)));
     assert_eq!(page.matches("<img src=\"data:image/png").count(), 16 + 8, "mistakes and filters");
 }
@@ -59,14 +61,10 @@ fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
 fn nano_and_best_fit_their_budgets_with_code_and_stack() {
     let folder = Folder::new();
     let nano = folder.json("run nano --board stm32l011 --steps 600");
-    assert!(
-        number(&nano["test_accuracy"]) > 0.97 && number(&nano["model_bytes"]) <= 3000.0,
-        "{nano}"
-    );
-    assert!(
-        number(&nano["flash_bytes"]) <= 8000.0 && number(&nano["ram_bytes"]) <= 2000.0,
-        "{nano}"
-    );
+    assert!(number(&nano["test_accuracy"]) > 0.97, "{nano}");
+    assert!(number(&nano["model_bytes"]) <= 3000.0, "{nano}");
+    assert!(number(&nano["flash_bytes"]) <= 8000.0, "{nano}");
+    assert!(number(&nano["ram_bytes"]) <= 2000.0, "{nano}");
     assert_eq!((&nano["samples"], &nano["mismatches"]), (&10_000.into(), &0.into()));
 
     folder.json("train best --steps 1");
@@ -112,8 +110,7 @@ fn a_model_that_cannot_fit_is_refused_before_it_trains() {
 
 #[test]
 fn fewer_bits_give_smaller_files_that_still_classify() {
-    let folder = Folder::new();
-    folder.write("points.csv", clusters(&["a", "b", "c", "d"], 60));
+    let folder = Folder::with("points.csv", clusters(&["a", "b", "c", "d"], 60));
     let sizes = ["f32", "int8", "int4", "ternary"].map(|format| {
         let rest = format!("epochs = 20\n[export]\nweights = {format:?}");
         folder.write("r.toml", two_layers(64, 4, &rest));
@@ -148,21 +145,16 @@ fn a_regression_answers_in_its_own_units_and_notices_other_ones() {
     folder.write("volts.csv", table(1.0));
     folder.write("millivolts.csv", table(1000.0));
     let run = folder.json("train linear --data volts.csv");
-    assert!(
-        (number(&run["w"]) - 40.0).abs() < 0.01 && (number(&run["b"]) + 500.5).abs() < 0.05,
-        "{run}"
-    );
+    assert!((number(&run["w"]) - 40.0).abs() < 0.01, "{run}");
+    assert!((number(&run["b"]) + 500.5).abs() < 0.05, "{run}");
     assert!(folder.json("eval out/linear/model.mote --data volts.csv")["warning"].is_null());
-    folder
-        .run("eval out/linear/model.mote --data millivolts.csv")
-        .exits(0)
-        .says("`volts` run from");
+    let line = "eval out/linear/model.mote --data millivolts.csv";
+    folder.run(line).exits(0).says("`volts` run from");
 }
 
 #[test]
 fn the_wrong_number_of_outputs_is_pointed_at() {
-    let folder = Folder::new();
-    folder.write("points.csv", clusters(&["a", "b", "c"], 20));
+    let folder = Folder::with("points.csv", clusters(&["a", "b", "c"], 20));
     folder.write("r.toml", two_layers(8, 10, ""));
     folder.run("train r.toml").exits(1).says("r.toml:4: ").says("units = 3");
     folder.run("train smal").exits(1).says("did you mean `small`?");
@@ -170,11 +162,11 @@ fn the_wrong_number_of_outputs_is_pointed_at() {
 
 #[test]
 fn labels_and_file_names_stay_text_in_the_report() {
-    let folder = Folder::new();
-    folder.write("a&b.csv", clusters(&["<script>x()</script>", "</style><img src=x>"], 30));
+    let folder =
+        Folder::with("a&b.csv", clusters(&["<script>x()</script>", "</style><img src=x>"], 30));
     folder.write("r.toml", two_layers(8, 2, "steps = 1"));
     folder.json("run r.toml --data a&b.csv");
-    let page = String::from_utf8(folder.read("out/r/report.html")).unwrap();
+    let page = folder.text("out/r/report.html");
     assert!(page.contains("&#60;script&#62;") && page.contains("a&#38;b.csv"));
     assert!(!page.contains("<script") && !page.contains("<img src=x"));
     assert_eq!(page.matches("src=\"").count(), page.matches("src=\"data:").count());
@@ -182,17 +174,14 @@ fn labels_and_file_names_stay_text_in_the_report() {
 
 #[test]
 fn a_damaged_model_file_is_called_what_it_is() {
-    let folder = Folder::new();
-    folder.json("train linear");
-    let whole = folder.read("out/linear/model.mote");
+    let folder = Folder::trained("linear");
+    let whole = folder.read("model.mote");
     let changed = |at: usize| [&whole[..at], &[whole[at] ^ 0x40], &whole[at + 1..]].concat();
-    let mut newer = changed(4)[..whole.len() - 4].to_vec();
-    newer.extend(motenet_core::file::CRC.checksum(&newer).to_le_bytes());
     for (bytes, words) in [
         (whole[..100].to_vec(), "truncated"),
         (changed(100), "corrupt"),
         (b"a,b\n1,2\n".to_vec(), "not a motenet"),
-        (newer, "newer"),
+        (with_crc(&changed(4)[..whole.len() - 4]), "newer"),
     ] {
         folder.write("bad.mote", bytes);
         folder.run("inspect bad.mote").exits(1).says("bad.mote").says(words);

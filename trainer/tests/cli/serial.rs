@@ -3,7 +3,7 @@
 #![cfg(unix)]
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use motenet_sim::Machine;
@@ -15,6 +15,16 @@ use crate::support::Folder;
 /// A command that is killed when this is dropped.
 pub struct Running(pub Child);
 
+impl Running {
+    /// Starts a command, and waits for the first line that it prints.
+    pub fn until_first_line(mut command: Command) -> (Self, String) {
+        let mut running = Self(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(running.0.stdout.as_mut().unwrap()).lines();
+        let first = lines.next().expect("it prints a line").unwrap();
+        (running, first)
+    }
+}
+
 impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.0.kill();
@@ -23,10 +33,8 @@ impl Drop for Running {
 }
 
 fn serve(folder: &Folder, options: &str) -> (Running, String) {
-    let mut command = folder.command(&format!("sim {options} --engine qemu --serve --json"));
-    let (mut server, mut line) =
-        (Running(command.stdout(Stdio::piped()).spawn().unwrap()), String::new());
-    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    let command = folder.command(&format!("sim {options} --engine qemu --serve --json"));
+    let (server, line) = Running::until_first_line(command);
     let serving: serde_json::Value = serde_json::from_str(&line).unwrap();
     (server, serving["port"].as_str().expect(&line).into())
 }
@@ -64,10 +72,7 @@ fn a_served_microbit_takes_a_model_of_another_shape_and_outlives_a_killed_flash(
 
     let verified =
         folder.json(&format!("verify small/model.mote --port {port} --data mnist --samples 20"));
-    assert_eq!(
-        (verified["samples"].as_u64(), verified["mismatches"].as_u64()),
-        (Some(20), Some(0))
-    );
+    assert_eq!([&verified["samples"], &verified["mismatches"]], [20, 0]);
     flash("softmax/model.mote").exits(0);
     verify("softmax/model.mote").exits(0).says("all 10 are the host's");
     verify("small/model.mote").exits(4).says("holds another model");
@@ -94,8 +99,7 @@ fn a_served_microbit_takes_a_model_of_another_shape_and_outlives_a_killed_flash(
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
 fn each_exactly_emulated_board_answers_on_its_own_uart() {
-    let folder = Folder::new();
-    folder.json("train softmax --steps 20 --out .");
+    let folder = Folder::trained("softmax --steps 20");
     for board in ["stm32f405", "hifive1", "mps2-an386"] {
         let (_server, port) = serve(&folder, &format!("model.mote --board {board}"));
         folder.run(&format!("verify model.mote --port {port} --samples 3")).exits(0);
@@ -106,15 +110,14 @@ fn each_exactly_emulated_board_answers_on_its_own_uart() {
 #[test]
 #[ignore = "needs QEMU and thumbv6m-none-eabi"]
 fn an_exported_elf_boots_and_answers() {
-    let folder = Folder::new();
-    folder.json("train linear --out .");
+    let folder = Folder::trained("linear");
     folder.json("export model.mote --format elf --board microbit --out firmware.elf");
     let (mut far_end, port) = TTYPort::pair().unwrap();
     let elf = folder.path("firmware.elf");
-    let mut qemu = Emulator::start(Machine::Microbit, &elf, |qemu| {
+    let piped = |qemu: &mut Command| {
         qemu.args(["-serial", "stdio"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    })
-    .unwrap();
+    };
+    let mut qemu = Emulator::start(Machine::Microbit, &elf, piped).unwrap();
     let (mut stdin, mut stdout) = (qemu.stdin.take().unwrap(), qemu.stdout.take().unwrap());
     far_end.set_timeout(Duration::from_secs(60)).unwrap();
     let mut twin = far_end.try_clone_native().unwrap();
@@ -125,8 +128,7 @@ fn an_exported_elf_boots_and_answers() {
 
 #[test]
 fn a_port_or_board_that_cannot_work_is_named_with_its_remedy() {
-    let folder = Folder::new();
-    folder.json("train linear --out .");
+    let folder = Folder::trained("linear");
     folder.run("verify model.mote --port missing").exits(1).says("missing: cannot open it");
     folder.run("sim model.mote --board pico --serve").exits(1).says("use one of microbit");
     folder.run("export model.mote --format elf --board pico --out a.elf").exits(1).says("microbit");
@@ -144,9 +146,9 @@ fn verify_exits_4_when_a_device_with_the_right_model_gives_other_bytes() {
     use motenet_core::file::CRC;
     use motenet_core::wire::{self, Framer, ModelId, PROTOCOL, Reply, Request, Status};
 
-    let folder = Folder::new();
-    folder.json("train linear --out .");
+    let folder = Folder::trained("linear");
     let model = ModelId::of(&folder.read("model.mote"));
+    let status = Status { protocol: PROTOCOL, model, slot_bytes: 0, arena_bytes: 0 };
     let (mut far_end, port) = TTYPort::pair().unwrap();
     far_end.set_timeout(Duration::from_secs(60)).unwrap();
     std::thread::spawn(move || {
@@ -154,12 +156,7 @@ fn verify_exits_4_when_a_device_with_the_right_model_gives_other_bytes() {
         while far_end.read_exact(&mut byte).is_ok() {
             let Some(frame) = framer.push(byte[0]) else { continue };
             let reply = match wire::parse(frame.message).unwrap() {
-                Request::Hello => Reply::Status(Status {
-                    protocol: PROTOCOL,
-                    model,
-                    slot_bytes: 0,
-                    arena_bytes: 0,
-                }),
+                Request::Hello => Reply::Status(status),
                 Request::Run { .. } => Reply::Ran { output_checksum: CRC.checksum(&output) },
                 Request::Output { .. } => Reply::Output(&output),
                 _ => Reply::Done,

@@ -2,7 +2,7 @@
 
 use motenet_core::model::Element;
 
-use crate::support::{Finished, Folder};
+use crate::support::{Finished, Folder, fixture, number};
 
 #[test]
 fn the_reported_memory_is_enough_and_one_byte_less_is_not() {
@@ -22,19 +22,11 @@ fn limits_are_exact(engine: &str, advice: &str) {
     assert_eq!((&report["samples"], &report["mismatches"]), (&5.into(), &0.into()));
     let [flash, ram] = ["flash_bytes", "ram_bytes"].map(|key| report[key].as_u64().unwrap());
     folder.run(&format!("{sim} --flash {flash} --ram {ram}")).exits(0);
-    folder
-        .run(&format!("{sim} --flash {}", flash - 1))
-        .exits(3)
-        .says(&format!("{flash} bytes needed"));
-    let refusal = folder
-        .run(&format!("{sim} --ram {} --json", ram - 1))
-        .exits(3)
-        .says(advice)
-        .says("layer 1 (dense)");
-    assert_eq!(
-        (&refusal.json()["fits"], &refusal.json()["ram_bytes"]),
-        (&false.into(), &ram.into())
-    );
+    let line = format!("{sim} --flash {}", flash - 1);
+    folder.run(&line).exits(3).says(&format!("{flash} bytes needed"));
+    let refusal = folder.run(&format!("{sim} --ram {} --json", ram - 1)).exits(3);
+    let report = refusal.says(advice).says("layer 1 (dense)").json();
+    assert_eq!((&report["fits"], &report["ram_bytes"]), (&false.into(), &ram.into()));
 }
 
 #[test]
@@ -59,32 +51,24 @@ fn a_printed_board_can_be_edited_and_used() {
     folder.write("mine.toml", printed.replace("\"20K\"", "700"));
     folder.run("sim digits1.mote --board mine.toml").exits(3).says("700 available");
     folder.run("sim digits1.mote --board microbot").exits(1).says("microbit");
-    folder
-        .run("sim digits1.mote --board microbit --ram 1M")
-        .exits(1)
-        .says("more than microbit's 16K");
+    let line = "sim digits1.mote --board microbit --ram 1M";
+    folder.run(line).exits(1).says("more than microbit's 16K");
 }
 
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
 fn each_layer_is_timed_and_a_stand_in_is_named() {
     let folder = Folder::with_models();
+    let sim = "sim waves.mote --engine qemu --firmware loader";
     for (board, stand_in) in [("hifive1", false), ("stm32f405", false), ("stm32f103", true)] {
-        let report =
-            folder.json(&format!("sim waves.mote --board {board} --engine qemu --firmware loader"));
+        let report = folder.json(&format!("{sim} --board {board}"));
         assert_eq!((&report["stand_in"], &report["mismatches"]), (&stand_in.into(), &0.into()));
-        let cycles = report["layers"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|layer| layer["cycles"].as_u64().unwrap());
+        let layers = report["layers"].as_array().unwrap();
+        let cycles = layers.iter().map(|layer| layer["cycles"].as_u64().unwrap());
         assert_eq!(report["cycles"], cycles.clone().sum::<u64>());
         assert!(cycles.clone().count() == 2 && cycles.min().unwrap() > 100, "{report}");
     }
-    folder
-        .run("sim waves.mote --board pico --engine qemu --firmware loader")
-        .exits(0)
-        .says("microbit stands in");
+    folder.run(&format!("{sim} --board pico")).exits(0).says("microbit stands in");
 }
 
 /// Runs `sim` with a shell script in place of a tool. The script has the usual `PATH`.
@@ -93,8 +77,8 @@ fn with_stand_in(tool: &str, script: &str) -> Finished {
     use std::os::unix::fs::PermissionsExt;
     let (folder, path) = (Folder::with_models(), std::env::var("PATH").unwrap());
     folder.write(&format!("bin/{tool}"), format!("#!/bin/sh\nPATH='{path}'\n{script}\n"));
-    std::fs::set_permissions(folder.path("bin").join(tool), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    let executable = PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(folder.path("bin").join(tool), executable).unwrap();
     let mut sim = folder.command("sim digits1.mote --board microbit --engine qemu --samples 3");
     Finished::of(sim.env("PATH", format!("{}:{path}", folder.path("bin").display())))
 }
@@ -104,17 +88,16 @@ fn with_stand_in(tool: &str, script: &str) -> Finished {
 #[ignore = "needs QEMU and the Rust targets"]
 fn a_device_that_gives_other_bytes_exits_with_4() {
     let garble = "printf '%0300d' 0 | dd of=orders bs=1 seek=300 conv=notrunc 2>/dev/null";
-    with_stand_in("qemu-system-arm", &format!("{garble}\nexec qemu-system-arm \"$@\""))
-        .exits(4)
-        .says("1 of 3 samples, first at sample 0, layer 1 (dense), element");
+    let script = format!("{garble}\nexec qemu-system-arm \"$@\"");
+    let finished = with_stand_in("qemu-system-arm", &script);
+    finished.exits(4).says("1 of 3 samples, first at sample 0, layer 1 (dense), element");
 }
 
 #[test]
 #[cfg(unix)]
 fn a_missing_target_gets_the_command_that_installs_it() {
-    with_stand_in("rustc", "echo host; echo /empty")
-        .exits(1)
-        .says("rustup target add thumbv6m-none-eabi");
+    let finished = with_stand_in("rustc", "echo host; echo /empty");
+    finished.exits(1).says("rustup target add thumbv6m-none-eabi");
 }
 
 #[test]
@@ -125,10 +108,8 @@ fn a_missing_qemu_gets_the_command_that_installs_it() {
     folder.json(sim);
     // The firmware is now in the cache, so only the compiler's version is needed.
     let tools = std::path::Path::new(env!("CARGO")).parent().unwrap();
-    Finished::of(folder.command(sim).env("PATH", tools))
-        .exits(1)
-        .says("qemu-system-arm is not installed")
-        .says("fix: ");
+    let finished = Finished::of(folder.command(sim).env("PATH", tools));
+    finished.exits(1).says("qemu-system-arm is not installed").says("fix: ");
 }
 
 /// The ruler is another emulator with its own decoder, and it links the export with GCC.
@@ -136,20 +117,17 @@ fn a_missing_qemu_gets_the_command_that_installs_it() {
 #[ignore = "needs QEMU, the Rust targets and the C cross compilers"]
 fn cycles_agree_with_an_independent_ruler_on_the_c_export() {
     let folder = Folder::with_models();
-    let ruler =
-        std::env::var("MOTENET_SHARED").map(|shared| format!("{shared}/tools/measure-export"));
-    let ready = |ruler: &String| {
-        folder.tool(ruler).arg("--help").output().is_ok_and(|help| help.status.success())
-    };
-    let Some(ruler) = ruler.ok().filter(ready) else {
-        return println!(
-            "skipped: needs $MOTENET_SHARED/tools/measure-export and its Python packages"
-        );
+    let ruler = std::env::var("MOTENET_SHARED").map(|shared| shared + "/tools/measure-export");
+    let help = |ruler: &str| folder.tool(ruler).arg("--help").output();
+    let works = |ruler: &String| help(ruler).is_ok_and(|help| help.status.success());
+    let Some(ruler) = ruler.ok().filter(works) else {
+        println!("skipped: needs $MOTENET_SHARED/tools/measure-export and its Python packages");
+        return;
     };
     let input: Vec<_> = (0..32).map(|index: u8| index.wrapping_mul(37)).collect();
     motenet::data::npy::write(&folder.path("waves.npy"), &[1, 16, 2], Element::I8, &input).unwrap();
     // In a model of 24 weights, what the library adds to each run shows.
-    folder.write("tiny.tflite", include_bytes!("../../../tests/keras/fixtures/yes_or_no.tflite"));
+    folder.write("tiny.tflite", fixture("yes_or_no"));
     folder.json("import tiny.tflite --out tiny.mote");
     motenet::data::npy::write(&folder.path("tiny.npy"), &[1, 2], Element::I8, &[90, 7]).unwrap();
     for (model, board, core) in [
@@ -160,15 +138,11 @@ fn cycles_agree_with_an_independent_ruler_on_the_c_export() {
     ] {
         folder.json(&format!("predict {model}.mote {model}.npy --raw --out out.npy"));
         folder.json(&format!("export {model}.mote --name net --format c --board {board} --out c"));
-        let ruled = Finished::of(
-            &mut folder
-                .tool(&format!("{ruler} c --core {core} --inputs {model}.npy --outputs out.npy")),
-        )
-        .exits(0)
-        .json();
-        let simulated = folder
-            .json(&format!("sim {model}.mote --board {board} --engine qemu --inputs {model}.npy"));
-        let ratio = |key: &str| simulated[key].as_f64().unwrap() / ruled[key].as_f64().unwrap();
+        let measure = format!("{ruler} c --core {core} --inputs {model}.npy --outputs out.npy");
+        let ruled = Finished::of(&mut folder.tool(&measure)).exits(0).json();
+        let sim = format!("sim {model}.mote --board {board} --engine qemu --inputs {model}.npy");
+        let simulated = folder.json(&sim);
+        let ratio = |key: &str| number(&simulated[key]) / number(&ruled[key]);
         assert!((ratio("cycles") - 1.0).abs() < 0.05, "{simulated}\n{ruled}");
         assert!(ratio("flash_bytes") >= 1.0 && ratio("ram_bytes") >= 1.0, "{simulated}\n{ruled}");
     }

@@ -1,12 +1,14 @@
-//! Closed pipes and full disks: no command panics, and no file is lost.
+//! Closed pipes, full disks and odd paths: no command panics, and no file is lost.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use crate::recipes::{clusters, two_layers};
-use crate::support::Folder;
+use crate::recipes::with_recipe;
+use crate::support::{Finished, Folder};
 
 const IMPORT: &str = concat!(
     "import ",
@@ -37,9 +39,7 @@ const FAILURES: [(&str, i32); 4] = [
 ];
 
 fn folder_with_outputs() -> Folder {
-    let folder = Folder::new();
-    folder.write("points.csv", clusters(&["a", "b", "c"], 60));
-    folder.write("r.toml", two_layers(16, 3, "steps = 50"));
+    let folder = with_recipe(16, "steps = 50");
     WRITERS.iter().for_each(|line| _ = folder.json(line));
     folder
 }
@@ -83,8 +83,7 @@ fn a_full_disk_leaves_every_file_as_it_was() {
 
 #[test]
 fn an_output_that_is_a_link_or_a_pipe_stays_one() {
-    let folder = Folder::new();
-    folder.write("kept.mote", "old");
+    let folder = Folder::with("kept.mote", "old");
     symlink("kept.mote", folder.path("imported.mote")).unwrap();
     folder.json(IMPORT);
     assert!(folder.path("imported.mote").is_symlink());
@@ -95,4 +94,16 @@ fn an_output_that_is_a_link_or_a_pipe_stays_one() {
     folder.run_after("mkfifo imported.mote; cat imported.mote >copy & true", IMPORT).exits(0);
     assert_eq!(folder.read("copy"), folder.read("kept.mote"));
     assert!(pipe.metadata().unwrap().file_type().is_fifo());
+}
+
+#[test]
+fn an_export_goes_to_a_path_that_is_not_utf8() {
+    let folder = Folder::trained("linear");
+    let out = folder.path(OsStr::from_bytes(b"w\xFF.bin"));
+    for json in ["", "--json"] {
+        let line = format!("export model.mote --format bin --board microbit {json} --out");
+        Finished::of(folder.command(&line).arg(&out)).exits(0).says("w\u{FFFD}.bin");
+        assert_eq!(std::fs::read(&out).unwrap(), folder.read("model.mote"));
+        std::fs::remove_file(&out).unwrap();
+    }
 }

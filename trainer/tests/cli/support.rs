@@ -3,7 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use motenet::network::ModelFile;
 use serde_json::Value;
+
+/// The repository's root.
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// The bytes of one of the Keras fixtures.
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{ROOT}/tests/keras/fixtures/{name}.tflite")).unwrap()
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+/// The contents of a model file, followed by their CRC.
+pub fn with_crc(contents: &[u8]) -> Vec<u8> {
+    [contents, &motenet_core::file::CRC.checksum(contents).to_le_bytes()].concat()
+}
 
 /// An empty working folder, removed when dropped.
 pub struct Folder(tempfile::TempDir);
@@ -19,6 +37,20 @@ pub struct Finished {
 impl Folder {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A folder with one file.
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let folder = Self::new();
+        folder.write(name, contents);
+        folder
+    }
+
+    /// A folder with the `model.mote` and `float.mote` that `train` makes from these arguments.
+    pub fn trained(arguments: &str) -> Self {
+        let folder = Self::new();
+        folder.json(&format!("train {arguments} --out ."));
+        folder
     }
 
     /// A folder with a copy of each file in another.
@@ -45,10 +77,27 @@ impl Folder {
         motenet::files::read(&self.path(name)).unwrap()
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Opens `{name}.mote`.
+    pub fn model(&self, name: &str) -> ModelFile {
+        ModelFile::open(&self.path(format!("{name}.mote"))).unwrap()
+    }
+
     /// The command, not yet started. `line` is split at spaces; add other arguments to the result.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_motenet"));
         command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+    }
+
+    /// Another program than motenet, to be started in the folder. `line` is split at spaces.
+    pub fn tool(&self, line: &str) -> Command {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
+        command.current_dir(self.0.path()).args(words);
         command
     }
 
@@ -57,8 +106,7 @@ impl Folder {
     #[track_caller]
     pub fn run_after(&self, setup: &str, line: &str) -> Finished {
         let script = format!("{setup}; exec \"$0\" {line}");
-        let arguments = ["-c", &script, env!("CARGO_BIN_EXE_motenet")];
-        Finished::of(Command::new("sh").current_dir(self.0.path()).args(arguments))
+        Finished::of(self.tool("sh -c").args([&script, env!("CARGO_BIN_EXE_motenet")]))
     }
 
     /// Runs a command to its end.
@@ -85,7 +133,6 @@ impl Finished {
         }
     }
 
-    /// Checks the exit status.
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, status, "\n{}\n{}", self.stdout, self.stderr);
@@ -96,10 +143,8 @@ impl Finished {
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
         let Self { stdout, stderr, .. } = &self;
-        assert!(
-            stdout.contains(words) || stderr.contains(words),
-            "no {words:?}:\n{stdout}\n{stderr}"
-        );
+        let is_said = stdout.contains(words) || stderr.contains(words);
+        assert!(is_said, "no {words:?}:\n{stdout}\n{stderr}");
         self
     }
 

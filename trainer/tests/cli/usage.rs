@@ -1,6 +1,6 @@
 //! What every command shares.
 
-use crate::support::Folder;
+use crate::support::{Finished, Folder};
 
 #[test]
 fn bad_usage_exits_with_2_and_still_prints_json() {
@@ -15,11 +15,10 @@ fn bash_completes_commands_flags_and_boards() {
     folder.write("script", folder.run("completions bash").exits(0).stdout);
     let complete = r#"source ./script; COMP_WORDS=(motenet "$@"); COMP_CWORD=$#
         _motenet motenet "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#;
-    for (typed, offered) in
-        [("exp", "export\n"), ("run --res", "--resume\n"), ("sim --board mi", "microbit\n")]
-    {
+    let cases = [("exp", "export"), ("run --res", "--resume"), ("sim --board mi", "microbit")];
+    for (typed, offered) in cases {
         let mut bash = folder.tool("bash -c");
         bash.args([complete, "bash"]).args(typed.split(' '));
-        assert_eq!(crate::support::Finished::of(&mut bash).exits(0).stdout, offered);
+        assert_eq!(Finished::of(&mut bash).exits(0).stdout, format!("{offered}\n"));
     }
 }

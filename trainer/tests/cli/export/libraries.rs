@@ -2,52 +2,42 @@
 
 use motenet::data::{Values, inputs_for};
 use motenet::network::ModelFile;
-use motenet_core::file::CRC;
 
 use super::succeed;
 use crate::models::recording;
-use crate::support::Folder;
+use crate::support::{Folder, with_crc};
 
 /// Exports both models and writes what the test programs read. Gives what they must print.
 fn prepare(folder: &Folder, format: &str) -> String {
-    folder.json(&format!(
-        "export digits1.mote --format {format} --board host --name digits --out digits"
-    ));
+    let for_host = format!("--format {format} --board host");
+    folder.json(&format!("export digits1.mote {for_host} --name digits --out digits"));
     let core = if format == "rust" { "--full-core" } else { "" };
-    folder.json(&format!("export waves.mote --format {format} --board host --out waves {core}"));
-    let pixels: Vec<_> =
-        (0..784).map(|index| if index % 28 / 3 == 4 { index as u8 } else { 0 }).collect();
+    folder.json(&format!("export waves.mote {for_host} --out waves {core}"));
+    let pixels = Vec::from_iter((0..784).map(|at| if at % 28 / 3 == 4 { at as u8 } else { 0 }));
     folder.write("pixels.bin", &pixels);
     folder.write("take.csv", recording((0..63).map(|time| (time * time) as f32 / 70.0)));
 
     let mut relabelled = folder.read("digits1.mote");
     let label = relabelled.windows(4).position(|bytes| bytes == b"8\09\0").unwrap();
     relabelled[label] = b'B';
-    let (contents, crc) = relabelled.split_last_chunk_mut().unwrap();
-    *crc = CRC.checksum(contents).to_le_bytes();
-    folder.write("relabelled.mote", &relabelled);
+    folder.write("relabelled.mote", with_crc(&relabelled[..relabelled.len() - 4]));
 
-    let open = |name: &str| ModelFile::open(&folder.path(name)).unwrap();
     let outputs = |file: &ModelFile, values: Values| -> Vec<String> {
         let plan = file.mote().plan();
         let tensors = motenet::predict::tensors(file, &values).unwrap();
-        let line = |output: &[u8]| {
-            output.iter().map(|&byte| format!("{} ", byte as i8)).collect::<String>() + "\n"
-        };
+        let shown = |&byte: &u8| format!("{} ", byte as i8);
+        let line = |output: &[u8]| String::from_iter(output.iter().map(shown)) + "\n";
         file.run(&tensors).outputs.chunks(plan.output.bytes()).map(line).collect()
     };
-    let digits = [1, 2, 3, 4, 5, 1].map(|seed| open(&format!("digits{seed}.mote")));
-    assert_ne!(
-        digits[0].mote().io_quantisation().output,
-        digits[1].mote().io_quantisation().output
-    );
+    let digits = [1, 2, 3, 4, 5, 1].map(|seed| folder.model(&format!("digits{seed}")));
+    let quantisation = |index: usize| digits[index].mote().io_quantisation().output;
+    assert_ne!(quantisation(0), quantisation(1));
     let mut expected: String =
         digits.iter().flat_map(|file| outputs(file, Values::Bytes(pixels.clone()))).collect();
 
-    let waves = open("waves.mote");
-    let windows =
-        inputs_for(&folder.path("take.csv"), &waves.interface(), waves.mote().plan().input.shape)
-            .unwrap();
+    let waves = folder.model("waves");
+    let shape = waves.mote().plan().input.shape;
+    let windows = inputs_for(&folder.path("take.csv"), &waves.interface(), shape).unwrap();
     let predicted = folder.json("predict waves.mote take.csv");
     let predicted = predicted["predictions"].as_array().unwrap();
     assert_eq!(predicted.len(), 10);
@@ -65,10 +55,8 @@ fn two_c_libraries_take_retrained_weights_and_readings_and_give_the_hosts_bytes(
     folder.write("host.c", include_str!("host.c"));
     for compiler in ["cc -std=c99", "c++ -std=c++11 -xc++"] {
         let libraries = "-Idigits -Iwaves -Ldigits -Lwaves -ldigits -lwaves";
-        succeed(
-            &folder,
-            &format!("{compiler} -Wall -Wextra -Wpedantic -Werror host.c {libraries} -o host"),
-        );
+        let warnings = "-Wall -Wextra -Wpedantic -Werror";
+        succeed(&folder, &format!("{compiler} {warnings} host.c {libraries} -o host"));
         assert_eq!(succeed(&folder, folder.path("host").to_str().unwrap()).stdout, expected);
     }
 }

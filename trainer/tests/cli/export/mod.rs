@@ -9,12 +9,14 @@ use walkdir::WalkDir;
 
 use crate::support::{Finished, Folder};
 
+/// One target folder for all the tests' crates, so that their dependencies compile once.
+const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/exports");
+
 /// Runs a tool that must succeed.
 #[track_caller]
 fn succeed(folder: &Folder, line: &str) -> Finished {
-    // One target folder for all the tests' crates, so that their dependencies compile once.
-    let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/exports");
-    Finished::of(folder.tool(line).env("CARGO_TARGET_DIR", target).env_remove("RUSTFLAGS")).exits(0)
+    let mut tool = folder.tool(line);
+    Finished::of(tool.env("CARGO_TARGET_DIR", TARGET_DIR).env_remove("RUSTFLAGS")).exits(0)
 }
 
 #[test]
@@ -30,10 +32,8 @@ fn a_refused_export_writes_nothing() {
         ("rust --board pico --name 2fast", 1, "not an identifier"),
         ("c --board pico --float-abi hard", 2, "no FPU"),
     ] {
-        folder
-            .run(&format!("export digits1.mote --out out --format {arguments}"))
-            .exits(status)
-            .says(words);
+        let line = format!("export digits1.mote --out out --format {arguments}");
+        folder.run(&line).exits(status).says(words);
         assert!(!folder.path("out").exists());
     }
 }
@@ -47,10 +47,8 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
     assert!(!folder.path("out/core/src/backend/chip.rs").exists());
     assert_eq!(folder.read("out/model.mote"), folder.read("digits2.mote"));
     folder.write("out/Cargo.toml", "mine");
-    folder
-        .run("export digits1.mote --format rust --board pico --out out")
-        .exits(1)
-        .says("Cargo.toml");
+    let line = "export digits1.mote --format rust --board pico --out out";
+    folder.run(line).exits(1).says("Cargo.toml");
     assert_eq!(folder.read("out/Cargo.toml"), b"mine");
     folder.run("export digits1.mote --format hex --board pico --out digits1.mote").exits(2);
 

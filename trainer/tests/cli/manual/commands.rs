@@ -3,17 +3,16 @@
 //! A command is a line of an `sh` block that starts motenet. A `text output` block holds lines that
 //! the commands before it printed, with any numbers.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use motenet::data::npy;
 use motenet_core::model::Element;
 
-use super::{Page, ROOT};
+use super::Page;
 use crate::new::{ring, waves};
 use crate::serial::Running;
-use crate::support::{Finished, Folder};
+use crate::support::{Finished, Folder, ROOT, fixture};
 
 /// What the manual calls the port of a served board.
 const PORT: &str = "/dev/pts/3";
@@ -43,10 +42,7 @@ impl Reader {
         let line = line.replace(PORT, port);
 
         let printed = if line.contains("--serve") {
-            let mut shell = self.shell(&format!("exec {line}"));
-            let (mut server, mut said) =
-                (Running(shell.stdout(Stdio::piped()).spawn().unwrap()), String::new());
-            BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut said).unwrap();
+            let (server, said) = Running::until_first_line(self.shell(&format!("exec {line}")));
             let port = said.split(' ').find(|word| word.starts_with("/dev/")).unwrap().to_owned();
             let said = said.replace(&port, PORT);
             self.server = Some((server, port));
@@ -72,7 +68,6 @@ impl Reader {
     /// Makes a file that the manual expects its reader to have.
     fn bring(&self, name: &str) {
         let (folder, path) = (&self.folder, self.folder.path(name));
-        let fixture = |name| std::fs::read(format!("{ROOT}/tests/keras/fixtures/{name}.tflite"));
         match name {
             _ if path.exists() => {}
             "recordings/" => {
@@ -90,9 +85,9 @@ impl Reader {
                 folder.json("train parts.toml --steps 200");
             }
             "out/small/model.mote" => _ = folder.json("train small --steps 100"),
-            "gestures.tflite" => folder.write(name, fixture("signal").unwrap()),
-            "model.tflite" => folder.write(name, fixture("digits").unwrap()),
-            "float.tflite" => folder.write(name, fixture("float_digits").unwrap()),
+            "gestures.tflite" => folder.write(name, fixture("signal")),
+            "model.tflite" => folder.write(name, fixture("digits")),
+            "float.tflite" => folder.write(name, fixture("float_digits")),
             "tensors.npy" => npy::write(&path, &[2, 784], Element::I8, &[0; 2 * 784]).unwrap(),
             "one.jpg" => {
                 let ink = |x, y| (30..34).contains(&x) && (10..54).contains(&y);
@@ -107,11 +102,9 @@ impl Reader {
 
 /// A line's words, with `#` for each number.
 fn pattern(line: &str) -> String {
-    let word = |word: &str| match word.starts_with(|first: char| first.is_ascii_digit()) {
-        true => "#".to_owned(),
-        false => word.to_owned(),
-    };
-    line.split([' ', '(']).filter(|word| !word.is_empty()).map(word).collect::<Vec<_>>().join(" ")
+    let words = line.split([' ', '(']).filter(|word| !word.is_empty());
+    let is_number = |word: &str| word.starts_with(|first: char| first.is_ascii_digit());
+    Vec::from_iter(words.map(|word| if is_number(word) { "#" } else { word })).join(" ")
 }
 
 #[test]

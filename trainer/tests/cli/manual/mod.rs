@@ -6,9 +6,7 @@ mod references;
 
 use std::path::{Path, PathBuf};
 
-use crate::support::Folder;
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+use crate::support::{Folder, ROOT};
 
 struct Page {
     path: PathBuf,

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Page, ROOT};
-use crate::support::Folder;
+use super::Page;
+use crate::support::{Folder, ROOT};
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter))
@@ -80,26 +80,26 @@ fn the_manual_has_every_command_and_flag_and_no_others() {
 
 #[test]
 fn the_cargo_targets_and_scripts_that_it_names_exist() {
-    let exists = |path: String| Path::new(ROOT).join(path).exists();
+    let exists = |path: &str| Path::new(ROOT).join(path).exists();
+    let is_target =
+        |stem: &String| exists(&format!("{stem}.rs")) || exists(&format!("{stem}/main.rs"));
+    let roots = ["core/", "firmware-sim/", "trainer/", "tests/", "docs/", ".ci/"];
     for page in Page::all() {
         for code in code(&page) {
             let words: Vec<_> = code.split_whitespace().collect();
             for &[option, name] in words.array_windows() {
-                let kinds =
-                    [("--test", "tests"), ("--bench", "benches"), ("--example", "examples")];
-                let Some((_, kind)) = kinds.iter().find(|(known, _)| *known == option) else {
-                    continue;
+                let kind = match option {
+                    "--test" => "tests",
+                    "--bench" => "benches",
+                    "--example" => "examples",
+                    _ => continue,
                 };
                 let stems = ["tests", "trainer"].map(|package| format!("{package}/{kind}/{name}"));
-                let found = stems
-                    .iter()
-                    .any(|stem| exists(format!("{stem}.rs")) || exists(format!("{stem}/main.rs")));
-                assert!(found, "{:?} has `{code}`", page.path);
+                assert!(stems.iter().any(is_target), "{:?} has `{code}`", page.path);
             }
-            let roots = ["core/", "firmware-sim/", "trainer/", "tests/", "docs/", ".ci/"];
-            for path in words.iter().filter(|word| roots.iter().any(|root| word.starts_with(root)))
-            {
-                assert!(exists(path.to_string()), "{:?} has `{code}`", page.path);
+            for word in words {
+                let is_path = roots.iter().any(|root| word.starts_with(root));
+                assert!(!is_path || exists(word), "{:?} has `{code}`", page.path);
             }
         }
     }

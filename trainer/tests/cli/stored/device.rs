@@ -5,7 +5,7 @@ use motenet_core::file::Stored;
 use motenet_core::slots::Flash;
 use motenet_sim::mock_flash::{Geometry, MockFlash};
 
-use super::{model, releases};
+use super::releases;
 use crate::support::Folder;
 
 const PAGE_BYTES: usize = 256;
@@ -19,7 +19,7 @@ pub fn start(folder: &Folder, image: &[u8], work: impl FnOnce(&mut Loader)) {
     for (page, offset) in image.chunks(PAGE_BYTES).zip((0..).step_by(PAGE_BYTES)) {
         flash.erase(offset).and_then(|()| flash.write(offset, page)).unwrap();
     }
-    work(&mut Device::new(*model(folder, "f32").mote(), flash, &mut [0; 256]));
+    work(&mut Device::new(*folder.model("f32").mote(), flash, &mut [0; 256]));
 }
 
 /// A request's frame and the device's reply, as two lines of `serial.txt`.
@@ -35,7 +35,7 @@ pub fn exchange(device: &mut Loader, frame: &[u8]) -> String {
 #[test]
 fn frames_get_the_same_replies_and_leave_the_same_slots() {
     for folder in releases() {
-        let stored = String::from_utf8(folder.read("serial.txt")).unwrap();
+        let stored = folder.text("serial.txt");
         start(&folder, &[], |device| {
             for request in stored.lines().filter_map(|line| line.strip_prefix("> ")) {
                 let frame = request.split(' ').map(|byte| u8::from_str_radix(byte, 16).unwrap());
@@ -53,7 +53,7 @@ fn slots_give_their_newest_whole_model() {
         let mut image = folder.read("slots.bin");
         for name in ["int4", "regression", "f32"] {
             start(&folder, &image, |device| {
-                assert_eq!(device.model().unwrap().0.bytes(), model(&folder, name).bytes());
+                assert_eq!(device.model().unwrap().0.bytes(), folder.model(name).bytes());
             });
             // The newest is in the first slot, and the one before it in the second.
             image[if name == "int4" { 0 } else { 8 * PAGE_BYTES } + 100] ^= 1;

@@ -10,7 +10,7 @@ use motenet_core::model::Element;
 use motenet_core::slots::Flash;
 use motenet_core::wire::{CHUNK_BYTES, Framer, Offer, Request};
 
-use super::{HALF_WAY, answers, device, model, names, train};
+use super::{HALF_WAY, answers, device, names, train};
 use crate::support::Folder;
 
 /// With the recipes, these use every kernel.
@@ -38,11 +38,11 @@ pub fn all(release: &Path) {
         folder.write(&format!("{name}.mote"), fixtures.read("imported.mote"));
     }
     for name in names(&folder, ".mote") {
-        let file = model(&folder, &name);
+        let file = folder.model(&name);
         let (input, path) = (file.mote().plan().input, folder.path(format!("{name}.inputs.npy")));
         npy::write(&path, &[3, input.shape.values()], input.element, &noise(&file, 3)).unwrap();
-        folder
-            .json(&format!("predict {name}.mote {name}.inputs.npy --raw --out {name}.outputs.npy"));
+        let predict = format!("predict {name}.mote {name}.inputs.npy --raw");
+        folder.json(&format!("{predict} --out {name}.outputs.npy"));
     }
 
     let weights = train(&folder, false, |_| ControlFlow::Continue(()));
@@ -80,12 +80,12 @@ fn converse(folder: &Folder) {
             let name = described.split([' ', '(']).next().unwrap();
             text += &format!("# {name}\n{}", device::exchange(device, &frame));
         };
-        for file in ["table", "regression", "int4"].map(|name| model(folder, name)) {
+        for file in ["table", "regression", "int4"].map(|name| folder.model(name)) {
             let input = noise(&file, 1);
             ask(Request::Hello);
             ask(Request::Begin(Offer::of(file.mote())));
-            for (bytes, offset) in file.bytes().chunks(CHUNK_BYTES).zip((0..).step_by(CHUNK_BYTES))
-            {
+            let offsets = (0..).step_by(CHUNK_BYTES);
+            for (bytes, offset) in file.bytes().chunks(CHUNK_BYTES).zip(offsets) {
                 ask(Request::Write { offset, bytes });
             }
             ask(Request::Check { signature: &[] });
@@ -96,7 +96,7 @@ fn converse(folder: &Folder) {
         }
         ask(Request::Check { signature: &[] });
         ask(Request::Run { input_checksum: 0 });
-        ask(Request::Begin(Offer { arena_bytes: 4096, ..Offer::of(model(folder, "int8").mote()) }));
+        ask(Request::Begin(Offer { arena_bytes: 4096, ..Offer::of(folder.model("int8").mote()) }));
         ask(Request::Hello);
         folder.write("serial.txt", text);
         folder.write("slots.bin", device.flash().bytes());

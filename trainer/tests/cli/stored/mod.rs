@@ -13,7 +13,7 @@ use motenet::train::{self, Progress};
 use motenet_core::plan::Kernels;
 use serde_json::Value;
 
-use crate::support::Folder;
+use crate::support::{Finished, Folder, number};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored");
 /// The step at which the checkpoint was saved.
@@ -40,10 +40,6 @@ fn names(folder: &Folder, extension: &str) -> Vec<String> {
     names
 }
 
-fn model(folder: &Folder, name: &str) -> ModelFile {
-    ModelFile::open(&folder.path(format!("{name}.mote"))).unwrap()
-}
-
 fn recipe(folder: &Folder, name: &str) -> Recipe {
     Recipe::load(folder.path(format!("{name}.toml")).to_str().unwrap()).unwrap()
 }
@@ -55,8 +51,7 @@ fn stored_answers(folder: &Folder) -> Value {
 /// The label or the quantities that a recipe's model gives for each sample of its data.
 fn answers(folder: &Folder, name: &str) -> Value {
     let mut predict = folder.command(&format!("predict {name}.mote --json"));
-    let results = crate::support::Finished::of(predict.arg(recipe(folder, name).data.path));
-    let results = results.exits(0).json();
+    let results = Finished::of(predict.arg(recipe(folder, name).data.path)).exits(0).json();
     let answer = |one: &Value| one.get("label").unwrap_or(&one["values"]).clone();
     results["predictions"].as_array().unwrap().iter().map(answer).collect()
 }
@@ -85,7 +80,7 @@ fn models_give_their_output_bytes_and_use_every_kernel() {
             folder.json(&format!("predict {name}.mote {name}.inputs.npy --raw --out now.npy"));
             let stored = folder.read(&format!("{name}.outputs.npy"));
             assert_eq!(folder.read("now.npy"), stored, "{name}");
-            unused = unused.without(model(&folder, &name).mote().plan().kernels);
+            unused = unused.without(folder.model(&name).mote().plan().kernels);
         }
     }
     assert_eq!(Vec::from_iter(unused.iter()), [], "store a model that uses these");
@@ -109,8 +104,8 @@ fn recipes_train_the_same_networks() {
         for name in names(&folder, ".toml") {
             let results = folder.json(&format!("train {name}.toml --out now --threads 1"));
             let score = results.get("test_accuracy").unwrap_or(&results["test_r2"]);
-            assert!(score.as_f64().unwrap() > 0.8, "{name}: {results}");
-            assert_eq!(layers(model(&folder, "now/model")), layers(model(&folder, &name)));
+            assert!(number(score) > 0.8, "{name}: {results}");
+            assert_eq!(layers(folder.model("now/model")), layers(folder.model(&name)));
         }
     }
 }
