@@ -8,11 +8,11 @@
 //! measured them (`tools/measure-export`). Each word keeps only the cores or models that contain it.
 //! Cycles are estimates under emulation, on each model's first input.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use motenet::export::Library;
-use motenet::import::{ImportOptions, import};
 use motenet_sim::build::Target;
 use motenet_sim::qemu::Device;
 use motenet_sim::table::{Table, grouped};
@@ -60,11 +60,10 @@ impl Race {
 }
 
 fn main() {
-    let shared =
-        std::env::var_os("MOTENET_SHARED").expect("MOTENET_SHARED names the peer's folder");
-    let (shared, models) = (Path::new(&shared), vectors::public());
-    let baselines =
-        std::fs::read_to_string(shared.join("baselines.csv")).expect("the peer's figures");
+    let shared = std::env::var_os("MOTENET_SHARED").expect("MOTENET_SHARED must be set");
+    let shared = Path::new(&shared);
+    let baselines = fs::read_to_string(shared.join("baselines.csv")).expect("the peer's figures");
+    let models = vectors::public();
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, core) in CORES {
         let rows = baselines.lines().map(|line| line.split(',').collect::<Vec<_>>());
@@ -76,12 +75,8 @@ fn main() {
             let vectors = models.iter().find(|vectors| vectors.name == row[0]).expect("the model");
             let [cycles, flash_bytes, model_bytes, ram_bytes] =
                 [6, 7, 8, 9].map(|column| row[column].parse().expect("a number"));
-            race(
-                shared,
-                vectors,
-                (name, core),
-                Needs { cycles, flash_bytes, model_bytes, ram_bytes },
-            )
+            let theirs = Needs { cycles, flash_bytes, model_bytes, ram_bytes };
+            race(shared, vectors, (name, core), theirs)
         };
         if !rows.is_empty() {
             println!("{}", table(name, &rows.par_iter().map(race).collect::<Vec<_>>()));
@@ -90,12 +85,12 @@ fn main() {
 }
 
 fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Needs) -> Race {
-    let model = import(&vectors.path, &ImportOptions::default()).expect("it imports").model;
+    let model = vectors.import(false);
     let (mote, folder) = (model.mote(), tempfile::tempdir().expect("a scratch folder"));
     let library =
         Library { mote, name: "net", target: Target::Chip(core), stack_bytes: None, stored: None };
     for (path, bytes) in library.c().expect("it builds").iter() {
-        std::fs::write(folder.path().join(path), bytes).expect("it is written");
+        fs::write(folder.path().join(path), bytes).expect("it is written");
     }
     let mut ruler = Command::new(shared.join("tools/measure-export"));
     ruler.arg(folder.path()).args(["--core", name]);
@@ -107,24 +102,16 @@ fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Ne
     let [cycles, flash_bytes, ram_bytes] =
         ["cycles", "flash_bytes", "ram_bytes"].map(|key| measured[key].as_f64().expect("a number"));
 
-    let [(fixed, without_zeros), (loader, _)] =
-        [Firmware::Fixed, Firmware::Loader].map(|firmware| {
-            let device = Device::build(mote, &roomy_board(core), firmware).expect("it builds");
-            let timing =
-                device.time(vectors.each_input().next().expect("an input")).expect("it runs");
-            (
-                timing.steps.iter().map(|cost| cost.cycles as f64).sum::<f64>(),
-                timing.without_zeros.cycles as f64,
-            )
-        });
+    let time = |firmware| {
+        let device = Device::build(mote, &roomy_board(core), firmware).expect("it builds");
+        device.time(vectors.each_input().next().expect("an input")).expect("it runs")
+    };
+    let timings = [Firmware::Fixed, Firmware::Loader].map(time);
+    let [fixed, loader]: [f64; 2] =
+        timings.each_ref().map(|timing| timing.steps.iter().map(|cost| cost.cycles as f64).sum());
+    let without_zeros = timings[0].without_zeros.cycles as f64 / fixed;
     let ours = Needs { cycles, flash_bytes, model_bytes: model.bytes().len() as f64, ram_bytes };
-    Race {
-        model: vectors.name.clone(),
-        ours,
-        theirs,
-        without_zeros: without_zeros / fixed,
-        loader: loader / fixed,
-    }
+    Race { model: vectors.name.clone(), ours, theirs, without_zeros, loader: loader / fixed }
 }
 
 fn table(core: &str, races: &[Race]) -> Table<10> {
@@ -140,12 +127,8 @@ fn table(core: &str, races: &[Race]) -> Table<10> {
         let counts = [cycles, ram_bytes, flash_bytes - model_bytes];
         row(&race.model, counts.map(|count| grouped(count as usize)), race.ratios());
     }
-    let logarithms =
-        |column: usize| races.iter().map(|race| race.ratios()[column].ln()).sum::<f64>();
-    row(
-        "geometric mean",
-        Default::default(),
-        std::array::from_fn(|column| (logarithms(column) / races.len() as f64).exp()),
-    );
+    let log_sum = |column: usize| races.iter().map(|race| race.ratios()[column].ln()).sum::<f64>();
+    let means = std::array::from_fn(|column| (log_sum(column) / races.len() as f64).exp());
+    row("geometric mean", Default::default(), means);
     table
 }

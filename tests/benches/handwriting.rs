@@ -58,11 +58,8 @@ fn thinned(ink: &GrayImage) -> GrayImage {
         for side in [0, 4] {
             let is_outer = |&mut (x, y): &mut (u32, u32)| {
                 let ring = RING.map(|(right, down)| {
-                    let pixel = line.get_pixel_checked(
-                        x.wrapping_add_signed(right),
-                        y.wrapping_add_signed(down),
-                    );
-                    pixel.is_some_and(|pixel| pixel[0] > 0)
+                    let [x, y] = [x.wrapping_add_signed(right), y.wrapping_add_signed(down)];
+                    line.get_pixel_checked(x, y).is_some_and(|pixel| pixel[0] > 0)
                 });
                 let at = |index: usize| ring[(index + side) % 8];
                 (2..=6).contains(&(0..8).filter(|&index| at(index)).count())
@@ -103,17 +100,14 @@ fn main() -> Result<()> {
             seconds += start.elapsed().as_secs_f64();
             for (model, right) in models.iter().zip(&mut right) {
                 let answers = model.run(&predict::tensors(model, &inputs.values)?);
-                *right += Prediction::each(model, &answers)
-                    .filter(|p| p.class() == class as usize)
-                    .count();
+                let classes = Prediction::each(model, &answers).map(|one| one.class());
+                *right += classes.filter(|&found| found == class as usize).count();
             }
         }
         right.sort_unstable();
         let [least, _, median, _, most] = right.map(|right| 100.0 * right as f64 / DIGITS as f64);
-        let milliseconds = 1e3 * seconds / DIGITS as f64;
-        println!(
-            "{name:12} {median:.1}% ({least:.1} to {most:.1}), {milliseconds:.1} ms a picture"
-        );
+        let millis = 1e3 * seconds / DIGITS as f64;
+        println!("{name:12} {median:.1}% ({least:.1} to {most:.1}), {millis:.1} ms a picture");
     }
     Ok(())
 }

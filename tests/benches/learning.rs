@@ -1,4 +1,4 @@
-//! What retraining the last layer of `small` wins back on MNIST turned by 30°, for seeds 1 to 5:
+//! What retraining the last layer of `small` wins back on MNIST rotated by 30°, for seeds 1 to 5:
 //! each learning rate on the validation split, then the example's own on the test split.
 
 #[allow(dead_code, reason = "only the test stores the layer")]

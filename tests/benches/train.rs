@@ -107,9 +107,8 @@ fn main() {
         }
         eprintln!("{}: {best:.3?}", case.name);
         let [one, all, torch, jax] = best;
-        let shown = |value: f64, digits: usize, unit: &str| match value.is_finite() {
-            true => format!("{value:.digits$}{unit}"),
-            false => String::new(),
+        let shown = |value: f64, digits: usize, unit: &str| {
+            if value.is_finite() { format!("{value:.digits$}{unit}") } else { String::new() }
         };
         table.row([
             case.name.to_string(),

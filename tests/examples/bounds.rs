@@ -8,7 +8,6 @@
 //! Mixed models then show what the compiler adds when kernels meet, which becomes a margin.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use motenet_core::model::{Format, tanh};
 use motenet_core::plan::{Kernels, Plan};
@@ -34,18 +33,12 @@ fn main() {
         for (name, firmware) in [("fixed", Firmware::Fixed), ("loader", Firmware::Loader)] {
             eprintln!("{core}, {name} firmware");
             let Bounds { step_bytes, static_bytes, code, stack } = fit(core, firmware);
-            let list = |costs: Vec<(Kernels, usize)>| {
-                costs
-                    .iter()
-                    .map(|(Kernels(bits), bytes)| format!("[{bits:#x}, {bytes}]"))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            };
-            let (code, stack) = (list(code), list(stack));
-            let _ = write!(
-                record,
-                "\n[{core}.{name}]\nstep_bytes = {step_bytes}\nstatic_bytes = {static_bytes}\ncode = [{code}]\nstack = [{stack}]\n"
-            );
+            record += &format!("\n[{core}.{name}]\n");
+            record += &format!("step_bytes = {step_bytes}\nstatic_bytes = {static_bytes}\n");
+            for (key, costs) in [("code", code), ("stack", stack)] {
+                let pairs = costs.iter().map(|(set, bytes)| format!("[{:#x}, {bytes}]", set.0));
+                record += &format!("{key} = [{}]\n", Vec::from_iter(pairs).join(", "));
+            }
         }
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../firmware-sim/src/footprint/bounds.toml");
@@ -71,29 +64,20 @@ fn fit(core: Core, firmware: Firmware) -> Bounds {
         (lengths[1].footprint.code_bytes - lengths[0].footprint.code_bytes).div_ceil(16);
 
     let alone = build(&probes::one_for_each_kernel());
-    let covered = alone.iter().map(|build| build.plan.kernels).collect::<Vec<_>>();
-    assert!(
-        Kernels::ALL.iter().all(|kernel| covered.contains(&Kernels::NONE.with(kernel))),
-        "a kernel has no probe"
-    );
-    let mut bounds = Bounds {
-        step_bytes,
-        static_bytes: alone.iter().map(|build| build.footprint.static_bytes).max().unwrap_or(0),
-        code: pieces(&alone, step_bytes),
-        stack: alone
-            .iter()
-            .map(|build| (build.plan.kernels, build.footprint.stack_bytes))
-            .collect(),
-    };
+    let has_probe = |kernel| alone.iter().any(|one| one.plan.kernels == Kernels::NONE.with(kernel));
+    assert!(Kernels::ALL.iter().all(has_probe), "a kernel has no probe");
+    let static_bytes = alone.iter().map(|build| build.footprint.static_bytes).max().unwrap_or(0);
+    let stack = alone.iter().map(|one| (one.plan.kernels, one.footprint.stack_bytes)).collect();
+    let mut bounds = Bounds { step_bytes, static_bytes, code: pieces(&alone, step_bytes), stack };
 
     let (names, mut mixed): (Vec<_>, Vec<_>) = probes::built_in().into_iter().unzip();
     mixed.extend((1000..1000 + MIXED_MODELS).map(Case::new));
     let mixed = build(&mixed);
-    let worst = |short: &dyn Fn(&Build) -> usize| mixed.iter().map(short).max().unwrap_or(0);
-    let code_margin =
-        worst(&|build| build.footprint.code_bytes.saturating_sub(bounds.code_bytes(&build.plan)));
-    let stack_margin =
-        worst(&|build| build.footprint.stack_bytes.saturating_sub(bounds.stack_bytes(&build.plan)));
+    let (mut code_margin, mut stack_margin) = (0, 0);
+    for Build { plan, footprint: real, .. } in &mixed {
+        code_margin = code_margin.max(real.code_bytes.saturating_sub(bounds.code_bytes(plan)));
+        stack_margin = stack_margin.max(real.stack_bytes.saturating_sub(bounds.stack_bytes(plan)));
+    }
     bounds.code.push((Kernels::ALL, code_margin + SPARE_CODE_BYTES));
     bounds.stack.iter_mut().for_each(|(_, bytes)| *bytes += stack_margin + SPARE_STACK_BYTES);
 
@@ -101,14 +85,10 @@ fn fit(core: Core, firmware: Firmware) -> Bounds {
         "  mixing kernels adds up to {code_margin} bytes of code and {stack_margin} of stack"
     );
     for (name, Build { plan, footprint, .. }) in names.iter().zip(&mixed) {
-        let (code, stack) = (
-            bounds.code_bytes(plan) - footprint.code_bytes,
-            bounds.stack_bytes(plan) - footprint.stack_bytes,
-        );
-        eprintln!(
-            "  {name:8} code {:6} + {code:4}, stack {:5} + {stack:3}",
-            footprint.code_bytes, footprint.stack_bytes
-        );
+        let Footprint { code_bytes, stack_bytes, .. } = footprint;
+        let code = bounds.code_bytes(plan) - code_bytes;
+        let stack = bounds.stack_bytes(plan) - stack_bytes;
+        eprintln!("  {name:8} code {code_bytes:6} + {code:4}, stack {stack_bytes:5} + {stack:3}");
     }
     bounds
 }
@@ -119,46 +99,36 @@ fn pieces(builds: &[Build], step_bytes: usize) -> Vec<(Kernels, usize)> {
     let mut users = BTreeMap::<String, Vec<(u64, usize)>>::new();
     for build in builds {
         let mut sizes = function_sizes(&build.image);
-        let unnamed = build
-            .footprint
-            .code_bytes
-            .saturating_sub(sizes.values().sum::<usize>() + build.plan.steps * step_bytes);
-        sizes.insert(String::new(), unnamed);
-        sizes.into_iter().for_each(|(name, bytes)| {
-            users.entry(name).or_default().push((build.plan.kernels.0, bytes))
-        });
+        let named = sizes.values().sum::<usize>() + build.plan.steps * step_bytes;
+        sizes.insert(String::new(), build.footprint.code_bytes.saturating_sub(named));
+        for (name, bytes) in sizes {
+            users.entry(name).or_default().push((build.plan.kernels.0, bytes));
+        }
     }
     let mut pieces = BTreeMap::<u64, usize>::new();
     for users in users.values() {
         let shared = users.iter().map(|&(_, bytes)| bytes).min().unwrap_or(0);
         *pieces.entry(users.iter().fold(0, |all, (kernel, _)| all | kernel)).or_default() += shared;
-        users
-            .iter()
-            .for_each(|&(kernel, bytes)| *pieces.entry(kernel).or_default() += bytes - shared);
+        for &(kernel, bytes) in users {
+            *pieces.entry(kernel).or_default() += bytes - shared;
+        }
     }
-    pieces
-        .into_iter()
-        .filter(|&(_, bytes)| bytes > 0)
-        .map(|(bits, bytes)| (Kernels(bits), bytes))
-        .collect()
+    pieces.retain(|_, bytes| *bytes > 0);
+    pieces.into_iter().map(|(bits, bytes)| (Kernels(bits), bytes)).collect()
 }
 
 /// Each function's size, by a name that is the same in every build.
 fn function_sizes(image: &Image) -> BTreeMap<String, usize> {
     let code = image.code_start..image.code_start + image.code.len() as u32;
-    let mut symbols: Vec<_> = image
-        .symbols
-        .iter()
-        .filter(|(_, range)| !range.is_empty() && code.contains(&range.start))
-        .collect();
+    let mut symbols = Vec::from_iter(&image.symbols);
+    symbols.retain(|(_, range)| !range.is_empty() && code.contains(&range.start));
     symbols.dedup_by_key(|(_, range)| range.start);
     let mut sizes = BTreeMap::new();
     for (name, range) in symbols {
         // What is in the firmware's own crate has that crate's hash in its name.
         let own = name.split_once("firmware_").map(|(_, rest)| &rest[16..]);
-        let name = own
-            .map_or(name.as_str(), |name| name.rsplit_once("17h").map_or(name, |(path, _)| path));
-        *sizes.entry(name.to_owned()).or_default() += range.len();
+        let own = own.map(|name| name.rsplit_once("17h").map_or(name, |(path, _)| path));
+        *sizes.entry(own.unwrap_or(name).to_owned()).or_default() += range.len();
     }
     sizes
 }

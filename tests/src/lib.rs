@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod fuzz;
+pub mod port;
 pub mod probes;
 pub mod random;
 pub mod reference;

@@ -2,7 +2,7 @@
 
 use motenet_core::model::*;
 use motenet_core::ops::Form;
-use motenet_sim::qemu::Device;
+use motenet_sim::qemu::{Device, Image};
 use motenet_sim::{Board, Core, Firmware, Footprint};
 
 use crate::random::Case;
@@ -46,14 +46,8 @@ pub fn one_for_each_kernel() -> Vec<Case> {
     let packed =
         |format| convolutions.iter().chain(&denses).map(|layer| layer.weights(format)).collect();
     let doubling = op(Op::Depthwise { multiplier: 2, window: Window::new([2, 3]) });
-    let depthwises = [
-        depthwise(3).same(),
-        relu6,
-        doubling.dilation(2).same(),
-        doubling.stride(2),
-        depthwise(3).same(),
-        relu(),
-    ];
+    let plain = depthwise(3).same();
+    let depthwises = [plain, relu6, doubling.dilation(2).same(), doubling.stride(2), plain, relu()];
     let pools = |pool: fn(usize) -> Layer| vec![pool(3).stride(1).same(), pool(2).same(), pool(3)];
     let means = [Some(Axis::Height), None, Some(Axis::Channels)].map(|axis| op(Op::Mean { axis }));
     let adds = [add(0), relu6, add(0), add(2)];
@@ -109,11 +103,7 @@ pub fn roomy_board(core: Core) -> Board {
 }
 
 /// Runs a case's inputs in a real build. Gives the memory that it took, and its symbols.
-pub fn measure(
-    case: &Case,
-    core: Core,
-    firmware: Firmware,
-) -> (Footprint, motenet_sim::qemu::Image) {
+pub fn measure(case: &Case, core: Core, firmware: Firmware) -> (Footprint, Image) {
     let file = case.encode();
     let measured = Device::build(file.mote(), &roomy_board(core), firmware).and_then(|device| {
         Ok((device.footprint(device.run(&case.inputs.concat())?.stack_bytes), device.image))

@@ -9,9 +9,9 @@ use crate::reference::floats;
 pub enum Tolerance {
     /// Every byte is the same.
     Exact,
-    /// So many steps, for int8 tensors.
+    /// At most this many quantisation steps, for int8 tensors.
     Steps(u8),
-    /// So much, for f32 tensors.
+    /// At most this much, for f32 tensors.
     Floats(f32),
 }
 
@@ -32,11 +32,8 @@ impl Tolerance {
         let close = |at: usize| (actual[at] - expected[at]).abs() <= limit;
         let wrong: Vec<_> = (0..actual.len()).filter(|&at| !close(at)).collect();
         if let Some(&at) = wrong.first() {
-            let (count, total, actual, expected) =
-                (wrong.len(), actual.len(), actual[at], expected[at]);
-            panic!(
-                "{what}: {count} of {total} values differ; value {at} is {actual}, not {expected}"
-            );
+            let summary = format!("{} of {} values differ", wrong.len(), actual.len());
+            panic!("{what}: {summary}; value {at} is {}, not {}", actual[at], expected[at]);
         }
     }
 }

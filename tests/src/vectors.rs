@@ -13,15 +13,12 @@ use crate::Tolerance;
 pub struct Vectors {
     /// The file's name, without its ending.
     pub name: String,
-    /// Where the file is.
     pub path: PathBuf,
-    /// Input tensors, back to back.
+    /// Input tensors, back to back, as the outputs and logits are too.
     pub inputs: Vec<u8>,
-    /// Their outputs.
     pub outputs: Vec<u8>,
     /// The inputs of the final softmax, if there is one.
     pub logits: Option<Vec<u8>>,
-    /// How many inputs there are.
     pub samples: usize,
 }
 
@@ -70,12 +67,10 @@ impl Vectors {
         })
     }
 
-    /// One input at a time.
     pub fn each_input(&self) -> impl Iterator<Item = &[u8]> {
         self.inputs.chunks(self.inputs.len() / self.samples)
     }
 
-    /// The imported model.
     pub fn import(&self, keep_dead_channels: bool) -> ModelFile {
         let options = ImportOptions { keep_dead_channels, ..ImportOptions::default() };
         import(&self.path, &options).unwrap_or_else(|error| panic!("{error}")).model

@@ -1,40 +1,21 @@
 //! A training step allocates nothing. The counting allocator needs a test binary to itself.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use motenet::data::{Dataset, Samples};
 use motenet::train::{Augment, Options, Settings, train};
 use motenet_core::model::*;
-
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: the system's allocator does all of the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
+use motenet_tests::fuzz::{Watched, allocations};
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: Watched = Watched;
 
 #[test]
 fn a_training_step_allocates_nothing() {
     let shape = Shape::image(12, 12, 1);
     let pixels: Vec<u8> = (0..200 * shape.values()).map(|at| (at * at % 251) as u8).collect();
-    let mut data =
-        Dataset::split(Samples::new(shape, pixels, [0u32, 1].repeat(100)).unwrap(), 1).unwrap();
+    let samples = Samples::new(shape, pixels, [0u32, 1].repeat(100)).unwrap();
+    let mut data = Dataset::split(samples, 1).unwrap();
     data.validation = data.validation.select([]);
     #[rustfmt::skip]
     let layers = [
@@ -47,7 +28,7 @@ fn a_training_step_allocates_nothing() {
         let (model, mut counts) = (Model::new(shape, &layers).weights(format), [0; 60]);
         let options = Options { threads, ..Options::default() };
         let observer = |progress: &motenet::train::Progress| {
-            counts[progress.step - 1] = ALLOCATIONS.load(Ordering::Relaxed);
+            counts[progress.step - 1] = allocations();
             ControlFlow::Continue(())
         };
         train(model, &data, &settings, &options, observer).unwrap();

@@ -9,7 +9,7 @@ use motenet_sim::footprint::bounds::RECORD;
 use motenet_sim::qemu::Device;
 use motenet_sim::simulation::compare;
 use motenet_sim::{Board, Core, Engine, Firmware, Footprint, Machine, simulate};
-use motenet_tests::probes::{self, measure};
+use motenet_tests::probes::{self, measure, roomy_board};
 use motenet_tests::random::Case;
 use rayon::prelude::*;
 
@@ -30,15 +30,10 @@ fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
         for firmware in [Firmware::Fixed, Firmware::Loader] {
             let (real, _) = measure(case, core, firmware);
             let bound = Footprint::bound(case.encode().mote(), core, firmware);
-            let above = [
-                bound.flash_bytes().checked_sub(real.flash_bytes()),
-                bound.ram_bytes().checked_sub(real.ram_bytes()),
-            ];
+            let flash = bound.flash_bytes().checked_sub(real.flash_bytes());
+            let ram = bound.ram_bytes().checked_sub(real.ram_bytes());
             assert!(
-                above
-                    .iter()
-                    .zip(slack)
-                    .all(|(above, slack)| above.is_some_and(|above| above <= *slack)),
+                flash.zip(ram).is_some_and(|(flash, ram)| flash <= slack[0] && ram <= slack[1]),
                 "{core}, {firmware:?}: {bound:?} against {real:?}\nrun `cargo run --example bounds`"
             );
         }
@@ -54,13 +49,9 @@ fn cnn_is_refused_with_numbers_on_every_board_that_is_too_small() {
             let simulation =
                 simulate(file.mote(), &board, engine, Firmware::Fixed, &case.inputs[0]).unwrap();
             let message = simulation.misfit.unwrap().message;
-            for words in [
-                simulation.flash_bytes.to_string(),
-                board.flash_bytes().to_string(),
-                "layer 7 (dense)".into(),
-            ] {
-                assert!(message.contains(&words), "{message}");
-            }
+            let sizes = [simulation.flash_bytes, board.flash_bytes()];
+            assert!(sizes.iter().all(|bytes| message.contains(&bytes.to_string())), "{message}");
+            assert!(message.contains("layer 7 (dense)"), "{message}");
         }
         refused.push(board.name);
     }
@@ -71,7 +62,7 @@ fn cnn_is_refused_with_numbers_on_every_board_that_is_too_small() {
 fn the_native_engine_says_how_many_samples_it_compared() {
     // 270 x 1,000 + 1,000 x 730 is a million MACs, so the portable kernels take 1,000 samples.
     let case = probes::probe(Format::Int8, &[dense(1000), dense(730)]);
-    let board = probes::roomy_board(Core::CortexM4);
+    let board = roomy_board(Core::CortexM4);
     let inputs = case.inputs[0].repeat(1003);
     let simulation =
         simulate(case.encode().mote(), &board, Engine::Native, Firmware::Fixed, &inputs).unwrap();
@@ -99,11 +90,10 @@ fn a_mismatch_names_its_first_sample_layer_and_element() {
     let Network::Float(network) = &mut case.network else { unreachable!() };
     network.layers[1][0].weights[3] += 1.0;
 
-    let inputs =
-        [vec![0; case.inputs[0].len()], case.inputs[0].clone(), case.inputs[2].clone()].concat();
-    let device =
-        Device::build(before.mote(), &probes::roomy_board(Core::CortexM0), Firmware::Loader)
-            .unwrap();
+    let zeros = vec![0; case.inputs[0].len()];
+    let inputs = [&zeros[..], &case.inputs[0], &case.inputs[2]].concat();
+    let board = roomy_board(Core::CortexM0);
+    let device = Device::build(before.mote(), &board, Firmware::Loader).unwrap();
     let run = device.run(&inputs).unwrap();
     let against = |host: &motenet::network::ModelFile| {
         compare(host.mote(), &inputs, &run, |input| device.steps(input)).unwrap()
@@ -126,13 +116,10 @@ fn broken_firmware_ends_in_a_clear_error_and_leaves_no_emulator() {
         (Core::CortexM4, &[0x00, 0xDE], ", in motenet_mark"),
         (Core::Rv32imc, &[0x00, 0x00], ", in motenet_mark"), // unimp
     ] {
-        let mut device =
-            Device::build(file.mote(), &probes::roomy_board(core), Firmware::Loader).unwrap();
+        let mut device = Device::build(file.mote(), &roomy_board(core), Firmware::Loader).unwrap();
         let mut elf = std::fs::read(&device.elf).unwrap();
-        let code = elf
-            .windows(device.image.code.len())
-            .position(|bytes| bytes == device.image.code)
-            .unwrap();
+        let is_code = |bytes: &[u8]| bytes == device.image.code;
+        let code = elf.windows(device.image.code.len()).position(is_code).unwrap();
         let mark = device.image.symbol("motenet_mark").unwrap().start - device.image.code_start;
         elf[code + mark as usize..][..patch.len()].copy_from_slice(patch);
         device.elf = folder.path().join("broken.elf");
@@ -158,8 +145,6 @@ fn a_wrong_shape_is_a_compile_error_in_plain_words() {
         motenet_core::model!(Wrong: Shape::image(8, 8, 1) => [max_pool(2), conv(4, 5)]);";
     let built = Crate::new("wrong.rs").file("wrong.rs", source).firmware(Machine::Microbit);
     let message = built.unwrap_err().message;
-    assert!(
-        message.contains("layer 2 (conv) has a 5x5 window, but its input is only 4x4"),
-        "{message}"
-    );
+    let words = "layer 2 (conv) has a 5x5 window, but its input is only 4x4";
+    assert!(message.contains(words), "{message}");
 }

@@ -19,7 +19,6 @@ pub fn pictures() -> impl Iterator<Item = String> {
     (0..1000).map(|index| format!("pictures/{index}.png"))
 }
 
-/// Writes them all.
 pub fn write(folder: &Path) -> Result<(), Box<dyn Error>> {
     let mnist = data::mnist();
     write_tables(folder, &mnist.train)?;

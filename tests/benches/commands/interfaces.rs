@@ -77,29 +77,26 @@ pub fn table(folder: &Path) -> Table<5> {
     export("rust", "microbit", "MODEL");
     let line = "cargo rustc --quiet --release --target thumbv6m-none-eabi -- -Clink-arg=-Tlink.x";
     succeed(tool(line).env("REPEATS", "1"));
-    row(
-        "Rust, Cortex-M0, cycles",
-        cycles(&folder.join("target/thumbv6m-none-eabi/release/program")),
-    );
+    let elf = folder.join("target/thumbv6m-none-eabi/release/program");
+    row("Rust, Cortex-M0, cycles", cycles(&elf));
     table
 }
 
-/// The times between a desktop program's marks, those of the runs for one repeat.
+/// The times between a desktop program's marks. A run's time is divided by its repeats.
 fn microseconds(program: &mut Command) -> Vec<String> {
     let marks = succeed(program);
     let marks: Vec<u64> = marks.lines().map(|line| line.parse().expect("nanoseconds")).collect();
     let intervals = marks[1..].windows(2).zip([1, HOST_REPEATS].into_iter().cycle());
-    intervals
-        .map(|(ends, runs)| format!("{:.1}", ((ends[1] - ends[0]) / runs) as f64 / 1e3))
-        .collect()
+    let nanoseconds = intervals.map(|(ends, runs)| (ends[1] - ends[0]) / runs);
+    nanoseconds.map(|time| format!("{:.1}", time as f64 / 1e3)).collect()
 }
 
 /// The estimated cycles between a firmware's marks, under QEMU.
 fn cycles(path: &Path) -> Vec<String> {
     let bytes = fs::read(path).expect("it was linked");
     let elf = object::File::parse(&bytes[..]).expect("it is an ELF file");
-    let (text, mark) =
-        (elf.section_by_name(".text").zip(elf.symbol_by_name("mark"))).expect("code");
+    let text = elf.section_by_name(".text").expect("it has code");
+    let mark = elf.symbol_by_name("mark").expect("it has the mark");
     // The lowest bit of a Thumb function's address is not part of it.
     let start = mark.address() as u32 & !1;
     let (code, mark) = (text.data().expect("its bytes"), start..start + mark.size() as u32);

@@ -81,8 +81,7 @@ fn main() -> ExitCode {
         if line.contains("wake_words") && !folder.join("wake_words.tflite").exists() {
             continue;
         }
-        let mut whole =
-            line.replace("{pictures}", &files::pictures().collect::<Vec<_>>().join(" "));
+        let mut whole = line.replace("{pictures}", &Vec::from_iter(files::pictures()).join(" "));
         if line.contains("{port}") {
             whole = whole.replace("{port}", &board.get_or_insert_with(|| Served::new(folder)).port);
         }

@@ -1,6 +1,6 @@
 //! Checkpoints. A run that accepts one trains on from it to its end.
 
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -36,10 +36,7 @@ fn run(checkpoint: PathBuf, resume: bool, last_step: usize) -> bool {
         Settings { batch: 4, steps: Some(STEPS), patience: Some(3), ..Settings::default() };
     let options =
         Options { threads: 1, checkpoint: Some(checkpoint), resume, ..Options::default() };
-    let observer = |progress: &Progress| match progress.step < last_step {
-        true => ControlFlow::Continue(()),
-        false => ControlFlow::Break(()),
-    };
+    let observer = |now: &Progress| if now.step < last_step { Continue(()) } else { Break(()) };
     let trained = train(MODEL, &DATA, &settings, &options, observer);
     trained.and_then(|trained| trained.network.encode(&DATA.interface)).is_ok()
 }

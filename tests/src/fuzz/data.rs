@@ -94,8 +94,8 @@ fn idx(code: u8, bytes: usize, dims: &[u32]) -> Vec<u8> {
 }
 
 fn numpy(dims: &[usize]) -> Vec<u8> {
-    let (path, values) =
-        (scratch("array"), Vec::from_iter(0..dims.iter().product::<usize>() as u8));
+    let path = scratch("array");
+    let values = Vec::from_iter(0..dims.iter().product::<usize>() as u8);
     npy::write(&path, dims, Element::I8, &values).unwrap();
     std::fs::read(path).unwrap()
 }

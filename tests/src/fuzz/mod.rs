@@ -11,7 +11,7 @@ pub mod serial;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-pub use memory::Watched;
+pub use memory::{Watched, allocations};
 pub use model::{is_quick, mended_model};
 
 /// A parser, with whatever uses its result.
@@ -23,7 +23,6 @@ pub struct Target {
     accepts: fn(&[u8]) -> bool,
 }
 
-/// Every target.
 pub const TARGETS: [Target; 7] = [
     model::MOTE,
     model::TFLITE,
@@ -35,13 +34,12 @@ pub const TARGETS: [Target; 7] = [
 ];
 
 impl Target {
-    /// The target of this name.
     pub fn named(name: &str) -> &'static Self {
         let target = TARGETS.iter().find(|target| target.name == name);
         target.unwrap_or_else(|| panic!("the targets are {:?}", TARGETS.map(|target| target.name)))
     }
 
-    /// So many damaged copies of the seeds, the same every time.
+    /// `count` damaged copies of the seeds, the same every time.
     pub fn mutations(&self, count: usize) -> impl Iterator<Item = Vec<u8>> {
         (self.seeds)().into_iter().cycle().zip(0..count as u64).map(|(mut input, number)| {
             mutate(&mut Rng::with_seed(number), &mut input);
@@ -94,8 +92,8 @@ fn file(name: &str, bytes: &[u8]) -> PathBuf {
     path
 }
 
-/// The bytes with their last four made the CRC-32 of the rest, so that the checks behind it are reached.
-fn with_mended_crc(mut bytes: Vec<u8>) -> Vec<u8> {
+/// Makes the last four bytes the CRC-32 of the rest, so that the checks behind it are reached.
+pub fn with_mended_crc(mut bytes: Vec<u8>) -> Vec<u8> {
     if let Some((contents, crc)) = bytes.split_last_chunk_mut() {
         *crc = motenet_core::file::CRC.checksum(contents).to_le_bytes();
     }

@@ -3,8 +3,7 @@
 //! An input is a list of records: a byte for the kind, a byte for the length, and that many bytes.
 //! They go on the line as they are if the kind is `RAW`, and otherwise inside a good frame.
 
-use std::collections::VecDeque;
-use std::io::{self, Read, Write};
+use std::io::ErrorKind;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -12,11 +11,12 @@ use motenet::network::ModelFile;
 use motenet_core::device::Device;
 use motenet_core::file::CRC;
 use motenet_core::model::{Model, Shape, dense};
-use motenet_core::wire::{self, FRAME_BYTES, Framer, Offer, Reply, Request};
+use motenet_core::wire::{self, Framer, Offer, Reply, Request};
 use motenet_sim::link::{Link, Update};
 use motenet_sim::mock_flash::{Geometry, MockFlash};
 
 use super::Target;
+use crate::port::{exchange, port};
 use crate::random::Case;
 
 const RAW: u8 = 0;
@@ -26,8 +26,8 @@ const INPUT: [u8; 3] = [1, 2, 3];
 /// The built-in model, and one to replace it.
 static MODELS: LazyLock<[(ModelFile, Vec<u8>); 2]> = LazyLock::new(|| {
     [2, 5].map(|units| {
-        let model =
-            Case::with_numbers(1, Model::new(Shape::vector(INPUT.len()), &[dense(units)])).encode();
+        let input = Shape::vector(INPUT.len());
+        let model = Case::with_numbers(1, Model::new(input, &[dense(units)])).encode();
         let output = model.run(&INPUT).outputs;
         (model, output)
     })
@@ -109,11 +109,7 @@ fn device_hears(input: &[u8]) -> Vec<Vec<u8>> {
     let (built_in, mut arena, mut replies) = (update(0).mote, [0; 64], Vec::new());
     let mut device = Device::new(built_in, MockFlash::new(GEOMETRY, 6), &mut arena);
     for record @ (kind, _) in records(input) {
-        let mut line = [0; 32 * FRAME_BYTES];
-        let mut room = &mut line[..];
-        device.receive(&on_the_line(record, kind.into()), &mut room).unwrap();
-        let unused = room.len();
-        let answers = messages(&line[..line.len() - unused]);
+        let answers = messages(&exchange(&mut device, &on_the_line(record, kind.into())));
         assert!(kind == RAW || !answers.is_empty(), "a good frame went unanswered");
         replies.extend(answers);
     }
@@ -123,41 +119,16 @@ fn device_hears(input: &[u8]) -> Vec<Vec<u8>> {
     replies
 }
 
-/// Whether the host got as far as a session.
+/// Answers each request with the next record. Gives whether the host got as far as connecting.
 fn host_hears(input: &[u8]) -> bool {
-    let port = Parrot { records: records(input), line: VecDeque::new() };
+    let mut records = records(input);
+    let port = port(|frame| {
+        let mut framer = Framer::default();
+        let sequence = frame.iter().find_map(|&byte| Some(framer.push(byte)?.sequence)).unwrap();
+        Ok(on_the_line(records.next().ok_or(ErrorKind::BrokenPipe)?, sequence))
+    });
     let Ok(mut link) = Link::connect(port, Duration::from_secs(5)) else { return false };
     let _ = link.install(&update(1), |_| ()).map_err(|error| error.to_string());
     let _ = link.infer(&INPUT, &mut [0; 5]).map_err(|error| error.to_string());
     true
-}
-
-/// A port that answers each request with the next record.
-struct Parrot<R> {
-    records: R,
-    line: VecDeque<u8>,
-}
-
-impl<'a, R: Iterator<Item = (u8, &'a [u8])>> Write for Parrot<R> {
-    fn write(&mut self, frame: &[u8]) -> io::Result<usize> {
-        let mut framer = Framer::default();
-        let sequence = frame.iter().find_map(|&byte| Some(framer.push(byte)?.sequence)).unwrap();
-        let record = self.records.next().ok_or(io::ErrorKind::BrokenPipe)?;
-        self.line.extend(on_the_line(record, sequence));
-        Ok(frame.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl<R> Read for Parrot<R> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        if self.line.is_empty() {
-            Err(io::ErrorKind::TimedOut.into())
-        } else {
-            self.line.read(bytes)
-        }
-    }
 }

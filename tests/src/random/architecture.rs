@@ -1,4 +1,4 @@
-//! Random layers, on shapes around the sizes at which kernels change their ways.
+//! Random layers, on shapes around the sizes at which kernels switch to another loop.
 
 use fastrand::Rng;
 use motenet::network::Graph;
@@ -31,8 +31,8 @@ pub fn random(rng: &mut Rng, format: Format) -> Graph {
             2 => Shape::image(rng.usize(4..20), rng.usize(4..20), pick(rng, &[1, 1, 3])),
             _ => Shape::image(rng.usize(1..12), rng.usize(1..12), channels(rng)),
         };
-        if shape.values() * 4 <= MAX_TENSOR_BYTES || format != Format::F32 && shape.values() < 1200
-        {
+        let values = shape.values();
+        if values * 4 <= MAX_TENSOR_BYTES || format != Format::F32 && values < 1200 {
             break shape;
         }
     };
@@ -108,7 +108,7 @@ impl Draft<'_> {
         let slope = pick(self.rng, &[0.01, 0.2, 1.5]);
         match self.rng.u8(..30) {
             0..7 => self.weighted(Op::Conv { filters, window }),
-            7..9 => self.weighted(Op::Conv { filters, window: Window::new([1, 1]) }),
+            7..9 => self.weighted(conv(filters, 1).op),
             9..13 => self.weighted(Op::Depthwise { multiplier, window }),
             13..16 => self.weighted(Op::Dense { units: filters }),
             16..18 => self.pool(),
@@ -118,7 +118,7 @@ impl Draft<'_> {
             23 => {
                 let with = self.layers.len();
                 match axis {
-                    Axis::Channels => self.op(Op::Conv { filters, window: Window::new([1, 1]) })?,
+                    Axis::Channels => self.op(conv(filters, 1).op)?,
                     _ => self.op(Op::Constant { shape: shape.resized(axis, multiplier) })?,
                 }
                 self.op(Op::Concat { with, axis })
@@ -207,9 +207,7 @@ impl Draft<'_> {
         }
         if self.one_in(3) {
             let start = std::mem::replace(&mut with, self.layers.len());
-            self.push(
-                Layer::new(Op::Conv { filters, window: Window::new([1, 1]) }).reading(start),
-            )?;
+            self.push(conv(filters, 1).reading(start))?;
         }
         self.join(with)
     }
@@ -220,10 +218,8 @@ impl Draft<'_> {
         for axis in AXES {
             shape = if self.rng.bool() { shape.resized(axis, 1) } else { shape };
         }
-        let op = pick(
-            self.rng,
-            &[Op::Constant { shape }, Op::Constant { shape }, Op::Mean { axis: None }],
-        );
+        let constant = Op::Constant { shape };
+        let op = pick(self.rng, &[constant, constant, Op::Mean { axis: None }]);
         self.op(op)?;
         self.join(with)
     }

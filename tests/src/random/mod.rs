@@ -9,12 +9,12 @@ use motenet::network::{Graph, Interface, ModelFile};
 use motenet_core::meaning::Task;
 use motenet_core::model::*;
 
-use crate::reference::{floats, run_float, run_integer};
+use crate::Tolerance;
+use crate::reference::{self, floats};
 
 /// A random network, and inputs for it.
 #[derive(Clone)]
 pub struct Case {
-    /// What makes it again.
     pub seed: u64,
     /// One seed in eight gives a float network.
     pub network: Network,
@@ -45,13 +45,7 @@ pub fn large_cases() -> impl Iterator<Item = Case> {
     models.zip(0..).map(|(model, seed)| Case::with_numbers(seed, model))
 }
 
-/// The interface of a model that takes and gives plain numbers.
-pub fn plain_interface() -> Interface {
-    Interface { output_rank: 3, ..Interface::new(Task::Regress) }
-}
-
 impl Case {
-    /// The case for a seed.
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let format = match seed % 8 {
@@ -103,24 +97,21 @@ impl Case {
         self
     }
 
-    /// The network as a model file.
     pub fn encode(&self) -> ModelFile {
-        self.network.encode(&plain_interface()).unwrap_or_else(|error| panic!("{self}: {error}"))
+        let plain = Interface { output_rank: 3, ..Interface::new(Task::Regress) };
+        self.network.encode(&plain).unwrap_or_else(|error| panic!("{self}: {error}"))
     }
 
     /// Checks the outputs of all the inputs, back to back, against the reference interpreter's.
     /// Integers must be equal, and floats close.
     pub fn check(&self, engine: &str, outputs: &[u8]) {
-        let reference = |input: &Vec<u8>| match &self.network {
-            Network::Integer(network) => run_integer(network, input).pop().unwrap(),
-            Network::Float(network) => run_float(network, input),
-        };
-        let expected: Vec<u8> = self.inputs.iter().flat_map(reference).collect();
+        let run = |input: &Vec<u8>| reference::run(&self.network, input);
+        let expected: Vec<u8> = self.inputs.iter().flat_map(run).collect();
         let tolerance = match self.network {
-            Network::Integer(_) => crate::Tolerance::Exact,
+            Network::Integer(_) => Tolerance::Exact,
             Network::Float(_) => {
                 let largest = floats(&expected).iter().fold(1f32, |most, x| most.max(x.abs()));
-                crate::Tolerance::Floats(1e-4 * largest)
+                Tolerance::Floats(1e-4 * largest)
             }
         };
         tolerance.check(format_args!("{engine}, {self}"), outputs, &expected);

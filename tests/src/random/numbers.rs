@@ -49,8 +49,8 @@ fn quantisations(rng: &mut Rng, model: Model) -> Vec<Quantisation> {
             (Op::Convert { to }, _) => quantisation(rng, to),
             (Op::Softmax { .. }, _) => Quantisation { scale: 1.0 / 256.0, zero_point: -128 },
             (Op::Multiply { with }, _) => {
-                let scale =
-                    input.scale * tensors[with].scale * pick(rng, &[0.7, 64.0, 90.0, 200.0]);
+                let gain = pick(rng, &[0.7, 64.0, 90.0, 200.0]);
+                let scale = input.scale * tensors[with].scale * gain;
                 Quantisation { scale: scale.clamp(1e-3, 10.0), ..fresh }
             }
             (Op::Activation(_), _) if layer.fusable => input,
@@ -64,11 +64,8 @@ fn quantisations(rng: &mut Rng, model: Model) -> Vec<Quantisation> {
 
 fn quantisation(rng: &mut Rng, element: Element) -> Quantisation {
     // Round scales make ties, where the rules for rounding show.
-    let scale = if rng.u8(..4) == 0 {
-        pick(rng, &[0.015625, 0.03125, 0.0625])
-    } else {
-        0.01 + rng.f32() * 0.08
-    };
+    let round = [0.015625, 0.03125, 0.0625];
+    let scale = if rng.u8(..4) == 0 { pick(rng, &round) } else { 0.01 + rng.f32() * 0.08 };
     let zero_points =
         [-128, -128, -128, 0, 127, rng.i32(-128..128), rng.i32(-40..40), rng.i32(-40..40)];
     match (element, pick(rng, &zero_points)) {
@@ -80,7 +77,7 @@ fn quantisation(rng: &mut Rng, element: Element) -> Quantisation {
 
 fn weighted(
     rng: &mut Rng,
-    size @ Matrix { columns: channels, .. }: Matrix,
+    size: Matrix,
     format: Format,
     input: Quantisation,
     output: Quantisation,
@@ -88,12 +85,12 @@ fn weighted(
     let high = format.limit().unwrap();
     let low = if format == Format::Int8 && rng.u8(..4) == 0 { i8::MIN } else { -high };
     let mut layer = IntegerMatrix { weights: vec![0; size.weights()], ..IntegerMatrix::default() };
-    // Half the layers are like trained ones throughout, so that they earn a kernel's shortcuts.
+    // Half the layers are like trained ones throughout, so that kernels take their fast paths.
     let [wild_weights, wild_factors] = [(); 2].map(|()| rng.u8(..3) == 0);
-    for channel in 0..channels {
+    for channel in 0..size.columns {
         let style = if wild_weights { rng.u8(..6) } else { u8::MAX };
         let (mut sum, mut squares) = (0.0, 1.0);
-        for weight in layer.weights[channel..].iter_mut().step_by(channels) {
+        for weight in layer.weights[channel..].iter_mut().step_by(size.columns) {
             *weight = match style {
                 0 => high,
                 1 => low,

@@ -5,8 +5,7 @@ use motenet_core::model::{Activation, Op};
 
 use super::grid::{Grid, sizes};
 
-/// The network's output for one input.
-pub fn run_float(network: &FloatNetwork, input: &[u8]) -> Vec<u8> {
+pub fn run(network: &FloatNetwork, input: &[u8]) -> Vec<u8> {
     let values = super::floats(input).into_iter().map(f64::from).collect();
     let mut tensors = vec![Grid { sizes: sizes(network.graph.model().input), values }];
     for (layer, matrices) in network.graph.model().layers.iter().zip(&network.layers) {

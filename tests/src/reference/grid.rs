@@ -9,6 +9,9 @@ pub struct Grid<T> {
     pub values: Vec<T>,
 }
 
+/// A place in a window: its index there, and its row and column in the input.
+type Tap = (usize, usize, usize);
+
 pub fn sizes(shape: Shape) -> [usize; 3] {
     [shape.height, shape.width, shape.channels]
 }
@@ -49,7 +52,7 @@ impl<T: Copy> Grid<T> {
             Op::Depthwise { multiplier, window } => {
                 let filters = channels * multiplier;
                 self.slide(window, filters, |filter, taps| {
-                    let term = |&(tap, row, column): &(usize, usize, usize)| {
+                    let term = |&(tap, row, column): &Tap| {
                         (self.at([row, column, filter / multiplier]), tap * filters + filter)
                     };
                     output(filter, &taps.iter().map(term).collect::<Vec<_>>())
@@ -64,9 +67,8 @@ impl<T: Copy> Grid<T> {
         let reduced = match op {
             Op::MaxPool { window } | Op::AveragePool { window } => {
                 return self.slide(window, self.sizes[2], |channel, taps| {
-                    let values =
-                        taps.iter().map(|&(_, row, column)| self.at([row, column, channel]));
-                    output(&values.collect::<Vec<_>>())
+                    let value = |&(_, row, column): &Tap| self.at([row, column, channel]);
+                    output(&Vec::from_iter(taps.iter().map(value)))
                 });
             }
             Op::Mean { axis: Some(axis) } => [0, 1, 2].map(|each| each == number(axis)),
@@ -75,19 +77,13 @@ impl<T: Copy> Grid<T> {
         let kept = [0, 1, 2].map(|axis| if reduced[axis] { 1 } else { self.sizes[axis] });
         let covered = [0, 1, 2].map(|axis| self.sizes[axis] / kept[axis]);
         Self::fill(kept, |start| {
-            output(
-                &Self::fill(covered, |step| self.at([0, 1, 2].map(|a| start[a] + step[a]))).values,
-            )
+            let value = |step: [usize; 3]| self.at([0, 1, 2].map(|a| start[a] + step[a]));
+            output(&Self::fill(covered, value).values)
         })
     }
 
-    /// Gives `output` each output's channel, and the `(tap, row, column)`s inside the input.
-    fn slide(
-        &self,
-        window: Window,
-        channels: usize,
-        output: impl Fn(usize, &[(usize, usize, usize)]) -> T,
-    ) -> Self {
+    /// Gives `output` each output's channel, and the taps that fall inside the input.
+    fn slide(&self, window: Window, channels: usize, output: impl Fn(usize, &[Tap]) -> T) -> Self {
         let Window { size, stride, dilation, padding } = window;
         let [(rows, above), (columns, left)] = [0, 1].map(|axis| {
             let (input, span) = (self.sizes[axis], (size[axis] - 1) * dilation[axis] + 1);
@@ -123,10 +119,8 @@ impl<T: Copy> Grid<T> {
 
     /// Applies `output` to the channels of each position.
     pub fn by_position(&self, output: impl Fn(&[T]) -> Vec<T>) -> Self {
-        Self {
-            sizes: self.sizes,
-            values: self.values.chunks(self.sizes[2]).flat_map(output).collect(),
-        }
+        let values = self.values.chunks(self.sizes[2]).flat_map(output).collect();
+        Self { sizes: self.sizes, values }
     }
 
     /// The operations that only move values. `zero` is what a pad fills with.

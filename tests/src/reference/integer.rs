@@ -16,23 +16,23 @@ struct Tensor {
     zero: i64,
 }
 
-/// The bytes of every tensor for one input: the input's, then each layer's.
-pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
-    let tensor = |grid, element, Quantisation { scale, zero_point }| Tensor {
-        grid,
-        element,
-        scale,
-        zero: zero_point.into(),
-    };
-    let element = network.graph.model().input_element.unwrap_or(Element::I8);
+impl Tensor {
+    fn new(grid: Grid<i64>, element: Element, quantisation: Quantisation) -> Self {
+        Self { grid, element, scale: quantisation.scale, zero: quantisation.zero_point.into() }
+    }
+}
+
+pub fn run(network: &IntegerNetwork, input: &[u8]) -> Vec<u8> {
+    let model = network.graph.model();
+    let element = model.input_element.unwrap_or(Element::I8);
     let values = match element {
         Element::I8 => input.iter().map(|&byte| (byte as i8).into()).collect(),
         Element::U8 => input.iter().map(|&byte| byte.into()).collect(),
         Element::F32 => super::floats(input).iter().map(|x| x.to_bits().into()).collect(),
     };
-    let grid = Grid { sizes: sizes(network.graph.model().input), values };
-    let mut tensors = vec![tensor(grid, element, network.tensors[0])];
-    for (index, layer) in network.graph.model().layers.iter().enumerate() {
+    let grid = Grid { sizes: sizes(model.input), values };
+    let mut tensors = vec![Tensor::new(grid, element, network.tensors[0])];
+    for (index, layer) in model.layers.iter().enumerate() {
         let (input, to) = (&tensors[layer.input.unwrap_or(index)], network.tensors[index + 1]);
         let element = match layer.op {
             Op::Convert { to } => to,
@@ -42,8 +42,7 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
         let other = layer.op.with().map_or(input, |with| &tensors[with]);
         let is_product = matches!(layer.op, Op::Dense { .. } | Op::Conv { .. })
             || matches!(layer.op, Op::Depthwise { .. }) && input.grid.sizes[2] == 1;
-        let packed =
-            is_product && layer.format.unwrap_or(network.graph.model().format) != Format::Int8;
+        let packed = is_product && layer.format.unwrap_or(model.format) != Format::Int8;
         let numbers = network.layers[index].first().cloned().unwrap_or_default();
         let grid = apply(layer.op, &numbers, packed, input, other, to);
         let grid = match element {
@@ -51,12 +50,10 @@ pub fn run_integer(network: &IntegerNetwork, input: &[u8]) -> Vec<Vec<u8>> {
             Element::U8 => grid.map(|x| x.clamp(0, 255)),
             Element::F32 => grid,
         };
-        tensors.push(tensor(grid, element, to));
+        tensors.push(Tensor::new(grid, element, to));
     }
-    let bytes = |Tensor { grid, element, .. }: &Tensor| {
-        grid.values.iter().flat_map(|x| x.to_le_bytes().into_iter().take(element.bytes())).collect()
-    };
-    tensors.iter().map(bytes).collect()
+    let Tensor { grid, element, .. } = &tensors[model.layers.len()];
+    grid.values.iter().flat_map(|x| x.to_le_bytes().into_iter().take(element.bytes())).collect()
 }
 
 /// One layer's result, not yet clamped to its type.
@@ -79,10 +76,9 @@ fn apply(
                 factor.mantissa -= factor.mantissa % (1 << 15);
             }
             a.grid.weighted(op, |channel, terms| {
-                let products =
-                    terms.iter().map(|&(x, at)| (x - a.zero) * i64::from(numbers.weights[at]));
-                factors[channel].times(products.sum::<i64>() + i64::from(numbers.biases[channel]))
-                    + zero
+                let weight = |at: usize| i64::from(numbers.weights[at]);
+                let sum: i64 = terms.iter().map(|&(x, at)| (x - a.zero) * weight(at)).sum();
+                factors[channel].times(sum + i64::from(numbers.biases[channel])) + zero
             })
         }
         Op::MaxPool { .. } => a.grid.pooled(op, |values| *values.iter().max().unwrap()),
@@ -90,8 +86,8 @@ fn apply(
             a.grid.pooled(op, |values| divide(values.iter().sum(), values.len() as i64))
         }
         Op::Mean { .. } => a.grid.pooled(op, |values| {
-            let (Factor { mantissa, exponent }, n) =
-                (Factor::new(a_scale / scale), values.len() as i64);
+            let Factor { mantissa, exponent } = Factor::new(a_scale / scale);
+            let n = values.len() as i64;
             let room = (n.ilog2() as i32).min(31 + exponent);
             let factor = Factor { mantissa: (mantissa << room) / n, exponent: exponent - room };
             factor.times(values.iter().map(|x| x - a.zero).sum()) + zero
@@ -101,8 +97,8 @@ fn apply(
             let [first, second] = [a_scale, b_scale].map(|scale| Factor::new(scale / common));
             let last = Factor::new(common / (f64::from(1 << 20) * scale));
             a.grid.zip(&b.grid, |x, y| {
-                last.times(first.times((x - a.zero) << 20) + second.times((y - b.zero) << 20))
-                    + zero
+                let sum = first.times((x - a.zero) << 20) + second.times((y - b.zero) << 20);
+                last.times(sum) + zero
             })
         }
         Op::Multiply { .. } => {
@@ -120,15 +116,16 @@ fn apply(
         Op::Convert { to: Element::F32 } => {
             a.grid.map(|x| ((a_scale * (x - a.zero) as f64) as f32).to_bits().into())
         }
-        Op::Convert { .. } if a.element == Element::F32 => a
-            .grid
-            .map(|bits| i64::from((f32::from_bits(bits as u32) / to.scale).round() as i32) + zero),
+        Op::Convert { .. } if a.element == Element::F32 => {
+            let reals = a.grid.map(|bits| f32::from_bits(bits as u32));
+            reals.map(|real| i64::from((real / to.scale).round() as i32) + zero)
+        }
         Op::Convert { .. } => a.grid.map(|x| Factor::new(a_scale / scale).times(x - a.zero) + zero),
         _ => a.grid.moved(op, &b.grid, a.zero),
     }
 }
 
-/// Takes and gives steps from the zero point.
+/// `x` and the result are quantised values, less their zero points.
 fn activated(activation: Activation, x: i64, scale: f64, to: Quantisation) -> i64 {
     let rescaled =
         |slope: f32| Factor::new(scale * f64::from(slope) / f64::from(to.scale)).times(x);

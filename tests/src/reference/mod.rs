@@ -8,8 +8,15 @@ mod float;
 mod grid;
 mod integer;
 
-pub use float::run_float;
-pub use integer::run_integer;
+use motenet::import::Network;
+
+/// The network's output for one input.
+pub fn run(network: &Network, input: &[u8]) -> Vec<u8> {
+    match network {
+        Network::Integer(network) => integer::run(network, input),
+        Network::Float(network) => float::run(network, input),
+    }
+}
 
 /// The floats in a tensor's bytes.
 pub fn floats(bytes: &[u8]) -> Vec<f32> {

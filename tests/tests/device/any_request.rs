@@ -1,13 +1,11 @@
 //! Whole frames with any contents, in any order, neither crash a device nor cost it its model.
 
 use fastrand::Rng;
-use motenet_core::device::Device;
 use motenet_core::model::{Shape, dense};
 use motenet_core::wire::{self, CHUNK_BYTES, Framer, ModelId, Offer, Reply, Request};
-use motenet_sim::mock_flash::MockFlash;
 use motenet_tests::fuzz::serial;
 
-use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
+use crate::bench::{ARENA_WORDS, Sample, connect};
 
 /// The same kind of request, with a number at or past an edge.
 fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
@@ -17,8 +15,8 @@ fn distorted<'a>(request: Request<'a>, random: &mut Rng) -> Request<'a> {
         Request::Input { bytes, .. } => Request::Input { offset: number, bytes },
         Request::Run { .. } => Request::Run { input_checksum: number },
         Request::Output { .. } => Request::Output { offset: number },
-        Request::Begin(needs) => {
-            Request::Begin(Offer { model: ModelId { bytes: number, ..needs.model }, ..needs })
+        Request::Begin(offer) => {
+            Request::Begin(Offer { model: ModelId { bytes: number, ..offer.model }, ..offer })
         }
         Request::Write { offset, bytes } if random.bool() => {
             Request::Write { offset, bytes: &[0xFF; CHUNK_BYTES][..bytes.len()] }
@@ -35,7 +33,7 @@ fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
     let mut arena = [0; ARENA_WORDS];
     let mut random = Rng::with_seed(1);
     let mut framer = Framer::default();
-    let mut device = Device::new(*models[0].file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let mut device = models[0].device(&mut arena);
     let (mut sequence, mut active) = (0, [0; 3]);
     for round in 0..3000 {
         let requests = serial::requests(&models[random.usize(1..3)].update(), CHUNK_BYTES);
@@ -56,7 +54,7 @@ fn every_request_gets_a_reply_and_the_device_keeps_a_whole_model() {
             let answered = reply.iter().any(|&byte| framer.push(byte).is_some_and(answers));
             assert!(answered, "round {round}");
         }
-        let mut link = Line::to(&mut device).connect().unwrap();
+        let mut link = connect(&mut device);
         let running = models.iter().position(|model| model.runs_on(&mut link));
         active[running.unwrap_or_else(|| panic!("no model after round {round}"))] += 1;
     }

@@ -1,17 +1,18 @@
 //! A device on the bench: models for it, and a line to it that can be made as bad as a test likes.
 
-use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::time::Duration;
 
 use fastrand::Rng;
 use motenet::network::{Interface, ModelFile};
 use motenet_core::device::{Device, Load};
+use motenet_core::file::Stored;
 use motenet_core::meaning::Task;
 use motenet_core::model::{Format, Layer, Model, Shape};
 use motenet_core::wire::ModelId;
 use motenet_sim::link::{Link, LinkError, Update};
 use motenet_sim::mock_flash::{Geometry, MockFlash};
+use motenet_tests::port::{exchange, port};
 use motenet_tests::random::Case;
 
 pub const ARENA_WORDS: usize = 1024;
@@ -34,6 +35,11 @@ impl Sample {
         Self { file, input, output }
     }
 
+    /// A device with this model built in, and four pages of an nRF51's flash for its slots.
+    pub fn device<'a>(&'a self, arena: &'a mut [u32]) -> Device<'a, Stored<'a>, MockFlash> {
+        Device::new(*self.file.mote(), MockFlash::new(NRF51, 4), arena)
+    }
+
     pub fn update(&self) -> Update<'_> {
         Update { mote: *self.file.mote(), signature: &[], input: &self.input, output: &self.output }
     }
@@ -47,7 +53,12 @@ impl Sample {
     }
 }
 
-/// A serial line whose far end is a device. A read with nothing to give times out at once.
+/// Connects to a device over a perfect line.
+pub fn connect(device: &mut Device<impl Load, MockFlash>) -> Link<impl Read + Write> {
+    Line::to(device).connect().unwrap()
+}
+
+/// A serial line whose far end is a device.
 pub struct Line<'d, 'a, P> {
     pub device: &'d mut Device<'a, P, MockFlash>,
     /// One byte in this many is lost, repeated or garbled, in each direction.
@@ -57,18 +68,17 @@ pub struct Line<'d, 'a, P> {
     /// One request in this many finds that the application has used the arena.
     pub overwritten_every: u32,
     pub random: Rng,
-    replies: VecDeque<u8>,
 }
 
 impl<'d, 'a, P: Load> Line<'d, 'a, P> {
     /// A perfect line.
     pub fn to(device: &'d mut Device<'a, P, MockFlash>) -> Self {
-        let (random, replies) = (Rng::with_seed(1), VecDeque::new());
-        Self { device, fault_every: 0, lifetime: usize::MAX, overwritten_every: 0, random, replies }
+        let random = Rng::with_seed(1);
+        Self { device, fault_every: 0, lifetime: usize::MAX, overwritten_every: 0, random }
     }
 
-    pub fn connect(self) -> Result<Link<Self>, LinkError> {
-        Link::connect(self, Duration::from_millis(200))
+    pub fn connect(mut self) -> Result<Link<impl Read + Write>, LinkError> {
+        Link::connect(port(move |bytes| Ok(self.answer(bytes))), Duration::from_millis(200))
     }
 
     fn one_in(&mut self, count: u32) -> bool {
@@ -88,35 +98,14 @@ impl<'d, 'a, P: Load> Line<'d, 'a, P> {
         // Whole frames are repeated too.
         carried.repeat(1 + usize::from(self.fault_every > 0 && self.one_in(8)))
     }
-}
 
-impl<P: Load> Write for Line<'_, '_, P> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn answer(&mut self, bytes: &[u8]) -> Vec<u8> {
         if self.one_in(self.overwritten_every) {
             self.device.model().unwrap().1.fill(0);
         }
         let carried = self.carry(&bytes[..bytes.len().min(self.lifetime)]);
         self.lifetime = self.lifetime.saturating_sub(bytes.len());
-        let mut buffer = [0; 1024];
-        let mut room = &mut buffer[..];
-        self.device.receive(&carried, &mut room).unwrap();
-        let unused = room.len();
-        let replies = self.carry(&buffer[..buffer.len() - unused]);
-        self.replies.extend(replies);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl<P> Read for Line<'_, '_, P> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        if self.replies.is_empty() {
-            Err(ErrorKind::TimedOut.into())
-        } else {
-            self.replies.read(bytes)
-        }
+        let sent = exchange(self.device, &carried);
+        self.carry(&sent)
     }
 }

@@ -1,11 +1,9 @@
 //! Lost, repeated and garbled bytes end in a retry or a clear error, and never in a wrong result.
 
-use motenet_core::device::Device;
 use motenet_core::model::{Shape, conv, dense};
 use motenet_sim::link::LinkError;
-use motenet_sim::mock_flash::MockFlash;
 
-use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
+use crate::bench::{ARENA_WORDS, Line, Sample, connect};
 
 /// The new one's input and output each take several messages.
 fn old_and_new() -> (Sample, Sample) {
@@ -19,7 +17,7 @@ fn a_lossy_line_only_costs_retries() {
     let mut retries = 0;
     for seed in 0..50 {
         let mut arena = [0; ARENA_WORDS];
-        let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+        let mut device = old.device(&mut arena);
         let mut line = Line::to(&mut device);
         line.fault_every = 1500;
         line.random.seed(seed);
@@ -34,12 +32,12 @@ fn a_lossy_line_only_costs_retries() {
 #[test]
 fn a_hopeless_line_ends_in_an_error_and_keeps_the_old_model() {
     let ((old, new), mut arena) = (old_and_new(), [0; ARENA_WORDS]);
-    let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let mut device = old.device(&mut arena);
     let mut line = Line::to(&mut device);
     line.fault_every = 20;
     let result = line.connect().and_then(|mut link| link.install(&new.update(), |_| ()));
     assert!(matches!(result, Err(LinkError::Silent(_) | LinkError::Garbled)), "{result:?}");
-    assert!(old.runs_on(&mut Line::to(&mut device).connect().unwrap()));
+    assert!(old.runs_on(&mut connect(&mut device)));
 }
 
 #[test]
@@ -48,11 +46,11 @@ fn a_host_that_dies_at_any_point_leaves_a_model_and_the_next_succeeds() {
     let mut seen = [0; 2];
     for lifetime in (0..).step_by(7) {
         let mut arena = [0; ARENA_WORDS];
-        let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+        let mut device = old.device(&mut arena);
         let mut line = Line::to(&mut device);
         line.lifetime = lifetime;
         let finished = line.connect().and_then(|mut link| link.install(&new.update(), |_| ()));
-        let mut link = Line::to(&mut device).connect().unwrap();
+        let mut link = connect(&mut device);
         let survivor = [&old, &new].iter().position(|model| model.runs_on(&mut link));
         seen[survivor.unwrap_or_else(|| panic!("no model after {lifetime} bytes"))] += 1;
         link.install(&new.update(), |_| ()).unwrap();
@@ -67,7 +65,7 @@ fn a_host_that_dies_at_any_point_leaves_a_model_and_the_next_succeeds() {
 #[test]
 fn an_application_that_shares_the_arena_causes_no_wrong_output() {
     let ((_, model), mut arena) = (old_and_new(), [0; ARENA_WORDS]);
-    let mut device = Device::new(*model.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let mut device = model.device(&mut arena);
     let mut line = Line::to(&mut device);
     line.overwritten_every = 20;
     let mut link = line.connect().unwrap();

@@ -6,7 +6,7 @@ use motenet_core::slots::{SlotError, Slots};
 use motenet_sim::Board;
 use motenet_sim::mock_flash::{Geometry, MockFlash, Tear};
 
-use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
+use crate::bench::{ARENA_WORDS, NRF51, Sample, connect};
 
 /// Each size of sector of each board, with that board's write size and erased value.
 fn geometries() -> Vec<Geometry> {
@@ -34,10 +34,11 @@ fn power_on(flash: MockFlash, models: &[Sample], install: Option<usize>) -> (Moc
     let mut arena = [0; ARENA_WORDS];
     let mut device = Device::new(*models[0].file.mote(), flash, &mut arena);
     if let Some(new) = install {
-        let _ = Line::to(&mut device).connect().unwrap().install(&models[new].update(), |_| ());
+        let _ = connect(&mut device).install(&models[new].update(), |_| ());
     }
-    let mut link = Line::to(&mut device).connect().unwrap();
+    let mut link = connect(&mut device);
     let running = models.iter().position(|model| model.runs_on(&mut link));
+    drop(link);
     (device.flash().clone(), running.expect("the device runs one of the models"))
 }
 
@@ -56,10 +57,9 @@ fn power_cut_keeps_a_whole_model() {
             assert_eq!(running, new, "{geometry:?}");
             for operation in 0..updated.operations() {
                 for tear in tears() {
-                    let place =
-                        format!("{geometry:?}, model {new}, operation {operation}, {tear:?}");
-                    let (torn, _) =
-                        power_on(flash.clone().cut_at(operation, tear), &models, Some(new));
+                    let place = format!("{geometry:?}, model {new}, cut at {operation}, {tear:?}");
+                    let cut = flash.clone().cut_at(operation, tear);
+                    let (torn, _) = power_on(cut, &models, Some(new));
                     let (_, running) = power_on(torn.restarted(), &models, None);
                     let sealing = operation + 1 == updated.operations();
                     assert!(running == new - 1 || (sealing && running == new), "{place}");
@@ -78,14 +78,14 @@ fn power_cut_keeps_a_whole_model() {
 #[test]
 fn slots_agree_with_a_plain_variable_through_many_cuts_in_a_row() {
     let mut random = fastrand::Rng::with_seed(1);
+    let tears = Vec::from_iter(tears());
     let large_writes = Geometry { erase_bytes: 512, write_bytes: 512, erased: 0 };
     for geometry in geometries().into_iter().chain([large_writes]) {
         let mut flash = MockFlash::new(geometry, 2 * 2048_usize.div_ceil(geometry.erase_bytes));
         let mut stored: Option<Vec<u8>> = None;
         for _ in 0..300 {
             let new: Vec<_> = (0..random.usize(..1500)).map(|_| random.u8(..)).collect();
-            let cut = flash
-                .cut_at(random.usize(..20), random.choice(tears().collect::<Vec<_>>()).unwrap());
+            let cut = flash.cut_at(random.usize(..20), *random.choice(&tears).unwrap());
             let mut slots = Slots::<_, 512>::open_with_block(cut, 7, |_| true);
             slots.begin(new.len()).unwrap();
             let written = new.chunks(random.usize(1..700)).try_for_each(|chunk| slots.write(chunk));

@@ -9,7 +9,7 @@ use motenet_core::wire::Refusal;
 use motenet_sim::link::{LinkError, Update};
 use motenet_sim::mock_flash::MockFlash;
 
-use crate::bench::{ARENA_WORDS, Line, NRF51, Sample};
+use crate::bench::{ARENA_WORDS, NRF51, Sample, connect};
 
 const INPUT: Shape = Shape::vector(3);
 
@@ -20,8 +20,8 @@ fn tiny(seed: u64) -> Sample {
 /// Also checks that the device goes on with the model that it had.
 #[track_caller]
 fn refusal(device: &mut Device<impl Load, MockFlash>, update: &Update) -> Refusal {
-    let result = Line::to(device).connect().unwrap().install(update, |_| ());
-    assert!(tiny(1).runs_on(&mut Line::to(device).connect().unwrap()));
+    let result = connect(device).install(update, |_| ());
+    assert!(tiny(1).runs_on(&mut connect(device)));
     match result {
         Err(LinkError::Refused(refusal)) => refusal,
         other => panic!("{other:?}"),
@@ -52,13 +52,13 @@ fn a_model_that_cannot_run_is_refused_before_anything_is_erased() {
 #[test]
 fn a_model_that_fails_its_test_is_never_active() {
     let (old, new, mut arena) = (tiny(1), tiny(2), [0; ARENA_WORDS]);
-    let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let mut device = old.device(&mut arena);
     let update = Update { output: &old.output, ..new.update() };
     assert_eq!(refusal(&mut device, &update), Refusal::WrongOutput);
 
     let flash = device.flash().restarted();
     let mut device = Device::new(*old.file.mote(), flash, &mut arena);
-    assert!(old.runs_on(&mut Line::to(&mut device).connect().unwrap()));
+    assert!(old.runs_on(&mut connect(&mut device)));
 }
 
 #[test]
@@ -68,13 +68,13 @@ fn the_application_checks_the_signature_before_the_switch() {
         model.iter().map(|&byte| u32::from(byte)).sum::<u32>().to_le_bytes()
     }
     let (old, new, mut arena) = (tiny(1), tiny(2), [0; ARENA_WORDS]);
-    let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
+    let mut device = old.device(&mut arena);
     device.require_signature(|model, signature| sign(model) == signature);
     for signature in [&[][..], &sign(old.file.bytes())] {
         let update = Update { signature, ..new.update() };
         assert_eq!(refusal(&mut device, &update), Refusal::BadSignature);
     }
-    let mut link = Line::to(&mut device).connect().unwrap();
+    let mut link = connect(&mut device);
     let signature = &sign(new.file.bytes());
     link.install(&Update { signature, ..new.update() }, |_| ()).unwrap();
     assert!(new.runs_on(&mut link));
@@ -89,7 +89,7 @@ fn fixed_firmware_takes_retrained_weights_and_no_other_shape() {
     let narrower = Sample::new(INPUT, &[dense(1)], 2);
     assert_eq!(refusal(&mut device, &narrower.update()), Refusal::OtherModel);
 
-    let (retrained, mut link) = (tiny(2), Line::to(&mut device).connect().unwrap());
+    let (retrained, mut link) = (tiny(2), connect(&mut device));
     link.install(&retrained.update(), |_| ()).unwrap();
     assert!(retrained.runs_on(&mut link));
 }
@@ -97,9 +97,9 @@ fn fixed_firmware_takes_retrained_weights_and_no_other_shape() {
 #[test]
 fn firmware_with_a_new_built_in_model_ignores_older_updates() {
     let (old, update, newest, mut arena) = (tiny(1), tiny(2), tiny(3), [0; ARENA_WORDS]);
-    let mut device = Device::new(*old.file.mote(), MockFlash::new(NRF51, 4), &mut arena);
-    Line::to(&mut device).connect().unwrap().install(&update.update(), |_| ()).unwrap();
+    let mut device = old.device(&mut arena);
+    connect(&mut device).install(&update.update(), |_| ()).unwrap();
     let flash = device.flash().restarted();
     let mut device = Device::new(*newest.file.mote(), flash, &mut arena);
-    assert!(newest.runs_on(&mut Line::to(&mut device).connect().unwrap()));
+    assert!(newest.runs_on(&mut connect(&mut device)));
 }

@@ -86,8 +86,8 @@ impl Recovery {
     /// Scores a layer on all of `samples`.
     pub fn of(model: &ModelFile, layer: &mut LastLayer, samples: &Samples) -> Self {
         let accuracy = |layer: &mut LastLayer, degrees| {
-            correct(model, layer, &digits(samples, samples.len(), degrees)) as f64
-                / samples.len() as f64
+            let digits = digits(samples, samples.len(), degrees);
+            correct(model, layer, &digits) as f64 / digits.len() as f64
         };
         let mut unchanged = LastLayer::UNCHANGED;
         let (upright, before) = (accuracy(&mut unchanged, 0.0), accuracy(&mut unchanged, 30.0));

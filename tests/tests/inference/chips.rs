@@ -38,11 +38,9 @@ fn run(what: &str, model: &ModelFile, core: Core, firmware: Firmware, inputs: &[
             session.input().copy_from_slice(input);
             session.run_while(|step, bytes| {
                 let differs = bytes.iter().zip(on_chip.next().unwrap()).position(|(a, b)| a != b);
-                differs.is_none_or(|byte| {
-                    fail(format!(
-                        "input {sample} first differs from the host at byte {byte} of {step:?}"
-                    ))
-                })
+                let Some(byte) = differs else { return true };
+                let place = format!("byte {byte} of {step:?}");
+                fail(format!("input {sample} first differs from the host at {place}"))
             });
         });
     }
@@ -58,22 +56,17 @@ fn check_case(case: &Case, core: Core, firmware: Firmware) {
 /// whose sums wrap, which only the host can judge.
 fn check_crowd(cases: &[Case], core: Core) {
     let twins = cases.iter().cloned().map(Case::overflowing);
-    let job = |case: Case| Job {
-        name: case.to_string(),
-        model: case.encode(),
-        inputs: case.inputs.concat(),
-    };
-    let jobs = Vec::from_iter(cases.iter().cloned().chain(twins).map(job));
-    let both =
-        [("loader", crowd::loaded(&jobs, core)), ("fixed", crowd::fixed(&jobs, cases.len(), core))];
-    for (firmware, outputs) in both {
+    let jobs = Vec::from_iter(cases.iter().cloned().chain(twins).map(|case| {
+        let inputs = case.inputs.concat();
+        Job { name: case.to_string(), model: case.encode(), inputs }
+    }));
+    let loaded = crowd::loaded(&jobs, core);
+    let fixed = crowd::fixed(&jobs, cases.len(), core);
+    for (firmware, outputs) in [("loader", loaded), ("fixed", fixed)] {
         let engine = format!("{firmware} on {core}");
         for (Job { name, model, inputs }, outputs) in jobs.iter().zip(&outputs) {
-            Tolerance::Exact.check(
-                format_args!("{engine}, {name}"),
-                outputs,
-                &model.run(inputs).outputs,
-            );
+            let on_host = model.run(inputs).outputs;
+            Tolerance::Exact.check(format_args!("{engine}, {name}"), outputs, &on_host);
         }
         cases.iter().zip(&outputs).for_each(|(case, outputs)| case.check(&engine, outputs));
     }
@@ -95,8 +88,8 @@ fn damaged_files_that_load_neither_fault_nor_write_outside_their_arena_on_any_co
     let mutations = fuzz::Target::named("mote").mutations(20_000);
     let models = mutations.enumerate().filter_map(|(number, input)| {
         let model = ModelFile::new(&fuzz::mended_model(&input)).ok()?;
-        let inputs =
-            fuzz::is_quick(model.mote()).then(|| vec![0x35; model.mote().plan().input.bytes()])?;
+        let mote = model.mote();
+        let inputs = fuzz::is_quick(mote).then(|| vec![0x35; mote.plan().input.bytes()])?;
         Some(Job { name: format!("mutation {number}"), model, inputs })
     });
     let jobs = Vec::from_iter(models);

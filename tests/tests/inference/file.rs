@@ -2,9 +2,10 @@
 
 use motenet::network::{Graph, IntegerMatrix, IntegerNetwork, Interface, ModelFile};
 use motenet_core::Fixed;
-use motenet_core::file::{Aligned, CRC, LoadError, Mote, Section, identify};
+use motenet_core::file::{Aligned, LoadError, Mote, Section, identify};
 use motenet_core::infer::InputError;
 use motenet_core::meaning::{Quantisation, Scaling, Task};
+use motenet_tests::fuzz::with_mended_crc;
 
 motenet_core::model!(Pair: Shape::vector(3) => [dense(2)]);
 motenet_core::model!(Other: Shape::vector(3) => [dense(2), tanh()]);
@@ -33,18 +34,12 @@ static PINNED: Aligned<[u8; 172]> = Aligned([
 ]);
 
 fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
-    let network = IntegerNetwork {
-        graph: Graph::new(Pair::MODEL).unwrap(),
-        tensors: vec![
-            Quantisation { scale: 0.5, zero_point: -2 },
-            Quantisation { scale: 1.0, zero_point: 3 },
-        ],
-        layers: vec![vec![IntegerMatrix {
-            weights: vec![1, -2, 3, -4, 5, -6],
-            scales: vec![0.25, 0.125],
-            biases: biases.into(),
-        }]],
-    };
+    let graph = Graph::new(Pair::MODEL).unwrap();
+    let input = Quantisation { scale: 0.5, zero_point: -2 };
+    let output = Quantisation { scale: 1.0, zero_point: 3 };
+    let weights = vec![1, -2, 3, -4, 5, -6];
+    let dense = IntegerMatrix { weights, scales: vec![0.25, 0.125], biases: biases.into() };
+    let network = IntegerNetwork { graph, tensors: vec![input, output], layers: vec![vec![dense]] };
     let interface = Interface {
         labels: labels.map(String::from).into(),
         input_scaling: vec![Scaling { low: 0.0, high: 10.0, offset: 1.0, gain: 2.0 }],
@@ -57,9 +52,7 @@ fn pair(labels: [&str; 2], biases: [i32; 2]) -> ModelFile {
 fn edited(edits: &[(usize, u8)]) -> Aligned<[u8; 172]> {
     let mut bytes = PINNED.0;
     edits.iter().for_each(|&(at, value)| bytes[at] = value);
-    let (contents, crc) = bytes.split_last_chunk_mut().unwrap();
-    *crc = CRC.checksum(contents).to_le_bytes();
-    Aligned(bytes)
+    Aligned(with_mended_crc(bytes.into()).try_into().unwrap())
 }
 
 #[test]

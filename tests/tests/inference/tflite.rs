@@ -2,7 +2,7 @@
 
 use motenet::import::{self, ImportOptions, Network};
 use motenet_core::model::Shape;
-use motenet_tests::reference::{run_float, run_integer};
+use motenet_tests::reference;
 use motenet_tests::vectors::{self, Vectors};
 
 #[test]
@@ -20,10 +20,7 @@ fn the_host_gives_tflite_micros_outputs_and_logits() {
 fn the_reference_interpreter_gives_tflite_micros_outputs() {
     for vectors in vectors::fixtures() {
         let network = import::parse(&std::fs::read(&vectors.path).unwrap(), None).unwrap().network;
-        let run = |input| match &network {
-            Network::Integer(network) => run_integer(network, input).pop().unwrap(),
-            Network::Float(network) => run_float(network, input),
-        };
+        let run = |input| reference::run(&network, input);
         let outputs: Vec<u8> = vectors.each_input().flat_map(run).collect();
         let tolerance = vectors.tolerance(matches!(network, Network::Float(_)));
         tolerance.check(&vectors.name, &outputs, &vectors.outputs);
@@ -39,9 +36,8 @@ fn step_names(fixture: &str) -> Vec<&'static str> {
 #[test]
 fn a_dynamic_batch_gives_the_steps_of_a_batch_of_one() {
     for network in ["dilated", "dilated_signal"] {
-        let [dynamic, one] =
-            ["dynamic_batch", "batch_1"].map(|b| step_names(&format!("{network}_{b}")));
-        assert_eq!(dynamic, one);
+        let steps = |batch| step_names(&format!("{network}_{batch}"));
+        assert_eq!(steps("dynamic_batch"), steps("batch_1"));
     }
 }
 

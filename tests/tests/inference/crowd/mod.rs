@@ -49,9 +49,8 @@ fn run(jobs: &[Job], core: Core, types: &str, runners: &str) -> Vec<Vec<u8>> {
     let take = |Job { name, model, inputs }: &Job| {
         let plan = model.mote().plan();
         let taken = outputs.split_off(..inputs.len() / plan.input.bytes() * plan.output.bytes());
-        taken
-            .unwrap_or_else(|| panic!("{core} stopped at or just before {name}: {ended:?}"))
-            .to_vec()
+        let stopped = || panic!("{core} stopped at or just before {name}: {ended:?}");
+        taken.map_or_else(stopped, <[u8]>::to_vec)
     };
     let outputs = jobs.iter().map(take).collect();
     ended.unwrap();
