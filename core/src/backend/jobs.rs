@@ -41,7 +41,8 @@ impl Rows {
     /// One row of that many.
     #[inline(always)]
     pub fn joined(&self) -> Self {
-        Self::new(1, self.window_extent, 0, self.window_extent)
+        let length = self.window_extent;
+        Self { count: 1, length, window_step: length, input_extent: length, ..*self }
     }
 
     /// Each row's values in `input`, plus 128, with `BYTES` bytes of `weights` for each.

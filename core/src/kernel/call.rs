@@ -89,7 +89,8 @@ impl Call<'_> {
 
     #[inline(never)]
     fn clamp_integers(&mut self, head: &Head) {
-        self.outputs::<i8>().iter_mut().for_each(|x| *x = (*x).max(head.low).min(head.high));
+        let values = cast_slice_mut::<_, i8>(self.arena).iter_mut().skip(self.output.offset);
+        values.take(self.output.values()).for_each(|x| *x = (*x).max(head.low).min(head.high));
     }
 
     /// Runs an f32 kernel, then its fused activation.
