@@ -21,7 +21,7 @@ fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
     if recorded != compiler {
         return println!("skipped: the bounds are for {recorded}, and this is {compiler}");
     }
-    let recipes = probes::built_in().map(|(_, case)| (case, [1536, 256]));
+    let recipes = probes::built_in().map(|(_, case)| (case, [1536, 400]));
     // The bounds were not fitted to these.
     let unseen = [2, 7].map(|seed| (Case::new(seed), [usize::MAX; 2]));
     let cases: Vec<_> =
