@@ -24,6 +24,7 @@ pub fn multiply<const N: usize>(
     weights: &[u32],
     sums: &mut [i32],
 ) {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
     let mut job = Tiles { patches, weights, sums, done: 0 };
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = fearless_simd::Level::new().as_avx512() {
