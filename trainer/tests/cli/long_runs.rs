@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use crate::recipes::{clusters, two_layers, with_recipe};
+use crate::recipes::{two_layers, with_recipe};
 use crate::support::Folder;
 
 const OUTPUTS: [&str; 3] = ["model.mote", "float.mote", "report.html"];
@@ -71,7 +71,7 @@ fn ctrl_c_saves_and_resuming_gives_the_unbroken_bytes() {
     assert!(said.contains("--resume") && !folder.path("out/r/model.mote").exists(), "{said}");
 
     let table = folder.read("points.csv");
-    folder.write("points.csv", clusters(&["a", "b", "c"], 61));
+    folder.write("points.csv", crate::recipes::clusters(&["a", "b", "c"], 61));
     folder.run("train r.toml --resume").exits(1).says("the data has changed");
     folder.write("points.csv", table);
     folder.run("train r.toml --resume --steps 70000").exits(1).says("settings have changed");

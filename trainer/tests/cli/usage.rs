@@ -1,6 +1,6 @@
 //! What every command shares.
 
-use crate::support::{Finished, Folder};
+use crate::support::Folder;
 
 #[test]
 fn bad_usage_exits_with_2_and_still_prints_json() {
@@ -19,6 +19,7 @@ fn bash_completes_commands_flags_and_boards() {
     for (typed, offered) in cases {
         let mut bash = folder.tool("bash -c");
         bash.args([complete, "bash"]).args(typed.split(' '));
-        assert_eq!(Finished::of(&mut bash).exits(0).stdout, format!("{offered}\n"));
+        let printed = crate::support::Finished::of(&mut bash).exits(0).stdout;
+        assert_eq!(printed, format!("{offered}\n"));
     }
 }
