@@ -83,14 +83,8 @@ impl Call<'_> {
     #[inline(always)]
     pub fn activate(&mut self, head: &Head) {
         if (head.low, head.high) != (i8::MIN, i8::MAX) {
-            self.clamp_integers(head);
+            clamp_integers(self.arena, self.output, head);
         }
-    }
-
-    #[inline(never)]
-    fn clamp_integers(&mut self, head: &Head) {
-        let values = cast_slice_mut::<_, i8>(self.arena).iter_mut().skip(self.output.offset);
-        values.take(self.output.values()).for_each(|x| *x = (*x).max(head.low).min(head.high));
     }
 
     /// Runs an f32 kernel, then its fused activation.
@@ -109,6 +103,13 @@ impl Call<'_> {
             *value = if clamped.is_nan() { f32::NAN } else { clamped };
         }
     }
+}
+
+/// It takes no [`Call`], so that an unrolled step need not build one in memory.
+#[inline(never)]
+fn clamp_integers(arena: &mut [u32], tensor: &Tensor, head: &Head) {
+    let values = cast_slice_mut::<_, i8>(arena).iter_mut().skip(tensor.offset);
+    values.take(tensor.values()).for_each(|x| *x = (*x).max(head.low).min(head.high));
 }
 
 /// Reads a step's parameters in order: its head, its table, and then its weights.

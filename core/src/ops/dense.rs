@@ -50,7 +50,7 @@ impl Dense {
     run! { <F>(self, call)
         FloatProduct => call.float(float::<F::Backend>),
         Dense => if const { F::UNROLLED } {
-            call.integer(int8_inline::<F::Backend>)
+            call.integer(#[inline(always)] |call, head| int8_inline::<F::Backend>(call, head))
         } else {
             call.integer(int8::<F::Backend>)
         },
