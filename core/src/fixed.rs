@@ -67,11 +67,11 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
     // A small dense layer spends a third of its time finding its buffers, which unrolling turns into
-    // constants. Beside a convolution the gain is too small to pay for the code.
+    // constants. Beside a convolution, or for a lone step, the gain is too small.
     const UNROLLED: &'static [Step] = {
         let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
         let only_simple = M::PLAN.kernels.without(simple).0 == 0;
-        if only_simple && matches!(M::STEPS.len(), 1..=4) { M::STEPS } else { &[] }
+        if only_simple && matches!(M::STEPS.len(), 2..=4) { M::STEPS } else { &[] }
     };
 
     #[inline(always)]

@@ -100,26 +100,47 @@ impl Update {
     #[inline(always)]
     pub(super) fn apply_on<L: Lanes>(&self, l: L, parameters: &mut Parameters, sums: &mut [f32]) {
         let Parameters { values, state: [means, squares] } = parameters;
-        let (rate, l2) = (l.splat(self.rate * self.corrections[0]), l.splat(self.l2));
-        let (shrink, epsilon) = (l.splat(self.shrink), l.splat(EPSILON * self.corrections[1]));
-        let mut means = means.chunks_exact_mut(L::COUNT);
-        let mut squares = squares.chunks_exact_mut(L::COUNT);
-        let method = self.method;
-        for (to, from) in values.chunks_exact_mut(L::COUNT).zip(sums.chunks_exact_mut(L::COUNT)) {
-            let value = l.load(to);
-            let gradient = l.mul_add(l2, value, l.load(from));
-            let step = match (method, means.next(), squares.next()) {
-                (Method::Momentum(kept), Some(velocity), _) => decay(l, velocity, kept, gradient),
-                (Method::Adam, Some(mean), Some(square)) => {
+        let epsilon = l.splat(EPSILON * self.corrections[1]);
+        let pairs = values.chunks_exact_mut(L::COUNT).zip(sums.chunks_exact_mut(L::COUNT));
+        let means = means.chunks_exact_mut(L::COUNT);
+        // A loop for each method, so that none asks which it is.
+        match self.method {
+            Method::Sgd => {
+                for (value, sum) in pairs {
+                    self.descend(l, self.take_gradient(l, value, sum), value);
+                }
+            }
+            Method::Momentum(kept) => {
+                for ((value, sum), velocity) in pairs.zip(means) {
+                    let gradient = self.take_gradient(l, value, sum);
+                    self.descend(l, decay(l, velocity, kept, gradient), value);
+                }
+            }
+            Method::Adam => {
+                let averages = means.zip(squares.chunks_exact_mut(L::COUNT));
+                for ((value, sum), (mean, square)) in pairs.zip(averages) {
+                    let gradient = self.take_gradient(l, value, sum);
                     let mean = decay(l, mean, BETAS[0], gradient * l.splat(1.0 - BETAS[0]));
                     let squared = gradient * gradient * l.splat(1.0 - BETAS[1]);
-                    mean / (l.sqrt(decay(l, square, BETAS[1], squared)) + epsilon)
+                    let spread = l.sqrt(decay(l, square, BETAS[1], squared)) + epsilon;
+                    self.descend(l, mean / spread, value);
                 }
-                _ => gradient,
-            };
-            l.store(to, value * shrink - rate * step);
-            l.store(from, l.zero());
+            }
         }
+    }
+
+    /// Gives a vector's gradient with its L2 term, and zeroes its sum.
+    #[inline(always)]
+    fn take_gradient<L: Lanes>(&self, l: L, value: &[f32], sum: &mut [f32]) -> L::V {
+        let gradient = l.mul_add(l.splat(self.l2), l.load(value), l.load(sum));
+        l.store(sum, l.zero());
+        gradient
+    }
+
+    #[inline(always)]
+    fn descend<L: Lanes>(&self, l: L, step: L::V, value: &mut [f32]) {
+        let rate = l.splat(self.rate * self.corrections[0]);
+        l.store(value, l.load(value) * l.splat(self.shrink) - rate * step);
     }
 }
 
