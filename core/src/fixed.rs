@@ -67,7 +67,7 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
     // A small dense layer spends a third of its time finding its buffers, which unrolling turns into
-    // constants. Beside a convolution, or for a lone step, the gain is too small.
+    // constants. Beside a convolution the gain is too small to pay for the code.
     const UNROLLED: &'static [Step] = {
         let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
         let only_simple = M::PLAN.kernels.without(simple).0 == 0;
