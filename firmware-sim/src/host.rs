@@ -2,6 +2,7 @@
 
 use motenet_core::file::{Mote, Stored};
 use motenet_core::infer::Session;
+use motenet_core::plan::{Plan, Tensor};
 use rayon::prelude::*;
 
 /// What the host or a device gave for some inputs.
@@ -40,25 +41,22 @@ pub fn run(mote: &Mote, inputs: &[u8]) -> Run {
 
 /// The same, but the first `portable` samples take the portable kernels, in RAM that holds rubbish.
 pub(crate) fn run_with_portable(mote: &Mote, inputs: &[u8], portable: usize) -> Run {
-    let one = |arena: &mut Vec<u32>, (sample, input)| {
-        arena.fill(if sample < portable { 0xA5C3_5A3C } else { 0 });
-        let session = run_one(mote, arena, input, sample < portable, |_| ());
-        [session.output(), session.logits()].concat()
-    };
-    let inputs = inputs.par_chunks_exact(mote.plan().input.bytes()).enumerate();
-    let results: Vec<_> = inputs.map_init(|| arena(mote), one).collect();
-    let mut run = Run::default();
-    results.iter().for_each(|result| run.push(mote, result));
+    let Plan { input, output, logits, .. } = mote.plan();
+    let zeros = |tensor: &Tensor| vec![0; inputs.len() / input.bytes() * tensor.bytes()];
+    let mut run = Run { outputs: zeros(output), logits: zeros(logits), stack_bytes: 0 };
+    let outputs = run.outputs.par_chunks_mut(output.bytes());
+    let results = outputs.zip(run.logits.par_chunks_mut(logits.bytes()));
+    let samples = inputs.par_chunks_exact(input.bytes()).zip(results).enumerate();
+    samples.for_each_init(
+        || arena(mote),
+        |arena, (sample, (input, (output, logits)))| {
+            arena.fill(if sample < portable { 0xA5C3_5A3C } else { 0 });
+            let session = run_one(mote, arena, input, sample < portable, |_| ());
+            output.copy_from_slice(session.output());
+            logits.copy_from_slice(session.logits());
+        },
+    );
     run
-}
-
-impl Run {
-    /// Adds one sample's output, followed by its logits.
-    pub(crate) fn push(&mut self, mote: &Mote, result: &[u8]) {
-        let (output, logits) = result.split_at(mote.plan().output.bytes());
-        self.outputs.extend(output);
-        self.logits.extend(logits);
-    }
 }
 
 /// What each step writes for one input, with the host's kernels or the portable ones.

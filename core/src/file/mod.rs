@@ -80,6 +80,12 @@ impl<'a, P: Program> Mote<'a, P> {
         self.program.steps().map(|step| *step.borrow())
     }
 
+    /// The multiply-accumulates of all the steps.
+    #[cfg(not(slim))]
+    pub fn macs(&self) -> u64 {
+        self.steps().map(|step| step.macs()).sum()
+    }
+
     /// The name of each class or quantity.
     pub fn labels(&self) -> Names<'a> {
         postcard::from_bytes(self.container.header()).unwrap_or_default()

@@ -111,7 +111,12 @@ impl Element {
 
     /// Writes real values as a tensor's bytes. Those out of range saturate.
     #[inline]
-    pub fn write(self, values: impl Iterator<Item = f32>, scale: Quantisation, bytes: &mut [u8]) {
+    pub fn write(
+        self,
+        values: impl Iterator<Item = f32>,
+        quantisation: Quantisation,
+        bytes: &mut [u8],
+    ) {
         match self {
             Self::F32 => {
                 let words = bytes.as_chunks_mut().0.iter_mut();
@@ -120,7 +125,7 @@ impl Element {
             Self::I8 | Self::U8 => {
                 let lowest = self.bias() - 128;
                 for (byte, value) in bytes.iter_mut().zip(values) {
-                    *byte = scale.quantise(value).max(lowest).min(lowest + 255) as u8;
+                    *byte = quantisation.quantise(value).max(lowest).min(lowest + 255) as u8;
                 }
             }
         }

@@ -8,8 +8,7 @@ use crate::{Board, Error, Result};
 /// The portable kernels are several times slower than the host's, so they take only the first
 /// samples: a billion MACs' worth, and at least 16. Only those can be compared with the host.
 pub fn portable_samples(mote: &Mote) -> usize {
-    let macs: u64 = mote.steps().map(|step| step.macs()).sum();
-    (1_000_000_000 / macs.max(1)).max(16) as usize
+    (1_000_000_000 / mote.macs().max(1)).max(16) as usize
 }
 
 /// Finds the model in the board's flash, checks it, and runs it in place.

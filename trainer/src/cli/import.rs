@@ -125,7 +125,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         model: args.out.display().to_string(),
         model_bytes: model.bytes().len(),
         arena_bytes: plan.arena_bytes,
-        macs: model.mote().steps().map(|step| step.macs()).sum(),
+        macs: model.mote().macs(),
         removed_channels,
         input: described(plan.input),
         output: described(plan.output),

@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         model_bytes: file.bytes().len(),
         arena_bytes: mote.plan().arena_bytes,
         weight_bytes: mote.steps().map(|step| step.needs().weight_bytes).sum(),
-        macs: mote.steps().map(|step| step.macs()).sum(),
+        macs: mote.macs(),
         checksum: format!("{:08x}", mote.checksum()),
         task: interface.task.into(),
         labels: interface.labels,

@@ -85,8 +85,11 @@ impl<'a> Device<'a> {
         let mut run = Run::default();
         for results in shares.collect::<Result<Vec<_>>>()? {
             run.stack_bytes = run.stack_bytes.max(results.stack_bytes);
-            let samples = results.bytes.chunks(plan.output.bytes() + plan.logits.bytes());
-            samples.for_each(|sample| run.push(self.mote, sample));
+            for sample in results.bytes.chunks(plan.output.bytes() + plan.logits.bytes()) {
+                let (output, logits) = sample.split_at(plan.output.bytes());
+                run.outputs.extend(output);
+                run.logits.extend(logits);
+            }
         }
         Ok(run)
     }
