@@ -32,10 +32,51 @@ impl Scaling {
         (Single.clamp(raw, self.low, self.high) - self.offset) * self.gain
     }
 
+    /// As [`apply`](Self::apply), for a channel with this treatment.
+    #[inline]
+    pub fn apply_as(self, treatment: Treatment, raw: f32) -> f32 {
+        if treatment.has(Treatment::FILL) && raw.is_nan() {
+            return 0.0;
+        }
+        let raw = Single.clamp(raw, self.low, self.high);
+        let value = if treatment.has(Treatment::LOGARITHM) { logarithm(raw) } else { raw };
+        (value - self.offset) * self.gain
+    }
+
+    /// Whether a raw value is out of range. A logarithm's `low` stands for all from 0 up to it.
+    #[inline]
+    pub fn clips(self, treatment: Treatment, raw: f32) -> bool {
+        raw < if treatment.has(Treatment::LOGARITHM) { 0.0 } else { self.low } || raw > self.high
+    }
+
     /// From what the network gives to raw units.
     pub fn undo(self, scaled: f32) -> f32 {
         scaled / self.gain + self.offset
     }
+}
+
+/// What is done to a channel's raw values besides their [`Scaling`]: a set of bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Treatment(pub u8);
+
+impl Treatment {
+    /// The clamped value is replaced by its [`logarithm`].
+    pub const LOGARITHM: Self = Self(1);
+    /// NaN marks a missing value, for which the network sees the training mean.
+    pub const FILL: Self = Self(2);
+
+    /// Whether it includes `other`.
+    pub const fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// Mitchell's binary logarithm of a positive number: exact at powers of two, and straight between
+/// them. A network needs no better, and it is the same on every core.
+#[inline]
+pub fn logarithm(value: f32) -> f32 {
+    (value.to_bits() as i32).wrapping_sub(127 << 23) as f32 / (1 << 23) as f32
 }
 
 /// What a model's outputs are.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Outcome, note};
+use super::{Outcome, warn};
 use crate::evaluate::{Scores, evaluate};
 use crate::network::ModelFile;
 use crate::table::grouped;
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let interface = model.interface();
     let samples = data::load_for(&args.data, &interface, model.mote().plan().input.shape)?;
     let warning = data::range_warning(&samples.values, &interface);
-    warning.iter().for_each(note);
+    warning.iter().for_each(warn);
     Ok(Outcome::new(&Evaluated { scores: evaluate(&model, &samples)?.scores, warning }))
 }
 

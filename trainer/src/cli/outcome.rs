@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -41,6 +42,7 @@ impl Outcome {
 
     /// Prints results to stdout and a failure to stderr, and gives the exit status.
     pub fn print(mut self, as_json: bool) -> ExitCode {
+        self.json["warnings"] = json!(warnings());
         if let Some(error) = &self.error {
             self.json["error"] = json!(error.message);
             self.json["fix"] = json!(error.fix);
@@ -59,6 +61,20 @@ impl Outcome {
         let _ = writeln!(std::io::stderr(), "error: {error}");
         ExitCode::from(error.kind as u8)
     }
+}
+
+/// What the command has warned of, for the `warnings` of its JSON.
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Warns on stderr, at once, of something that may make a result wrong.
+pub fn warn(text: impl Display) {
+    status(format_args!("warning: {text}"));
+    WARNINGS.lock().expect("no thread panics with the lock").push(text.to_string());
+}
+
+/// Every warning so far.
+pub fn warnings() -> Vec<String> {
+    WARNINGS.lock().expect("no thread panics with the lock").clone()
 }
 
 /// Tells the user something on stderr, while a command runs.

@@ -125,8 +125,8 @@ impl Imported {
                 [shared] => vec![shared; output.values()],
                 _ => options.output_scaling.clone(),
             },
-            label_column: None,
             output_rank: self.output_rank,
+            ..Interface::new(likely)
         };
         check(&interface, input, output)?;
         Ok(interface)

@@ -84,6 +84,7 @@ impl ModelFile {
             input_scaling: self.mote().input_scaling().to_vec(),
             output_scaling: self.mote().output_scaling().to_vec(),
             output_rank: header.output_rank,
+            ..Interface::new(header.task)
         }
     }
 

@@ -9,7 +9,7 @@ mod write;
 
 pub use file::ModelFile;
 pub use graph::{BadModel, Graph};
-pub use interface::Interface;
+pub use interface::{Conventions, Interface, Words};
 use motenet_core::meaning::Quantisation;
 pub use write::blank;
 

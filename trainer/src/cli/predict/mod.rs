@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Outcome, note};
+use super::{Outcome, warn};
 use crate::data::{self, npy};
 use crate::network::{Interface, ModelFile};
 use crate::predict::{self, Prediction};
@@ -42,7 +42,6 @@ struct Predictions {
     /// The classes in the order of `probabilities`, or the quantities in the order of `values`.
     labels: Vec<String>,
     predictions: Vec<Entry>,
-    warnings: Vec<String>,
     out: Option<String>,
 }
 
@@ -104,9 +103,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         let sizes = row_sizes(tensor.shape, values, interface.output_rank);
         npy::write(out, &[vec![predictions.len()], sizes].concat(), element, &rows)?;
     }
-    warnings.iter().for_each(note);
+    warnings.iter().for_each(warn);
     let out = args.out.map(|out| out.display().to_string());
-    Ok(Outcome::new(&Predictions { labels, predictions, warnings, out }))
+    Ok(Outcome::new(&Predictions { labels, predictions, out }))
 }
 
 impl Args {
