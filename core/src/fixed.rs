@@ -2,8 +2,9 @@
 
 use core::borrow::Borrow;
 
-use crate::file::{Container, LoadError, Mote, Program};
+use crate::file::{Container, LoadError, Mote, Program, headers_agree};
 use crate::infer::{InputError, Raw, Session};
+use crate::meaning::Treatment;
 use crate::plan::{Kernel, Kernels, Plan, Step};
 
 /// A model with its plan as a constant. [`model!`](crate::model!) declares one.
@@ -17,6 +18,9 @@ pub trait Fixed: Copy + Default {
     /// What its files have in their prefix: a hash of the plan, and of sections that change answers.
     #[doc(hidden)]
     const FINGERPRINT: u64;
+    /// Its files' treatments. As a constant, they cost a model that has none no code.
+    #[doc(hidden)]
+    const TREATMENTS: &'static [Treatment] = &[];
     /// The model's working memory: `[u32; N]`.
     type Arena: AsMut<[u32]>;
     /// An arena to start from, for a `static` or a local.
@@ -38,7 +42,9 @@ pub trait Fixed: Copy + Default {
         // A model with no int8 weights links no check of their rescales.
         let steps = if const { any_has_int8_weights(Self::STEPS) } { Self::STEPS } else { &[] };
         let is_valid = |step: &Step| step.rescales_are_valid(container.parameters());
-        if container.suits(Self::PLAN) && steps.iter().all(is_valid) {
+        let is_treatable =
+            const { Self::TREATMENTS.is_empty() } || container.takes(Self::TREATMENTS);
+        if container.suits(Self::PLAN) && is_treatable && steps.iter().all(is_valid) {
             Ok(Mote { container, program: Self::default() })
         } else {
             Err(LoadError::Invalid)
@@ -83,6 +89,11 @@ impl<M: Fixed> Program for M {
     fn steps(&self) -> impl Iterator<Item = impl Borrow<Step>> {
         M::STEPS.iter()
     }
+
+    #[inline(always)]
+    fn treatments(&self) -> &[Treatment] {
+        M::TREATMENTS
+    }
 }
 
 impl<'a, M: Fixed> Mote<'a, M> {
@@ -121,9 +132,7 @@ impl<'a, M: Fixed> Mote<'a, M> {
     /// Checks that `bytes` hold this model retrained: the same architecture, inputs and labels.
     pub fn retrained<'b>(&self, bytes: &'b [u8]) -> Result<Mote<'b, M>, LoadError> {
         let other = M::load(bytes)?;
-        // One header may go on with more sections. Any that change answers are in the fingerprint.
-        let same =
-            other.container.header().iter().zip(self.container.header()).all(|(a, b)| a == b);
+        let same = headers_agree(other.container.header(), self.container.header());
         if same { Ok(other) } else { Err(LoadError::OtherModel) }
     }
 
@@ -183,7 +192,7 @@ macro_rules! model {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! planned_model {
-    ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr, fingerprint = $hash:expr,) => {
+    ($(#[$meta:meta])* $vis:vis $name:ident, plan = $plan:expr, steps = $steps:expr, fingerprint = $hash:expr, $(treatments = $bits:expr,)?) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default)]
         $vis struct $name;
@@ -195,6 +204,7 @@ macro_rules! planned_model {
                 const PLAN: &'static $crate::plan::Plan = &PLAN;
                 const STEPS: &'static [$crate::plan::Step] = &$steps;
                 const FINGERPRINT: u64 = $hash;
+                $(const TREATMENTS: &'static [$crate::meaning::Treatment] = &$bits;)?
                 type Arena = [u32; PLAN.arena_bytes / 4];
                 const ARENA: Self::Arena = [0; PLAN.arena_bytes / 4];
                 type Input<T> = [T; PLAN.input.shape.values()];

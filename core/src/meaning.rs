@@ -43,10 +43,17 @@ impl Scaling {
         (value - self.offset) * self.gain
     }
 
-    /// Whether a raw value is out of range. A logarithm's `low` stands for all from 0 up to it.
+    /// The lowest and highest raw value in range. A logarithm's `low` stands for all from 0 up to it.
+    #[inline]
+    pub fn range(self, treatment: Treatment) -> (f32, f32) {
+        (if treatment.has(Treatment::LOGARITHM) { 0.0 } else { self.low }, self.high)
+    }
+
+    /// Whether a raw value is out of [`range`](Self::range). NaN is not.
     #[inline]
     pub fn clips(self, treatment: Treatment, raw: f32) -> bool {
-        raw < if treatment.has(Treatment::LOGARITHM) { 0.0 } else { self.low } || raw > self.high
+        let (low, high) = self.range(treatment);
+        raw < low || raw > high
     }
 
     /// From what the network gives to raw units.

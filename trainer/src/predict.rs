@@ -1,6 +1,7 @@
 //! Runs a model on inputs that have no answers, and reads what it gives.
 
 use motenet_core::file::Mote;
+use motenet_core::infer;
 use motenet_core::meaning::Quantisation;
 use motenet_sim::host::Run;
 use rayon::prelude::*;
@@ -75,17 +76,11 @@ impl<'a> Prediction<'a> {
 
     /// Each class's probability. It comes from the logits, since an integer softmax is coarse.
     pub fn probabilities(&self) -> Vec<f32> {
-        softmax(&self.real_logits())
+        self.mote.probabilities_of(self.logits).collect()
     }
 }
 
 /// A lone value is not a logit: it is already the probability of the second of two classes.
 pub fn softmax(logits: &[f32]) -> Vec<f32> {
-    if let [probability] = *logits {
-        return vec![1.0 - probability, probability];
-    }
-    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let values: Vec<f32> = logits.iter().map(|logit| (logit - highest).exp()).collect();
-    let sum: f32 = values.iter().sum();
-    values.iter().map(|value| value / sum).collect()
+    infer::probabilities(logits.iter().copied()).collect()
 }

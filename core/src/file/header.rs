@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Container, LoadError, Mote, Program, Section};
-use crate::meaning::{Source, Task};
+use crate::meaning::{Source, Task, Treatment};
 use crate::plan::{Kernels, Plan, Step};
 
 /// The start of the header. The plan's steps follow it, and then any [`Section`]s.
@@ -55,6 +55,7 @@ pub struct Stored<'a, const KERNELS: u64 = { Kernels::ALL.0 }> {
     header: Header<'a>,
     /// The steps, and then the sections.
     rest: &'a [u8],
+    treatments: &'a [Treatment],
 }
 
 impl<const KERNELS: u64> Program for Stored<'_, KERNELS> {
@@ -67,6 +68,10 @@ impl<const KERNELS: u64> Program for Stored<'_, KERNELS> {
     fn steps(&self) -> impl Iterator<Item = impl core::borrow::Borrow<Step>> {
         let mut rest = self.rest;
         (0..self.header.plan.steps).map_while(move |_| Step::decode(&mut rest))
+    }
+
+    fn treatments(&self) -> &[Treatment] {
+        self.treatments
     }
 }
 
@@ -83,7 +88,7 @@ impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
         let container = Container::check(bytes)?;
         let (header, mut rest) = postcard::take_from_bytes::<Header>(container.header())
             .map_err(|_| LoadError::Invalid)?;
-        let program = Stored { header, rest };
+        let mut program = Stored { header, rest, treatments: &[] };
         let plan = &header.plan;
         let missing = plan.kernels.without(Kernels(KERNELS));
         if missing != Kernels::NONE {
@@ -98,7 +103,11 @@ impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
         }
         // An unknown section is named first, since it may be what makes the steps seem unsound.
         while !rest.is_empty() {
-            Section::decode(&mut rest)?;
+            if let Section { tag: Section::TREATMENTS, bytes } = Section::decode(&mut rest)? {
+                sound = sound && program.treatments.is_empty();
+                program.treatments = bytemuck::cast_slice(bytes);
+                sound = sound && container.takes(program.treatments);
+            }
         }
         if sound { Ok(Self { container, program }) } else { Err(LoadError::Invalid) }
     }

@@ -21,7 +21,7 @@ pub use error::LoadError;
 pub use header::{Header, Names, Stored};
 pub use section::*;
 
-use crate::meaning::Scaling;
+use crate::meaning::{Scaling, Treatment};
 pub use crate::numbers::IoQuantisation;
 use crate::numbers::{Element, Head, Quantisation};
 use crate::plan::{Kernels, Plan, Step};
@@ -45,6 +45,9 @@ pub trait Program: Copy {
 
     /// Its steps, in order.
     fn steps(&self) -> impl Iterator<Item = impl Borrow<Step>>;
+
+    /// One for each input scaling, or none.
+    fn treatments(&self) -> &[Treatment];
 }
 
 /// A model file that has been checked. [`session`](Self::session) runs it.
@@ -97,6 +100,12 @@ impl<'a, P: Program> Mote<'a, P> {
         self.container.scalings().0
     }
 
+    /// What is done to raw values besides: one for each input scaling, or none.
+    #[inline(always)]
+    pub fn treatments(&self) -> &[Treatment] {
+        self.program.treatments()
+    }
+
     /// How each output relates to raw units. Empty if it needs no scaling.
     pub fn output_scaling(&self) -> &'a [Scaling] {
         self.container.scalings().1
@@ -129,6 +138,13 @@ impl Container<'_> {
         self.parameters().len() * 4 == plan.parameter_bytes
             && (inputs <= 1 || inputs == plan.input.shape.channels)
             && (outputs == 0 || outputs == plan.output.shape.values())
+    }
+
+    /// Whether these are treatments that this release knows, and one for each input scaling.
+    pub(crate) fn takes(self, treatments: &[Treatment]) -> bool {
+        let known = Treatment::LOGARITHM.0 | Treatment::FILL.0;
+        treatments.len() == self.prefix().input_scalings as usize
+            && treatments.iter().all(|treatment| treatment.0 & !known == 0)
     }
 }
 

@@ -13,14 +13,23 @@ use super::LoadError;
 #[cfg(not(slim))]
 use crate::{ops::Hash, plan::Plan, plan::Step};
 
-/// The odd tags that this release carries out.
-const UNDERSTOOD: &[u32] = &[];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Section<'a> {
     pub tag: u32,
     pub bytes: &'a [u8],
+}
+
+/// The tags, in the order in which a file holds them. The even ones are for the desktop to read.
+impl Section<'_> {
+    pub const TREATMENTS: u32 = 1;
+    pub const WORDS: u32 = 2;
+    pub const DEEP_PIXELS: u32 = 4;
+    pub const RATE: u32 = 6;
+    pub const UNITS: u32 = 8;
+    pub const NAMES: u32 = 10;
+    pub const DROPS_GAPS: u32 = 12;
+    pub const PADS: u32 = 14;
 }
 
 impl<'a> Section<'a> {
@@ -32,11 +41,21 @@ impl<'a> Section<'a> {
     pub(super) fn decode(bytes: &mut &'a [u8]) -> Result<Self, LoadError> {
         let section: Self;
         (section, *bytes) = postcard::take_from_bytes(bytes).map_err(|_| LoadError::Invalid)?;
-        if section.changes_answers() && !UNDERSTOOD.contains(&section.tag) {
+        if section.changes_answers() && section.tag != Self::TREATMENTS {
             return Err(LoadError::UnknownSection { tag: section.tag });
         }
         Ok(section)
     }
+}
+
+/// Whether two headers of one plan describe the same inputs and labels.
+///
+/// One may go on with sections that the other lacks, as when only one knows its rate. But a file
+/// without words or deep pixels takes numbers or 8 bits, so those sections must be in both.
+pub(crate) fn headers_agree(a: &[u8], b: &[u8]) -> bool {
+    let first_extra_tag = a.get(b.len()).or(b.get(a.len()));
+    a.iter().zip(b).all(|(a, b)| a == b)
+        && first_extra_tag.is_none_or(|&tag| u32::from(tag) > Section::DEEP_PIXELS)
 }
 
 /// A file's fingerprint, and the oldest version whose readers run it rightly or refuse it by name.

@@ -1,7 +1,7 @@
-//! From the bytes of a model's last tensors to a class or to quantities.
+//! From the bytes of a model's last tensors to a class, probabilities or quantities.
 
 use crate::file::{Mote, Program};
-use crate::numbers::{Element, Quantisation};
+use crate::numbers::{Arithmetic, Element, Quantisation, Single};
 use crate::plan::Tensor;
 
 impl<P: Program> Mote<'_, P> {
@@ -25,6 +25,11 @@ impl<P: Program> Mote<'_, P> {
         }
     }
 
+    /// Each class's probability, from the bytes of a logits tensor: an integer softmax is coarse.
+    pub fn probabilities_of(&self, logits: &[u8]) -> impl Iterator<Item = f32> {
+        probabilities(self.plan().logits.element.read(logits, self.io_quantisation().logits))
+    }
+
     /// The real values in the bytes of an output tensor; quantities are in their raw units.
     pub fn values_of(&self, output: &[u8]) -> impl Iterator<Item = f32> {
         let scaling = self.output_scaling();
@@ -32,4 +37,15 @@ impl<P: Program> Mote<'_, P> {
             self.plan().output.element.read(output, self.io_quantisation().output).enumerate();
         values.map(|(index, value)| scaling.get(index).map_or(value, |scaling| scaling.undo(value)))
     }
+}
+
+/// The softmax of real logits. A lone value is already the probability of the second of two classes.
+pub fn probabilities(logits: impl Iterator<Item = f32> + Clone) -> impl Iterator<Item = f32> {
+    let is_lone = logits.clone().count() == 1;
+    let first = logits.clone().next().filter(|_| is_lone).map(|second| 1.0 - second);
+    let highest = logits.clone().fold(f32::MIN, |highest, logit| Single.max(logit, highest));
+    let weights =
+        logits.map(move |logit| if is_lone { logit } else { Single.exp(logit - highest) });
+    let sum = if is_lone { 1.0 } else { weights.clone().sum() };
+    first.into_iter().chain(weights.map(move |weight| weight / sum))
 }

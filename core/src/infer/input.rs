@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::file::{Mote, Program};
-use crate::meaning::Scaling;
+use crate::meaning::{Scaling, Treatment};
 use crate::numbers::{Element, Quantisation};
 
 /// A value in the units of the training data: `u8`, `i8`, `u16`, `i16` or `f32`.
@@ -31,7 +31,7 @@ impl Raw for f32 {}
 pub enum InputError {
     /// There are too many or too few values.
     Length { needed: usize, given: usize },
-    /// The value at this index is NaN.
+    /// The value at this index is NaN, and its channel may not be missing.
     NotANumber { index: usize },
     /// The model was imported without saying how its inputs are scaled.
     UnknownScaling,
@@ -60,6 +60,17 @@ impl<P: Program> Mote<'_, P> {
         if needed != given {
             return Err(InputError::Length { needed, given });
         }
+        if !self.treatments().is_empty() {
+            let values = raw.iter().map(|&raw| raw.into()).zip(self.channels());
+            let is_refused =
+                |(raw, (_, how)): (f32, (_, Treatment))| raw.is_nan() && !how.has(Treatment::FILL);
+            if let Some(index) = values.clone().position(is_refused) {
+                return Err(InputError::NotANumber { index });
+            }
+            let scaled = values.map(|(raw, (scaling, how))| scaling.apply_as(how, raw));
+            element.write(scaled, quantisation, input);
+            return Ok(());
+        }
         if let (Some(bytes), [scaling]) = (T::as_bytes(raw), self.input_scaling())
             && keeps_bytes(scaling, quantisation, element)
         {
@@ -76,6 +87,25 @@ impl<P: Program> Mote<'_, P> {
         let values = raw.iter().zip(self.input_scaling().iter().cycle());
         element.write(values.map(|(&raw, scaling)| scaling.apply(raw.into())), quantisation, input);
         Ok(())
+    }
+
+    /// How many of these raw values, of whole positions, lie outside their channel's range.
+    pub fn clipped<T: Raw>(&self, raw: &[T]) -> usize {
+        let values = raw.iter().zip(self.channels());
+        values.filter(|&(&raw, (scaling, how))| scaling.clips(how, raw.into())).count()
+    }
+
+    /// The lowest and highest raw value that a channel takes without clipping.
+    pub fn input_range(&self, channel: usize) -> Option<(f32, f32)> {
+        let mut channels = self.channels().take(self.plan().input.shape.channels);
+        channels.nth(channel).map(|(scaling, how)| scaling.range(how))
+    }
+
+    /// The scaling and treatment of each raw value in turn, without end.
+    fn channels(&self) -> impl Iterator<Item = (&Scaling, Treatment)> + Clone {
+        let treatment = |index| self.treatments().get(index).copied().unwrap_or_default();
+        let scalings = self.input_scaling().iter().enumerate().cycle();
+        scalings.map(move |(index, scaling)| (scaling, treatment(index)))
     }
 }
 

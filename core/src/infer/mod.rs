@@ -6,6 +6,7 @@ mod input;
 mod session;
 mod stream;
 
+pub use answer::probabilities;
 pub use input::{InputError, Raw};
 pub use session::{ArenaTooSmall, Session};
 pub use stream::Stream;

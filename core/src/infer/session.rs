@@ -133,6 +133,11 @@ impl<'a, P: Program> Session<'a, P> {
         self.mote.class_of(self.logits())
     }
 
+    /// Each class's probability. A model with one output has two classes.
+    pub fn probabilities(&self) -> impl Iterator<Item = f32> {
+        self.mote.probabilities_of(self.logits())
+    }
+
     /// The outputs as real values; quantities are in their raw units.
     pub fn values(&self) -> impl Iterator<Item = f32> {
         self.mote.values_of(self.output())

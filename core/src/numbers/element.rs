@@ -101,7 +101,11 @@ impl Element {
 
     /// The real values in a tensor's bytes.
     #[inline]
-    pub fn read(self, bytes: &[u8], quantisation: Quantisation) -> impl Iterator<Item = f32> {
+    pub fn read(
+        self,
+        bytes: &[u8],
+        quantisation: Quantisation,
+    ) -> impl Iterator<Item = f32> + Clone {
         bytes.chunks_exact(self.bytes()).map(move |value| match self {
             Self::F32 => value.try_into().map_or(0.0, f32::from_le_bytes),
             Self::U8 => quantisation.real(value[0].into()),

@@ -50,7 +50,7 @@ impl<'a> Model<'a> {
     }
 
     /// Runs the model on raw values, in the units of the training data. Those out of range
-    /// saturate, and NaN is refused.
+    /// saturate, and NaN is refused unless its channel may be missing.
     pub fn predict<'r, T: Raw>(
         &self,
         arena: &'r mut Arena,
@@ -72,6 +72,17 @@ impl<'a> Model<'a> {
         Prediction { mote: self.0, arena }
     }
 
+    /// How many raw values lie outside their [range](Self::input_range). `raw` is a whole input, or
+    /// any number of readings.
+    pub fn clipped<T: Raw>(&self, raw: &[T]) -> usize {
+        self.0.clipped(raw)
+    }
+
+    /// The lowest and highest raw value that the active weights take on a channel without clipping.
+    pub fn input_range(&self, channel: usize) -> Option<(f32, f32)> {
+        self.0.input_range(channel)
+    }
+
     /// The active file, with its labels, scales, zero points and standardisation.
     pub fn file(&self) -> &Mote<'a, Net> {
         &self.0
@@ -80,14 +91,18 @@ impl<'a> Model<'a> {
 
 /// The result of one run. It lives in the arena.
 pub struct Prediction<'a> {
-    mote: Mote<'a, Net>,
+    pub(crate) mote: Mote<'a, Net>,
     arena: &'a Arena,
 }
 
 impl<'a> Prediction<'a> {
     /// The index of the class with the highest logit, and the first of equals.
     pub fn class(&self) -> usize {
-        self.mote.class_of(&self.arena.bytes()[Net::PLAN.logits.range()])
+        self.mote.class_of(self.logits())
+    }
+
+    pub(crate) fn logits(&self) -> &[u8] {
+        &self.arena.bytes()[Net::PLAN.logits.range()]
     }
 
     /// The name of that class, if the model has labels.

@@ -122,6 +122,22 @@ fn fill_from<T: Raw>(handle: &Handle, arena: &mut Arena, raw: &[T]) -> i32 {
     with(handle, |mote| Ok(mote.on(arena).fill(raw).map(|()| 0)?))
 }
 
+/// # Safety
+/// `raw` must point to `count` values, unless that is 0.
+unsafe fn count_clipped<T: Raw>(handle: &Handle, raw: *const T, count: usize) -> i32 {
+    // SAFETY: the caller's promise.
+    let raw = if count == 0 { &[] } else { unsafe { slice::from_raw_parts(raw, count) } };
+    with(handle, |mote| Ok(mote.clipped(raw).min(i32::MAX as usize) as i32))
+}
+
+/// # Safety
+/// There must be room at `to` for every value.
+unsafe fn write_all(values: impl Iterator<Item = f32>, to: *mut f32) -> i32 {
+    // SAFETY: the caller's promise.
+    values.enumerate().for_each(|(index, value)| unsafe { to.add(index).write(value) });
+    0
+}
+
 fn scaling(handle: &Handle, channel: usize) -> Option<&Scaling> {
     match handle.as_ref()?.input_scaling() {
         [shared] => Some(shared),
@@ -171,16 +187,28 @@ exported! {
         fill_from(handle, arena, raw)
     }
 
+    fn clipped(handle: &Handle = &HANDLE; raw: *const f32, count: usize) -> i32 {
+        // SAFETY: the caller vouches for the values.
+        unsafe { count_clipped(handle, raw, count) }
+    }
+
+    fn clipped_u8(handle: &Handle = &HANDLE; raw: *const u8, count: usize) -> i32 {
+        // SAFETY: the caller vouches for the values.
+        unsafe { count_clipped(handle, raw, count) }
+    }
+
+    fn clipped_i16(handle: &Handle = &HANDLE; raw: *const i16, count: usize) -> i32 {
+        // SAFETY: the caller vouches for the values.
+        unsafe { count_clipped(handle, raw, count) }
+    }
+
     fn class(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA;) -> i32 {
         with(handle, |mote| Ok(mote.on(arena).class() as i32))
     }
 
     fn values(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; values: *mut f32) -> i32 {
-        with(handle, |mote| {
-            // SAFETY: the caller vouches that there is room for every output.
-            mote.on(arena).values().enumerate().for_each(|(index, value)| unsafe { values.add(index).write(value) });
-            Ok(0)
-        })
+        // SAFETY: the caller vouches that there is room for every output.
+        with(handle, |mote| Ok(unsafe { write_all(mote.on(arena).values(), values) }))
     }
 
     fn label(handle: &Handle = &HANDLE; index: i32) -> *const c_char {
@@ -214,6 +242,34 @@ exported! {
 
     fn input_gain(handle: &Handle = &HANDLE; channel: usize) -> f32 {
         scaling(handle, channel).map_or(f32::NAN, |scaling| scaling.gain)
+    }
+
+    fn input_low(handle: &Handle = &HANDLE; channel: usize) -> f32 {
+        handle.and_then(|mote| mote.input_range(channel)).map_or(f32::NAN, |(low, _)| low)
+    }
+
+    fn input_high(handle: &Handle = &HANDLE; channel: usize) -> f32 {
+        handle.and_then(|mote| mote.input_range(channel)).map_or(f32::NAN, |(_, high)| high)
+    }
+}
+
+#[cfg(classifier)]
+exported! {
+    fn probabilities(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; probabilities: *mut f32) -> i32 {
+        // SAFETY: the caller vouches that there is room for every class.
+        with(handle, |mote| Ok(unsafe { write_all(mote.on(arena).probabilities(), probabilities) }))
+    }
+}
+
+#[cfg(deep_pixels)]
+exported! {
+    fn fill_u16(handle: &Handle = &HANDLE, arena: &mut Arena = &mut ARENA; raw: &Sample<u16>) -> i32 {
+        fill_from(handle, arena, raw)
+    }
+
+    fn clipped_u16(handle: &Handle = &HANDLE; raw: *const u16, count: usize) -> i32 {
+        // SAFETY: the caller vouches for the values.
+        unsafe { count_clipped(handle, raw, count) }
     }
 }
 

@@ -19,8 +19,10 @@ pub fn declaration(mote: &Mote) -> String {
     plan = {{\n        {NAMES}\n        {:?}\n    }},
     steps = {{\n        {NAMES}\n        [\n{steps}        ]\n    }},
     fingerprint = {:#x},
+    treatments = {{\n        #[allow(unused_imports)]\n        use motenet_core::meaning::Treatment;\n        {:?}\n    }},
 }}\n",
         mote.plan(),
-        mote.fingerprint()
+        mote.fingerprint(),
+        mote.treatments()
     )
 }

@@ -81,4 +81,5 @@ fn run(mote: &Mote<impl Program>) {
     session.run();
     session.run_portable_while(|_, _| true);
     black_box((session.class(), session.values().sum::<f32>(), mote.labels().get(1)));
+    black_box((session.probabilities().sum::<f32>(), mote.clipped(&[1u8]), mote.input_range(1)));
 }

@@ -5,4 +5,5 @@ mod crowd;
 mod file;
 mod plan;
 mod random;
+mod sections;
 mod tflite;

@@ -12,10 +12,10 @@ use serde::Serialize;
 use super::Outcome;
 use crate::Result;
 use crate::data::{Goal, names};
-use crate::network::ModelFile;
+use crate::network::{Channel, ModelFile};
 use crate::table::{Table, grouped};
 
-/// With more channels than this, text shows only the first ones' scaling.
+/// With more channels than this, text shows only the first ones.
 const MOST_CHANNELS: usize = 32;
 
 #[derive(clap::Args)]
@@ -36,6 +36,15 @@ struct Contents {
     /// Readings from one window of a recording to the next.
     #[serde(skip_serializing_if = "Option::is_none")]
     stride: Option<u32>,
+    /// Readings a second.
+    rate: Option<f32>,
+    /// Whether short recordings were padded to a window.
+    pads: bool,
+    /// The bits of each of a picture's values.
+    pixel_bits: Option<u32>,
+    /// What else raw input must be like, in sentences.
+    notes: Vec<String>,
+    channels: Vec<Channel>,
     labels: Vec<String>,
     columns: Vec<String>,
     input: IoTensor,
@@ -59,6 +68,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mote = file.mote();
     let interface = file.interface();
     let quantisation = mote.io_quantisation();
+    let shape = mote.plan().input.shape;
     let (source, stride) = match interface.source {
         Source::Values => ("values", None),
         Source::Picture => ("pictures", None),
@@ -72,6 +82,11 @@ pub fn run(args: Args) -> Result<Outcome> {
         macs: mote.macs(),
         checksum: format!("{:08x}", mote.checksum()),
         task: interface.task.into(),
+        rate: interface.conventions.rate,
+        pads: interface.conventions.pads,
+        pixel_bits: interface.pixel_bits(),
+        notes: interface.notes(shape),
+        channels: interface.channels(shape),
         labels: interface.labels,
         columns: interface.columns,
         input: IoTensor::new(mote.plan().input, quantisation.input, interface.input_scaling),
@@ -118,6 +133,23 @@ impl fmt::Display for IoTensor {
     }
 }
 
+impl Contents {
+    fn write_raw_input(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
+        if !self.channels.is_empty() {
+            writeln!(f, "The channels, in order, take:")?;
+        }
+        let name = |channel: &Channel| names::shown(channel.name.as_deref().unwrap_or_default());
+        let listed = self.channels.iter().take(MOST_CHANNELS);
+        let width = listed.clone().map(|channel| name(channel).chars().count()).max().unwrap_or(0);
+        for channel in listed {
+            let takes = channel.takes(|text| format!("`{}`", names::shown(text)));
+            writeln!(f, "{:3}  {:width$}  {takes}", channel.index, name(channel))?;
+        }
+        if self.notes.is_empty() && self.channels.is_empty() { Ok(()) } else { writeln!(f) }
+    }
+}
+
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { input, output, source, checksum, .. } = self;
@@ -137,14 +169,21 @@ impl fmt::Display for Contents {
         writeln!(f, "input     {input}\noutput    {output}\n")?;
         writeln!(f, "{}", StepRow::table(&self.layers, self.arena_bytes))?;
 
+        self.write_raw_input(f)?;
         if input.scaling.is_empty() {
             writeln!(f, "The file does not say how raw values are scaled.")?;
         } else {
             writeln!(f, "Raw inputs are clipped to low..high, then become (raw - offset) * gain:")?;
             write!(f, "{}", input.scaling_table(&self.columns))?;
         }
-        if input.scaling.len() > MOST_CHANNELS {
-            writeln!(f, "--json has all {} channels.", input.scaling.len())?;
+        if self.channels.iter().any(|channel| channel.logarithm) {
+            writeln!(
+                f,
+                "Where the model takes a logarithm, it does so after clipping, to base 2."
+            )?;
+        }
+        if self.channels.len() > MOST_CHANNELS {
+            writeln!(f, "--json has all {} channels.", self.channels.len())?;
         }
         if !output.scaling.is_empty() {
             writeln!(f, "\nOutputs return to their own units as output / gain + offset:")?;

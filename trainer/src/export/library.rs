@@ -5,11 +5,10 @@ use std::ops::Range;
 use askama::Template;
 use motenet_core::file::Mote;
 use motenet_core::meaning::{Source, Task};
-use motenet_core::model::Element;
-use motenet_core::plan::Plan;
-use motenet_sim::Core;
 use motenet_sim::build::{self, Crate, Target, Tree};
 
+use super::front_page::FrontPage;
+use crate::network::Interface;
 use crate::{Error, Result, files};
 
 pub struct Library<'a> {
@@ -23,28 +22,6 @@ pub struct Library<'a> {
     pub stored: Option<Range<u32>>,
 }
 
-/// What the header and the crate's front page say.
-#[derive(Template)]
-#[template(
-    source = r#"{% if rust %}{% include "lib.rs.txt" %}{% else %}{% include "header.h" %}{% endif %}"#,
-    ext = "txt"
-)]
-struct FrontPage<'a> {
-    rust: bool,
-    name: &'a str,
-    upper: &'a str,
-    target: String,
-    /// A preprocessor condition that holds in firmware with the other float ABI.
-    abi_mismatch: Option<&'static str>,
-    plan: &'a Plan,
-    classifies: bool,
-    scaled: bool,
-    columns: Vec<String>,
-    stride: Option<u32>,
-    stack_bytes: Option<usize>,
-    stored: Option<Range<u32>>,
-}
-
 impl Library<'_> {
     /// `NAME.h`, `libNAME.a` and the linker fragment. It needs a Rust compiler for the target.
     pub fn c(&self) -> Result<Tree> {
@@ -56,6 +33,12 @@ impl Library<'_> {
         if let Some(stride) = self.stride() {
             settings += &format!("const STRIDE: u32 = {stride};\n");
             source = source.cfg("recording");
+        }
+        if self.classifies() {
+            source = source.cfg("classifier");
+        }
+        if Interface::of(self.mote).conventions.deep_pixels {
+            source = source.cfg("deep_pixels");
         }
         let archive = files::read(&source.file("name.rs", settings).library(self.target)?)?;
         let mut files = self.linker_fragment();
@@ -87,7 +70,9 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
         files.insert("model.mote".into(), self.mote.bytes().to_vec().into());
         files.insert("src/lib.rs".into(), self.front_page(true)?.into());
         files.insert("src/plan.rs".into(), build::declaration(self.mote).into_bytes().into());
-        for module in ["api.rs"].into_iter().chain(self.stride().map(|_| "recording.rs")) {
+        let classifier = self.classifies().then_some("classifier.rs");
+        let recording = self.stride().map(|_| "recording.rs");
+        for module in [Some("api.rs"), classifier, recording].into_iter().flatten() {
             let source = build::firmware_file(&format!("crate/{module}")).expect("it is embedded");
             files.insert(format!("src/{module}"), source.into());
         }
@@ -96,34 +81,23 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
         Ok(files)
     }
 
+    fn classifies(&self) -> bool {
+        self.mote.header().task == Task::Classify
+    }
+
     fn stride(&self) -> Option<u32> {
         let Source::Recording { stride } = self.mote.header().source else { return None };
         Some(stride)
     }
 
     fn front_page(&self, rust: bool) -> Result<Vec<u8>> {
-        let hard = Some("defined(__ARM_PCS_VFP)");
-        let not_hard = Some("!defined(__ARM_PCS_VFP)");
-        let (target, abi_mismatch) = match self.target {
-            Target::Chip(Core::CortexM4) => ("cortex-m4 with -mfloat-abi=hard".into(), not_hard),
-            Target::SoftFp => ("cortex-m4 with -mfloat-abi=softfp".into(), hard),
-            Target::SoftFloat => ("cortex-m4 with -mfloat-abi=soft".into(), hard),
-            Target::Chip(Core::Rv32imc) => ("rv32imc with -mabi=ilp32".into(), None),
-            Target::Chip(Core::CortexM0) => ("cortex-m0 with -mfloat-abi=soft".into(), None),
-            Target::Chip(Core::CortexM3) => ("cortex-m3 with -mfloat-abi=soft".into(), None),
-            Target::Host => ("the desktop".into(), None),
-        };
-        let header = self.mote.header();
         let page = FrontPage {
             rust,
             name: self.name,
-            upper: &self.name.to_uppercase(),
-            target,
-            abi_mismatch,
+            upper: self.name.to_uppercase(),
+            target: self.target,
             plan: self.mote.plan(),
-            classifies: header.task == Task::Classify,
-            scaled: !self.mote.input_scaling().is_empty(),
-            columns: header.columns.iter().map(commentable).collect(),
+            interface: Interface::of(self.mote),
             stride: self.stride(),
             stack_bytes: self.stack_bytes,
             stored: self.stored.clone(),
@@ -146,19 +120,6 @@ ASSERT(LOADADDR(.data) + SIZEOF(.data) <= {name}_stored || LOADADDR(.text) >= {n
         );
         Tree::from([(format!("{name}.ld"), fragment.into_bytes().into())])
     }
-}
-
-fn rust_type(element: impl std::borrow::Borrow<Element>) -> &'static str {
-    match element.borrow() {
-        Element::I8 => "i8",
-        Element::U8 => "u8",
-        Element::F32 => "f32",
-    }
-}
-
-/// A user's text, quoted on one line, in a form that can neither open nor close a comment.
-fn commentable(text: &str) -> String {
-    format!("{text:?}").replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
 }
 
 /// Checks that a name can start C's symbols and name a Rust crate.

@@ -1,6 +1,8 @@
 //! Hands a model over: as a library for the user's firmware, or as the weights alone.
 
+mod constants;
 pub mod folder;
+mod front_page;
 pub mod image;
 mod library;
 

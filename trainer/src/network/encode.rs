@@ -20,7 +20,7 @@ impl FloatNetwork {
         let graph = self.graph.with_format(Format::F32)?;
         let layers = self.folded().layers;
         let tensors = vec![Quantisation::NONE; layers.len() + 1];
-        load(write(&graph, interface, &[], &tensors, |step, file| {
+        load(write(&graph, interface, &tensors, |step, file| {
             let factor = graph.setting(step.layer).unwrap_or(1.0);
             let (low, high) = graph.bounds(step);
             file.extend(bytes_of(&FloatHead { factor, low, high }));
@@ -42,7 +42,7 @@ impl IntegerNetwork {
             return Err(Error::new(cause));
         }
         let parameters = |step: &Step, file: &mut Vec<u8>| self.parameters(step, file);
-        load(write(&self.graph, interface, &[], &self.tensors, parameters)?)
+        load(write(&self.graph, interface, &self.tensors, parameters)?)
     }
 
     fn parameters(&self, step: &Step, file: &mut Vec<u8>) {

@@ -6,7 +6,7 @@ use motenet_core::file::{LoadError, Mote, Names, Stored, identify};
 use motenet_core::infer::Session;
 use motenet_sim::host;
 
-use super::Interface;
+use super::{Interface, sections};
 use crate::{Error, Result, files, limits};
 
 self_cell::self_cell! {
@@ -73,19 +73,7 @@ impl ModelFile {
 
     /// What its inputs and outputs mean.
     pub fn interface(&self) -> Interface {
-        let header = self.mote().header();
-        let owned = |names: Names| names.iter().map(String::from).collect();
-        Interface {
-            task: header.task,
-            source: header.source,
-            labels: owned(header.labels),
-            columns: owned(header.columns),
-            label_column: header.label_column.get(0).map(String::from),
-            input_scaling: self.mote().input_scaling().to_vec(),
-            output_scaling: self.mote().output_scaling().to_vec(),
-            output_rank: header.output_rank,
-            ..Interface::new(header.task)
-        }
+        Interface::of(self.mote())
     }
 
     /// Calls `job` with each index below `count` and a session to use, on every core.
@@ -100,6 +88,26 @@ impl ModelFile {
     /// Runs the model on whole input tensors, given one after another.
     pub fn run(&self, inputs: &[u8]) -> host::Run {
         host::run(self.mote(), inputs)
+    }
+}
+
+impl Interface {
+    /// What a model file says.
+    pub fn of(mote: &Mote) -> Self {
+        let header = mote.header();
+        let owned = |names: Names| names.iter().map(String::from).collect();
+        Self {
+            task: header.task,
+            source: header.source,
+            labels: owned(header.labels),
+            columns: owned(header.columns),
+            label_column: header.label_column.get(0).map(String::from),
+            input_scaling: mote.input_scaling().to_vec(),
+            treatments: mote.treatments().to_vec(),
+            output_scaling: mote.output_scaling().to_vec(),
+            output_rank: header.output_rank,
+            conventions: sections::parse(mote),
+        }
     }
 }
 

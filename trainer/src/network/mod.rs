@@ -1,12 +1,15 @@
 //! A model with its weights, in plain layouts: the result of training, quantising or importing.
 
+mod describe;
 mod encode;
 mod file;
 mod graph;
 mod interface;
 pub(crate) mod rescale;
+mod sections;
 mod write;
 
+pub use describe::Channel;
 pub use file::ModelFile;
 pub use graph::{BadModel, Graph};
 pub use interface::{Conventions, Interface, Words};

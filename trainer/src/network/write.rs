@@ -6,26 +6,27 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::model::Element;
 use motenet_core::plan::{Step, Tensor};
 
-use super::{Graph, Interface, ModelFile};
+use super::{Graph, Interface, ModelFile, sections};
 use crate::{Error, Result};
 
 /// The file that training will give, but with zeros for parameters, to see whether it will fit.
 pub fn blank(graph: &Graph, interface: &Interface) -> Result<ModelFile> {
     let tensors = vec![Quantisation::NONE; graph.shapes().len()];
     let zeros = |step: &Step, to: &mut Vec<u8>| to.extend(vec![0; step.needs().parameter_bytes()]);
-    ModelFile::new(&write(graph, interface, &[], &tensors, zeros)?).map_err(Error::new)
+    ModelFile::new(&write(graph, interface, &tensors, zeros)?).map_err(Error::new)
 }
 
 /// A whole file, in the oldest version that can hold it. `parameters` appends one step's.
 pub fn write(
     graph: &Graph,
     interface: &Interface,
-    sections: &[Section],
     tensors: &[Quantisation],
     parameters: impl Fn(&Step, &mut Vec<u8>),
 ) -> Result<Vec<u8>> {
     let plan = graph.plan();
-    let header = header(graph, interface, sections)?;
+    let contents = sections::emit(interface, plan.input.shape.channels)?;
+    let sections = Vec::from_iter(contents.iter().map(|(tag, bytes)| Section { tag: *tag, bytes }));
+    let header = header(graph, interface, &sections)?;
     let pad = |file: &mut Vec<u8>| file.resize(file.len().next_multiple_of(4), 0);
     let mut file = [&[0; size_of::<Prefix>()], &header[..]].concat();
     pad(&mut file);
@@ -45,7 +46,7 @@ pub fn write(
         pad(&mut file);
     }
 
-    let (fingerprint, version) = identify(plan, graph.steps(), sections);
+    let (fingerprint, version) = identify(plan, graph.steps(), &sections);
     let prefix = Prefix {
         magic: MAGIC,
         version,

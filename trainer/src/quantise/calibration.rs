@@ -5,6 +5,7 @@ use motenet_core::infer::Session;
 use motenet_core::meaning::Task;
 use motenet_core::plan::Step;
 
+use super::quantities::Quantities;
 use crate::data::{Samples, Targets};
 use crate::network::{Graph, Interface, ModelFile};
 use crate::{Error, Result};
@@ -19,6 +20,12 @@ const CHUNK: usize = 32;
 /// The lowest and highest of some values.
 pub type Extent = (f32, f32);
 
+const NOTHING: Extent = (f32::INFINITY, f32::NEG_INFINITY);
+
+pub fn union(a: Extent, b: Extent) -> Extent {
+    (a.0.min(b.0), a.1.max(b.1))
+}
+
 pub struct Calibration<'a> {
     pub graph: &'a Graph,
     interface: Interface,
@@ -26,6 +33,8 @@ pub struct Calibration<'a> {
     pub answer: usize,
     /// For each tensor. Those that no step writes have seen nothing.
     seen: Vec<Seen>,
+    /// For each tensor, the range that it needs whatever is ignored.
+    kept: Vec<Extent>,
 }
 
 #[derive(Clone, Default)]
@@ -53,7 +62,8 @@ impl<'a> Calibration<'a> {
         let interface = float.interface();
         let answer = graph.origin(graph.logits());
         let nothing = vec![Seen::default(); graph.shapes().len()];
-        let picks = picks(samples);
+        let quantities = quantities(samples, &interface);
+        let picks = picks(samples, quantities.as_ref());
         let chunks = Vec::from_iter(picks.chunks(CHUNK));
         let observe = |chunk: usize, session: &mut Session<Stored>| -> Result<Vec<Seen>> {
             let mut seen = nothing.clone();
@@ -76,24 +86,50 @@ impl<'a> Calibration<'a> {
             let cause = format!("layer {tensor} gives values that are not finite, so has no range");
             return Err(Error::new(cause).fix("check the inputs' scaling, or train more gently"));
         }
-        Ok(Self { graph, interface, answer, seen })
+        let kept = vec![NOTHING; seen.len()];
+        let mut calibration = Self { graph, interface, answer, seen, kept };
+        if let Some(quantities) = &quantities {
+            calibration.keep(quantities, &picks);
+        }
+        Ok(calibration)
     }
 
-    /// The range of a tensor, less the `ignored` share of the samples at each end. `None` if no
-    /// step writes it.
+    /// Keeps every target and sane answer in the output's range, and in the other tensors' all that
+    /// the rare answers need.
+    fn keep(&mut self, quantities: &Quantities, picks: &[usize]) {
+        let output = self.graph.origin(self.seen.len() - 1);
+        self.kept[output] = quantities.extent;
+        for (at, (&pick, &answers)) in picks.iter().zip(&self.seen[output].extents).enumerate() {
+            if quantities.is_wild(answers) {
+                continue;
+            }
+            self.kept[output] = union(self.kept[output], answers);
+            if quantities.is_rare(pick) {
+                for (kept, seen) in self.kept.iter_mut().zip(&self.seen) {
+                    *kept = union(*kept, *seen.extents.get(at).unwrap_or(&NOTHING));
+                }
+            }
+        }
+    }
+
+    /// The range of a tensor, less the `ignored` share of the samples at each end, unless a
+    /// regression needs them. `None` if no step writes it.
     pub fn extent(&self, tensor: usize, ignored: f32) -> Option<Extent> {
         let mut all = self.seen[tensor].extents.clone();
         let rank = ((all.len() as f32 * ignored).ceil() as usize).min(all.len().checked_sub(1)?);
         let (low, _) = *all.select_nth_unstable_by(rank, |a, b| a.0.total_cmp(&b.0)).1;
         let (_, high) = *all.select_nth_unstable_by(rank, |a, b| b.1.total_cmp(&a.1)).1;
-        Some((low, high))
+        Some(union((low, high), self.kept[tensor]))
     }
 
     /// The range that the input's scaling clips it to, unless the samples fill little of it.
     /// Pixels always keep theirs, so that each of their levels is one integer.
     pub fn declared_input(&self, seen: Extent) -> Option<Extent> {
-        let scaling = self.interface.input_scaling.iter();
-        let ends: Vec<f32> = scaling.flat_map(|s| [s.apply(s.low), s.apply(s.high)]).collect();
+        let scalings = self.interface.input_scaling.iter().enumerate();
+        let ends = Vec::from_iter(scalings.flat_map(|(index, scaling)| {
+            [scaling.low, scaling.high]
+                .map(|end| scaling.apply_as(self.interface.treatment(index), end))
+        }));
         let (low, high) = extent(&ends);
         let slack = if self.interface.source.is_picture() { 256.0 } else { 1.5 };
         (low < high && high - low <= slack * (seen.1 - seen.0)).then_some((low, high))
@@ -129,28 +165,29 @@ pub fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
     (0..taken).map(move |index| (index as u64 * count as u64 / taken as u64) as usize)
 }
 
+/// How many samples to take besides from each of so many classes, or ends of quantities.
+fn share(groups: usize) -> usize {
+    (2 * SAMPLES / groups).clamp(1, SAMPLES_OF_A_CLASS)
+}
+
+fn quantities<'s>(samples: &'s Samples, interface: &Interface) -> Option<Quantities<'s>> {
+    let Targets::Quantities(all) = &samples.targets else { return None };
+    let most = share(2 * all.len() / samples.len());
+    Some(Quantities::new(all, samples.len(), &interface.output_scaling, most))
+}
+
 /// An even spread, and also some of each class, or the samples with the extreme quantities.
-fn picks(samples: &Samples) -> Vec<usize> {
+fn picks(samples: &Samples, quantities: Option<&Quantities>) -> Vec<usize> {
     let mut picks: Vec<usize> = spread(samples.len(), SAMPLES).collect();
-    match &samples.targets {
-        Targets::Classes(classes) => {
-            let mut taken = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
-            let most = (2 * SAMPLES / taken.len()).clamp(1, SAMPLES_OF_A_CLASS);
-            picks.extend((0..classes.len()).filter(|&index| {
-                taken[classes[index] as usize] += 1;
-                taken[classes[index] as usize] <= most
-            }));
-        }
-        Targets::Quantities(all) => {
-            let each = all.len() / samples.len();
-            for quantity in 0..each.min(SAMPLES) {
-                let value = |sample: &usize| all[sample * each + quantity];
-                let order = |a: &usize, b: &usize| value(a).total_cmp(&value(b));
-                picks.extend((0..samples.len()).min_by(order));
-                picks.extend((0..samples.len()).max_by(order));
-            }
-        }
+    if let Targets::Classes(classes) = &samples.targets {
+        let mut taken = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
+        let most = share(taken.len());
+        picks.extend((0..classes.len()).filter(|&index| {
+            taken[classes[index] as usize] += 1;
+            taken[classes[index] as usize] <= most
+        }));
     }
+    picks.extend(quantities.iter().flat_map(|all| &all.extremes).take(2 * SAMPLES));
     picks.sort_unstable();
     picks.dedup();
     picks

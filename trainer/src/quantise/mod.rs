@@ -5,6 +5,7 @@
 
 mod blame;
 mod calibration;
+mod quantities;
 mod ranges;
 mod scale;
 #[cfg(test)]

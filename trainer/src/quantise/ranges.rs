@@ -4,7 +4,7 @@ use motenet_core::meaning::Quantisation;
 use motenet_core::model::{Activation, Op};
 use motenet_core::ops::{Effect, Form};
 
-use super::calibration::{Calibration, Extent};
+use super::calibration::{Calibration, Extent, union};
 use crate::network::Graph;
 
 /// What the integer softmax always gives. A final sigmoid does too, so that 0 stands for a half.
@@ -63,10 +63,6 @@ impl Ranges {
 fn covering((low, high): Extent) -> Quantisation {
     let scale = if high - low > 1e-12 { (high - low) / 255.0 } else { 1.0 / 255.0 };
     Quantisation { scale, zero_point: (-low / scale).round() as i32 - 128 }
-}
-
-fn union(a: Extent, b: Extent) -> Extent {
-    (a.0.min(b.0), a.1.max(b.1))
 }
 
 /// Groups the tensors inside one step, and those on both sides of a layer that only moves bytes.

@@ -1,4 +1,4 @@
-use motenet_core::meaning::{Quantisation, Scaling, Source};
+use motenet_core::meaning::{Quantisation, Scaling, Source, Treatment};
 use motenet_core::model::*;
 use motenet_core::ops::Matrix;
 
@@ -141,4 +141,48 @@ fn a_loss_that_no_range_mends_names_its_layer() {
     network.layers[4][0].weights[..2].fill(0.0);
     let error = agreement(&network, Task::Regress).unwrap_err().to_string();
     assert!(error.contains("layer 3 (dense)") && error.contains("batch_norm"), "{error}");
+}
+
+#[test]
+fn no_ranges_cut_off_a_regressions_rare_answers() {
+    let network = network(Model::new(Shape::vector(8), &[dense(16), relu(), dense(2)]));
+    let interface = Interface::new(Task::Regress);
+    let float = network.encode(&interface).unwrap();
+    let mut values = uniform(&mut fastrand::Rng::with_seed(1), 8 * 3000, 1.0);
+    let storms = [8 * 101..8 * 102, 8 * 2000..8 * 2001];
+    storms.iter().cloned().flatten().for_each(|at| values[at] *= 30.0);
+    let answers = |file: &ModelFile, values: &[f32]| -> Vec<f32> {
+        let run = file.run(&crate::predict::tensors(file, &values.to_vec().into()).unwrap());
+        crate::predict::Prediction::each(file, &run).flat_map(|one| one.values()).collect()
+    };
+    let mut targets = answers(&float, &values);
+    // The network falls short of this one.
+    targets[0] = 200.0;
+    let samples = Samples::new(Shape::vector(8), values.clone(), targets).unwrap();
+    let calibration = Calibration::new(&network.graph, &float, &samples).unwrap();
+    for ignored in [0.0].into_iter().chain(IGNORED_SHARES) {
+        let file = round(&network, &calibration, ignored).unwrap().encode(&interface).unwrap();
+        assert!(file.mote().io_quantisation().output.real(127) >= 200.0);
+        for storm in storms.clone() {
+            let [exact, rounded] =
+                [&float, &file].map(|file| answers(file, &values[storm.clone()]));
+            assert!(exact.iter().any(|answer| answer.abs() > 10.0), "{exact:?}");
+            let is_near = exact.iter().zip(&rounded).all(|(a, b)| (a - b).abs() < 1.5);
+            assert!(is_near, "{exact:?} became {rounded:?}, ignoring {ignored}");
+        }
+    }
+}
+
+#[test]
+fn a_logarithms_range_is_that_of_its_exponents() {
+    let shape = Shape::vector(1);
+    let samples = Samples::new(shape, vec![2.0, 30.0, 900.0], vec![0u32; 3]).unwrap();
+    let interface = Interface {
+        input_scaling: vec![Scaling { low: 1.0, high: 1024.0, offset: 0.0, gain: 1.0 }],
+        treatments: vec![Treatment::LOGARITHM],
+        ..Interface::new(Task::Classify)
+    };
+    let network = network(Model::new(shape, &[dense(2)]));
+    let file = quantise(&network, &interface, &samples, &samples.select([])).unwrap();
+    assert_eq!(file.mote().io_quantisation().input.scale, 10.0 / 255.0);
 }

@@ -1,14 +1,17 @@
-/* {{ name }}: a neural network for {{ target }}, exported by motenet. Link with lib{{ name }}.a.
+/* {{ name }}: a neural network for {{ self.target_name() }}, exported by motenet. Link with lib{{ name }}.a.
  *
  *     {{ name }}_init();
- *     {{ name }}_fill(readings);
- *     {{ name }}_run();
-{%- if classifies %}
- *     puts({{ name }}_label({{ name }}_class()));
+ *     for (;;)
+ *         if ({{ name }}_{% if stride.is_some() %}push{{ self.suffix() }}(next_reading()) == 1{% else %}fill{{ self.suffix() }}(next_input()) == 0{% endif %} && {{ name }}_run() == 0)
+{%- if self.classes().is_some() %}
+ *             puts({{ name }}_label({{ name }}_class()));
 {%- else %}
- *     {{ name }}_values(results);
+ *             {{ name }}_values(results);
 {%- endif %}
  *
+{%- for line in self.advice() %}
+ * {{ line }}
+{%- endfor %}
  * Running destroys the input: fill it before each run. Filling it may destroy the output.
  * Nothing here allocates, or needs a C library. Calls that share an arena must not overlap.
  */
@@ -21,24 +24,31 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-{% if let Some(mismatch) = abi_mismatch %}
+{% if let Some(mismatch) = self.abi_mismatch() %}
 #if defined(__arm__) && {{ mismatch }}
-#error "lib{{ name }}.a is for {{ target }}: export it again with the --float-abi of this firmware"
+#error "lib{{ name }}.a is for {{ self.target_name() }}: export it again with the --float-abi of this firmware"
 #endif
 {% endif %}
-/* The input is {{ plan.input.shape }} {{ plan.input.element.name() }}, row by row, with each position's channels together.
-{%- if !columns.is_empty() %}
- * The channels are, in order:
-{%- for column in columns %}
- *     {{ column }}
-{%- endfor %}
-{%- endif %} */
+/* The input tensor is {{ plan.input.shape }} {{ plan.input.element.name() }}, row by row, with each position's channels together.
+{%- for note in self.notes() %}
+ * {{ note }}
+{%- endfor %} */
+{%- if self.is_grid() %}
+#define {{ upper }}_INPUT_HEIGHT {{ plan.input.shape.height }}
+#define {{ upper }}_INPUT_WIDTH {{ plan.input.shape.width }}
+{%- endif %}
+{%- if let Some(rate) = interface.conventions.rate %}
+#define {{ upper }}_RATE_HZ {{ "{:?}"|format(rate) }}f
+{%- endif %}
 #define {{ upper }}_INPUT_VALUES {{ plan.input.shape.values() }}
 #define {{ upper }}_INPUT_CHANNELS {{ plan.input.shape.channels }}
 #define {{ upper }}_INPUT_BYTES {{ plan.input.bytes() }}
 /* The output is {{ plan.output.shape }} {{ plan.output.element.name() }}, and the logits are {{ plan.logits.element.name() }}. */
 #define {{ upper }}_OUTPUT_VALUES {{ plan.output.shape.values() }}
 #define {{ upper }}_OUTPUT_BYTES {{ plan.output.bytes() }}
+{%- if let Some(classes) = self.classes() %}
+#define {{ upper }}_CLASSES {{ classes }}
+{%- endif %}
 #define {{ upper }}_LOGITS_BYTES {{ plan.logits.bytes() }}
 #define {{ upper }}_ARENA_BYTES {{ plan.arena_bytes }}
 {%- if let Some(stack_bytes) = stack_bytes %}
@@ -49,6 +59,18 @@ extern "C" {
 #define {{ name }}_INPUT_BYTES {{ upper }}_INPUT_BYTES
 #define {{ name }}_OUTPUT_BYTES {{ upper }}_OUTPUT_BYTES
 {%- endif %}
+{%- let (constants, unlisted) = self.constants() %}
+{%- if !constants.is_empty() %}
+
+/* Each channel's place among a position's raw values, and the codes of its words. The ranges are
+ * the built-in model's: retraining changes them. */
+{%- for constant in constants %}
+#define {{ upper }}_{{ constant.name }} {{ constant.value }} /* {{ constant.comment }} */
+{%- endfor %}
+{%- if unlisted > 0 %}
+/* `motenet inspect --json` lists the other {{ unlisted }} channels too. */
+{%- endif %}
+{%- endif %}
 
 /* Functions that return int32_t fail with one of these, and otherwise give 0 or what they state. */
 enum {
@@ -57,7 +79,7 @@ enum {
     {{ upper }}_ERROR_DAMAGED = -3,        /* cut short, or with a wrong checksum */
     {{ upper }}_ERROR_UNALIGNED = -4,      /* the address is not a multiple of 4 */
     {{ upper }}_ERROR_OTHER_MODEL = -5,    /* another architecture, inputs, labels or format version */
-    {{ upper }}_ERROR_NOT_A_NUMBER = -6,   /* a raw value is NaN */
+    {{ upper }}_ERROR_NOT_A_NUMBER = -6,   /* a raw value is NaN, and may not be missing */
     {{ upper }}_ERROR_UNKNOWN_SCALING = -7,/* the model was imported without its input scaling */
     {{ upper }}_ERROR_TOO_LARGE = -8,      /* the file does not fit a slot */
     {{ upper }}_ERROR_OUT_OF_ORDER = -9,   /* no update is under way, or its size is not as announced */
@@ -89,6 +111,9 @@ extern const uint8_t {{ name }}_stored[];
 int32_t {{ name }}_fill(const float *raw);
 int32_t {{ name }}_fill_u8(const uint8_t *raw);
 int32_t {{ name }}_fill_i16(const int16_t *raw);
+{%- if interface.conventions.deep_pixels %}
+int32_t {{ name }}_fill_u16(const uint16_t *raw);
+{%- endif %}
 /* Or write the tensor yourself: {{ upper }}_INPUT_BYTES. */
 void *{{ name }}_input(void);
 {%- if let Some(stride) = stride %}
@@ -104,10 +129,23 @@ int32_t {{ name }}_push_i16(const int16_t *reading);
 void {{ name }}_restart(void);
 {%- endif %}
 
+/* How many of `count` raw values lie outside input_low..input_high, and so are clipped. Give a whole
+ * input, or any number of readings. Many mean other units than in training, or a faulty sensor. */
+int32_t {{ name }}_clipped(const float *raw, size_t count);
+int32_t {{ name }}_clipped_u8(const uint8_t *raw, size_t count);
+int32_t {{ name }}_clipped_i16(const int16_t *raw, size_t count);
+{%- if interface.conventions.deep_pixels %}
+int32_t {{ name }}_clipped_u16(const uint16_t *raw, size_t count);
+{%- endif %}
+
 int32_t {{ name }}_run(void);
 
 /* The index of the highest logit, and the first of equals. */
 int32_t {{ name }}_class(void);
+{%- if self.classes().is_some() %}
+/* Writes {{ upper }}_CLASSES probabilities, as `motenet predict` gives them. */
+int32_t {{ name }}_probabilities(float *probabilities);
+{%- endif %}
 /* The UTF-8 name of a class or quantity; NULL if there is none. */
 const char *{{ name }}_label(int32_t index);
 /* Writes {{ upper }}_OUTPUT_VALUES real numbers: class scores, or quantities in their raw units. */
@@ -119,7 +157,12 @@ const void *{{ name }}_logits(void);
 
 /* These change with retraining, so they read the active model. With none, floats are NaN.
  *     (raw - input_offset) * input_gain = input_scale * (input - input_zero_point)
- *     real output = output_scale * (output - output_zero_point) */
+ *     real output = output_scale * (output - output_zero_point)
+{%- if self.has_logarithms() %}
+ * Where the model takes a logarithm, that stands for `raw`.
+{%- endif %} */
+float {{ name }}_input_low(size_t channel);
+float {{ name }}_input_high(size_t channel);
 float {{ name }}_input_offset(size_t channel);
 float {{ name }}_input_gain(size_t channel);
 float {{ name }}_input_scale(void);
@@ -167,13 +210,25 @@ int32_t {{ name }}_load_with({{ name }}_handle *handle, const void *model, size_
 int32_t {{ name }}_fill_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, const float *raw);
 int32_t {{ name }}_fill_u8_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, const uint8_t *raw);
 int32_t {{ name }}_fill_i16_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, const int16_t *raw);
+int32_t {{ name }}_clipped_with(const {{ name }}_handle *handle, const float *raw, size_t count);
+int32_t {{ name }}_clipped_u8_with(const {{ name }}_handle *handle, const uint8_t *raw, size_t count);
+int32_t {{ name }}_clipped_i16_with(const {{ name }}_handle *handle, const int16_t *raw, size_t count);
+{%- if interface.conventions.deep_pixels %}
+int32_t {{ name }}_fill_u16_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, const uint16_t *raw);
+int32_t {{ name }}_clipped_u16_with(const {{ name }}_handle *handle, const uint16_t *raw, size_t count);
+{%- endif %}
 void *{{ name }}_input_with({{ name }}_arena *arena);
 int32_t {{ name }}_run_with(const {{ name }}_handle *handle, {{ name }}_arena *arena);
 int32_t {{ name }}_class_with(const {{ name }}_handle *handle, {{ name }}_arena *arena);
+{%- if self.classes().is_some() %}
+int32_t {{ name }}_probabilities_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, float *probabilities);
+{%- endif %}
 const char *{{ name }}_label_with(const {{ name }}_handle *handle, int32_t index);
 int32_t {{ name }}_values_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, float *values);
 const void *{{ name }}_output_with(const {{ name }}_arena *arena);
 const void *{{ name }}_logits_with(const {{ name }}_arena *arena);
+float {{ name }}_input_low_with(const {{ name }}_handle *handle, size_t channel);
+float {{ name }}_input_high_with(const {{ name }}_handle *handle, size_t channel);
 float {{ name }}_input_offset_with(const {{ name }}_handle *handle, size_t channel);
 float {{ name }}_input_gain_with(const {{ name }}_handle *handle, size_t channel);
 float {{ name }}_input_scale_with(const {{ name }}_handle *handle);

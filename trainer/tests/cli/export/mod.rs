@@ -3,6 +3,7 @@
 mod firmware;
 mod images;
 mod libraries;
+pub mod sensors;
 mod slots;
 
 use walkdir::WalkDir;

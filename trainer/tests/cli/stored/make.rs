@@ -6,11 +6,12 @@ use std::path::Path;
 use motenet::data::npy;
 use motenet::network::ModelFile;
 use motenet_core::file::CRC;
-use motenet_core::model::Element;
+use motenet_core::model::{Element, Shape};
 use motenet_core::slots::Flash;
 use motenet_core::wire::{CHUNK_BYTES, Framer, Offer, Request};
 
 use super::{HALF_WAY, answers, device, names, train};
+use crate::export::sensors;
 use crate::support::Folder;
 
 /// With the recipes, these use every kernel.
@@ -37,6 +38,8 @@ pub fn all(release: &Path) {
         fixtures.json(&format!("import {name}.tflite --out imported.mote"));
         folder.write(&format!("{name}.mote"), fixtures.read("imported.mote"));
     }
+    let sensors = sensors::model(Shape::signal(2, 6), &sensors::interface());
+    folder.write("sections.mote", sensors.bytes());
     for name in names(&folder, ".mote") {
         let file = folder.model(&name);
         let (input, path) = (file.mote().plan().input, folder.path(format!("{name}.inputs.npy")));

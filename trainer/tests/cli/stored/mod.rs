@@ -96,6 +96,14 @@ fn models_keep_their_columns_scaling_and_labels() {
 }
 
 #[test]
+fn models_keep_their_treatments_and_conventions() {
+    let stored = releases().into_iter().filter(|folder| folder.path("sections.mote").exists());
+    let interfaces = Vec::from_iter(stored.map(|folder| folder.model("sections").interface()));
+    assert!(!interfaces.is_empty());
+    interfaces.iter().for_each(|stored| assert_eq!(*stored, crate::export::sensors::interface()));
+}
+
+#[test]
 fn recipes_train_the_same_networks() {
     let layers = |file: ModelFile| -> Vec<_> {
         file.mote().steps().map(|step| (step.name(), step.needs().format, step.macs())).collect()

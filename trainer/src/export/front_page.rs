@@ -1,0 +1,121 @@
+//! What a library says of itself: the C header, or the crate's front page.
+
+use std::ops::Range;
+
+use askama::Template;
+use motenet_core::meaning::{Task, Treatment};
+use motenet_core::model::Element;
+use motenet_core::plan::Plan;
+use motenet_sim::Core;
+use motenet_sim::build::Target;
+
+use super::constants::{Constant, constants};
+use crate::network::{Channel, Interface};
+
+#[derive(Template)]
+#[template(
+    source = r#"{% if rust %}{% include "lib.rs.txt" %}{% else %}{% include "header.h" %}{% endif %}"#,
+    ext = "txt"
+)]
+pub struct FrontPage<'a> {
+    pub rust: bool,
+    pub name: &'a str,
+    pub upper: String,
+    pub target: Target,
+    pub plan: &'a Plan,
+    pub interface: Interface,
+    pub stride: Option<u32>,
+    pub stack_bytes: Option<usize>,
+    pub stored: Option<Range<u32>>,
+}
+
+impl FrontPage<'_> {
+    fn target_name(&self) -> &'static str {
+        match self.target {
+            Target::Chip(Core::CortexM4) => "cortex-m4 with -mfloat-abi=hard",
+            Target::SoftFp => "cortex-m4 with -mfloat-abi=softfp",
+            Target::SoftFloat => "cortex-m4 with -mfloat-abi=soft",
+            Target::Chip(Core::Rv32imc) => "rv32imc with -mabi=ilp32",
+            Target::Chip(Core::CortexM0) => "cortex-m0 with -mfloat-abi=soft",
+            Target::Chip(Core::CortexM3) => "cortex-m3 with -mfloat-abi=soft",
+            Target::Host => "the desktop",
+        }
+    }
+
+    /// A preprocessor condition that holds in firmware with the other float ABI.
+    fn abi_mismatch(&self) -> Option<&'static str> {
+        match self.target {
+            Target::Chip(Core::CortexM4) => Some("!defined(__ARM_PCS_VFP)"),
+            Target::SoftFp | Target::SoftFloat => Some("defined(__ARM_PCS_VFP)"),
+            Target::Chip(Core::Rv32imc | Core::CortexM0 | Core::CortexM3) | Target::Host => None,
+        }
+    }
+
+    /// How many probabilities there are, if it is a classifier.
+    fn classes(&self) -> Option<usize> {
+        let classes = self.interface.answers(self.plan.logits.shape.values());
+        (self.interface.task == Task::Classify).then_some(classes)
+    }
+
+    fn is_grid(&self) -> bool {
+        self.interface.source.is_picture() || self.plan.input.shape.height > 1
+    }
+
+    fn has_logarithms(&self) -> bool {
+        self.interface.treatments.iter().any(|treatment| treatment.has(Treatment::LOGARITHM))
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.interface.notes(self.plan.input.shape)
+    }
+
+    fn constants(&self) -> (Vec<Constant>, usize) {
+        constants(&self.interface.channels(self.plan.input.shape))
+    }
+
+    /// Whether `int16_t` covers each channel's range, in at least as many steps as int8 has.
+    fn takes_whole_numbers(&self) -> bool {
+        let is_resolved = |channel: &Channel| {
+            let fits = |(low, high)| low >= -32768.0 && high <= 32767.0 && high - low >= 255.0;
+            let is_fine = channel.range.is_some_and(fits) && !channel.logarithm;
+            !channel.may_be_missing && (channel.has_words() || is_fine)
+        };
+        match self.interface.channels(self.plan.input.shape).as_slice() {
+            [] => is_resolved(&self.interface.unnamed(0)),
+            channels => channels.iter().all(is_resolved),
+        }
+    }
+
+    /// The ending of the C function that the example calls.
+    fn suffix(&self) -> &'static str {
+        match self.interface.pixel_bits() {
+            Some(8) => "_u8",
+            Some(_) => "_u16",
+            None if self.takes_whole_numbers() => "_i16",
+            None => "",
+        }
+    }
+
+    /// Which type of raw values to give, and why.
+    fn advice(&self) -> &'static [&'static str] {
+        match self.suffix() {
+            "_i16" => &[
+                "Give raw values in the units of the training files. Whole numbers resolve the range of every",
+                "channel, so 16-bit integers serve as well as floats.",
+            ],
+            "" => &[
+                "Give raw values as floats, in the units of the training files. 16-bit integers cannot resolve",
+                "every channel, so they lose accuracy unless the training values were such integers too.",
+            ],
+            _ => &["Give pixels as the training pictures held them, with no scaling."],
+        }
+    }
+}
+
+fn rust_type(element: impl std::borrow::Borrow<Element>) -> &'static str {
+    match element.borrow() {
+        Element::I8 => "i8",
+        Element::U8 => "u8",
+        Element::F32 => "f32",
+    }
+}
