@@ -42,8 +42,8 @@ pub trait Fixed: Copy + Default {
         // A model with no int8 weights links no check of their rescales.
         let steps = if const { any_has_int8_weights(Self::STEPS) } { Self::STEPS } else { &[] };
         let is_valid = |step: &Step| step.rescales_are_valid(container.parameters());
-        let is_treatable =
-            const { Self::TREATMENTS.is_empty() } || container.takes(Self::TREATMENTS);
+        let is_treatable = const { Self::TREATMENTS.is_empty() }
+            || container.prefix().input_scalings as usize == Self::TREATMENTS.len();
         if container.suits(Self::PLAN) && is_treatable && steps.iter().all(is_valid) {
             Ok(Mote { container, program: Self::default() })
         } else {

@@ -22,8 +22,10 @@ pub struct Scaling {
 
 impl Scaling {
     /// Leaves every finite value as it is.
+    #[cfg(not(slim))]
     pub const IDENTITY: Self = Self { low: f32::MIN, high: f32::MAX, offset: 0.0, gain: 1.0 };
     /// Takes 8-bit pixels to `0..=1`.
+    #[cfg(not(slim))]
     pub const PIXELS: Self = Self { low: 0.0, high: 255.0, offset: 0.0, gain: 1.0 / 255.0 };
 
     /// From raw to what the network sees.

@@ -113,6 +113,7 @@ impl<'a, const KERNELS: u64> Mote<'a, Stored<'a, KERNELS>> {
     }
 
     #[doc(hidden)]
+    #[cfg(not(slim))]
     pub fn header(&self) -> &Header<'a> {
         &self.program.header
     }

@@ -79,6 +79,7 @@ impl<'a, P: Program> Mote<'a, P> {
     }
 
     /// The steps, in order.
+    #[cfg(not(slim))]
     pub fn steps(&self) -> impl Iterator<Item = Step> {
         self.program.steps().map(|step| *step.borrow())
     }
@@ -117,6 +118,7 @@ impl<'a, P: Program> Mote<'a, P> {
     }
 
     /// The quantisation of what one of this model's steps writes.
+    #[cfg(not(slim))]
     pub fn quantisation(&self, step: &Step) -> Quantisation {
         let head = step.reader(self.container.parameters()).one::<Head>();
         match step.output.element {
@@ -141,7 +143,7 @@ impl Container<'_> {
     }
 
     /// Whether these are treatments that this release knows, and one for each input scaling.
-    pub(crate) fn takes(self, treatments: &[Treatment]) -> bool {
+    fn takes(self, treatments: &[Treatment]) -> bool {
         let known = Treatment::LOGARITHM.0 | Treatment::FILL.0;
         treatments.len() == self.prefix().input_scalings as usize
             && treatments.iter().all(|treatment| treatment.0 & !known == 0)

@@ -20,11 +20,10 @@ pub struct Section<'a> {
     pub bytes: &'a [u8],
 }
 
-/// The tags, in the order in which a file holds them. The even ones are for the desktop to read.
+/// The tags that only the desktop reads.
+#[cfg(not(slim))]
 impl Section<'_> {
-    pub const TREATMENTS: u32 = 1;
     pub const WORDS: u32 = 2;
-    pub const DEEP_PIXELS: u32 = 4;
     pub const RATE: u32 = 6;
     pub const UNITS: u32 = 8;
     pub const NAMES: u32 = 10;
@@ -33,6 +32,9 @@ impl Section<'_> {
 }
 
 impl<'a> Section<'a> {
+    pub const TREATMENTS: u32 = 1;
+    pub const DEEP_PIXELS: u32 = 4;
+
     const fn changes_answers(&self) -> bool {
         self.tag % 2 == 1
     }
@@ -51,7 +53,8 @@ impl<'a> Section<'a> {
 /// Whether two headers of one plan describe the same inputs and labels.
 ///
 /// One may go on with sections that the other lacks, as when only one knows its rate. But a file
-/// without words or deep pixels takes numbers or 8 bits, so those sections must be in both.
+/// without words or deep pixels takes numbers or 8 bits, so those sections, which come first,
+/// must be in both.
 pub(crate) fn headers_agree(a: &[u8], b: &[u8]) -> bool {
     let first_extra_tag = a.get(b.len()).or(b.get(a.len()));
     a.iter().zip(b).all(|(a, b)| a == b)

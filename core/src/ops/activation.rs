@@ -138,12 +138,16 @@ macro_rules! activations {
 activations! {
     ramps {
         /// `max(x, 0)`.
+        #[cfg(not(slim))]
         Relu: relu, Form::Clamp(0.0, f32::INFINITY);
         /// Clamps to `0..=6`.
+        #[cfg(not(slim))]
         Relu6: relu6, Form::Clamp(0.0, 6.0);
         /// Clamps to `-1..=1`.
+        #[cfg(not(slim))]
         Relu1: relu1, Form::Clamp(-1.0, 1.0);
         /// Multiplies negative values by a slope.
+        #[cfg(not(slim))]
         LeakyRelu(slope = 0.1): leaky_relu, Form::Leaky(slope);
     }
     curves {

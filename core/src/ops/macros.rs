@@ -86,6 +86,7 @@ macro_rules! steps {
         #[allow(unused_variables, reason = "each query binds every field")]
         impl StepKind {
             /// Its number in the model file.
+            #[cfg(not(slim))]
             const fn number(&self) -> u32 {
                 match self {
                     $($(Self::$step(_) => $number,)*)*

@@ -15,6 +15,7 @@ mod macros;
 mod activation;
 mod add;
 mod average_pool;
+#[cfg(not(slim))]
 mod batch_norm;
 mod concat;
 mod constant;
@@ -22,6 +23,7 @@ mod conv;
 mod convert;
 mod dense;
 mod depthwise;
+#[cfg(not(slim))]
 mod dropout;
 #[cfg(not(slim))]
 mod hash;
@@ -30,6 +32,7 @@ mod max_pool;
 mod mean;
 mod multiply;
 mod pad;
+#[cfg(not(slim))]
 mod reshape;
 #[cfg(not(slim))]
 mod signature;

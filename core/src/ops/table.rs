@@ -1,7 +1,5 @@
 //! The table of operators, and all that follows from it.
 
-use serde::Serializer;
-
 use super::activation::*;
 #[cfg(not(slim))]
 use super::hash::{Field, Hash};
@@ -44,10 +42,13 @@ operators! {
     /// Quantises, dequantises or requantises.
     convert: Convert { to: Element } Converts, step 16 Quantise {}, step 17 Dequantise {};
     /// The same values in another shape.
+    #[cfg(not(slim))]
     reshape: Reshape { shape: Shape } Keeps;
     /// Zeroes this fraction of its values during training.
+    #[cfg(not(slim))]
     dropout: Dropout { rate: f32 } Keeps;
     /// Standardises each channel over the batch, then applies a learnt gain and bias.
+    #[cfg(not(slim))]
     batch_norm: BatchNorm Computes;
 }
 
@@ -85,8 +86,9 @@ impl StepKind {
     }
 }
 
+#[cfg(not(slim))]
 impl Serialize for StepKind {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         each_step!(self, |step| (self.number(), step).serialize(to))
     }
 }

@@ -1,13 +1,14 @@
 //! One step of a plan.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::kernel::{Build, Call, Needs, Reader, Tensor};
 use crate::numbers::{Channel, Format, Head, word_aligned};
 use crate::ops::StepKind;
 
 /// One call of a kernel: a layer, and any that were fused into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(slim), derive(serde::Serialize))]
 pub struct Step {
     #[doc(hidden)]
     pub kind: StepKind,
@@ -29,6 +30,7 @@ pub struct Step {
 
 impl Step {
     /// What to call it in tables and messages.
+    #[cfg(not(slim))]
     pub const fn name(&self) -> &'static str {
         self.needs().name
     }

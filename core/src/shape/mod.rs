@@ -35,6 +35,7 @@ impl Shape {
     }
 
     /// A sequence of `length` readings.
+    #[cfg(not(slim))]
     pub const fn signal(length: usize, channels: usize) -> Self {
         Self::image(1, length, channels)
     }
@@ -76,6 +77,7 @@ impl Shape {
     }
 }
 
+#[cfg(not(slim))]
 impl core::fmt::Display for Shape {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         match (self.height, self.width) {

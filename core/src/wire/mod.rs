@@ -8,10 +8,12 @@ mod refusal;
 #[cfg(test)]
 mod tests;
 
+#[cfg(not(slim))]
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(slim))]
 use crate::file::{Mote, Program};
 use crate::plan::{Kernels, Plan};
 pub use frame::{FRAME_BYTES, Frame, Framer, parse};

@@ -1,5 +1,6 @@
 //! The protocol's errors, and their messages on the host.
 
+#[cfg(not(slim))]
 use core::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -12,6 +12,8 @@ pub fn declaration(mote: &Mote) -> String {
         use motenet_core::{model::{Element::*, Format}, ops::{*, Curve::*}, plan::*, shape::*};";
     let line = |step| format!("            {step:?},\n").replacen("kind: ", "kind: StepKind::", 1);
     let steps = String::from_iter(mote.steps().map(line));
+    let treatment = |treatment| format!("motenet_core::meaning::{treatment:?}, ");
+    let treatments = String::from_iter(mote.treatments().iter().map(treatment));
     format!(
         "motenet_core::planned_model! {{
     /// The model's shape and plan.
@@ -19,10 +21,9 @@ pub fn declaration(mote: &Mote) -> String {
     plan = {{\n        {NAMES}\n        {:?}\n    }},
     steps = {{\n        {NAMES}\n        [\n{steps}        ]\n    }},
     fingerprint = {:#x},
-    treatments = {{\n        #[allow(unused_imports)]\n        use motenet_core::meaning::Treatment;\n        {:?}\n    }},
+    treatments = [{treatments}],
 }}\n",
         mote.plan(),
-        mote.fingerprint(),
-        mote.treatments()
+        mote.fingerprint()
     )
 }

@@ -59,8 +59,9 @@ pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
     kept
 }
 
-/// Leaves out each item whose `cfg` is false, with its comments. The source is as rustfmt leaves it,
-/// so an item ends at the first line that is indented as far and ends in `;`, `,` or `}`.
+/// Leaves out each item whose `cfg` is false, with its comments, and each such `cfg_attr`. The source
+/// is as rustfmt leaves it, so an item ends at the first line that is indented as far and ends in
+/// `;`, `,` or `}`.
 fn without_items(source: &str, decide: impl Fn(&str) -> Option<bool>) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_note =
@@ -69,7 +70,9 @@ fn without_items(source: &str, decide: impl Fn(&str) -> Option<bool>) -> String 
     let mut lines = source.lines().peekable();
     while let Some(line) = lines.next() {
         let cfg = line.trim().strip_prefix("#[").and_then(|rest| rest.strip_suffix(']'));
+        let condition = cfg.and_then(|cfg| cfg.strip_prefix("cfg_attr(")?.rsplit_once(", "));
         match cfg.filter(|cfg| cfg.starts_with("cfg(")).and_then(&decide) {
+            None if condition.is_some_and(|(cfg, _)| decide(cfg) == Some(false)) => {}
             None => kept.push(line),
             Some(true) => {}
             Some(false) => {

@@ -150,7 +150,7 @@ fn no_ranges_cut_off_a_regressions_rare_answers() {
     let float = network.encode(&interface).unwrap();
     let mut values = uniform(&mut fastrand::Rng::with_seed(1), 8 * 3000, 1.0);
     let storms = [8 * 101..8 * 102, 8 * 2000..8 * 2001];
-    storms.iter().cloned().flatten().for_each(|at| values[at] *= 30.0);
+    storms.iter().cloned().flatten().for_each(|at| values[at] *= 90.0);
     let answers = |file: &ModelFile, values: &[f32]| -> Vec<f32> {
         let run = file.run(&crate::predict::tensors(file, &values.to_vec().into()).unwrap());
         crate::predict::Prediction::each(file, &run).flat_map(|one| one.values()).collect()

@@ -147,8 +147,7 @@ fn a_cortex_m0_gives_the_hosts_probabilities() {
     succeed(&folder, compile);
     let printed = std::fs::File::create(folder.path("printed")).unwrap();
     let set_up = |qemu: &mut Command| _ = qemu.stdout(printed);
-    let emulator =
-        Emulator::start(Machine::Microbit, &folder.path("main.elf"), set_up).unwrap();
+    let emulator = Emulator::start(Machine::Microbit, &folder.path("main.elf"), set_up).unwrap();
     assert!(emulator.watch(Duration::from_secs(60), |_| false).unwrap().success());
     assert_eq!(folder.text("printed"), expected(&folder));
 }
