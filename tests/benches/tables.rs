@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use motenet::data::{self, DataOptions, Targets, Values};
+use motenet::data::{self, Schema, Targets, Values};
 
 fn main() -> std::io::Result<()> {
     if let Some(path) = std::env::var_os("TABLE") {
@@ -61,7 +61,7 @@ fn main() -> std::io::Result<()> {
 
 fn measure(path: &Path) {
     let start = Instant::now();
-    let data = data::load(&DataOptions::new(path), 1).expect("the table is whole").dataset;
+    let data = data::load(&Schema::new(path), 1).expect("the table is whole").dataset;
     let seconds = start.elapsed().as_secs_f64();
     let bytes = [data.train, data.validation, data.test].map(|split| match split.values {
         Values::Bytes(values) => values.len(),

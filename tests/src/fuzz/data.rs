@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
-use motenet::data::{self, DataOptions, npy};
+use motenet::data::{self, Schema, npy};
 use motenet::recipe::{BUILT_IN, Recipe};
 use motenet_core::model::{Element, Shape};
 
@@ -29,7 +29,7 @@ pub const IDX: Target = Target {
         let Some((&length, files)) = input.split_first() else { return false };
         let (labels, images) = files.split_at(files.len().min(length.into()));
         file("labels-idx2-int", labels);
-        loads(DataOptions::new(file("images-idx3-ubyte", images)))
+        loads(Schema::new(file("images-idx3-ubyte", images)))
     },
 };
 
@@ -49,8 +49,8 @@ pub const TABLE: Target = Target {
         ]
     },
     accepts: |input| {
-        let options = DataOptions::new(file("table.csv", input));
-        loads(DataOptions { window: Some(2), ..options.clone() }) | loads(options)
+        let options = Schema::new(file("table.csv", input));
+        loads(Schema { window: Some(2), ..options.clone() }) | loads(options)
     },
 };
 
@@ -77,7 +77,7 @@ pub const RECIPE: Target = Target {
 const DIGIT: Shape = Shape::image(28, 28, 1);
 
 /// Loads data to train on, and then again as `eval` would for the model of it.
-fn loads(options: DataOptions) -> bool {
+fn loads(options: Schema) -> bool {
     let Ok(data::Loaded { dataset, .. }) = data::load(&options, 1) else { return false };
     let _ = data::load_for(&options.path, &dataset.interface, dataset.train.shape);
     true

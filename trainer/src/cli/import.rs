@@ -9,7 +9,7 @@ use motenet_core::plan::Tensor;
 use motenet_sim::SCALING_QUESTION;
 use serde::Serialize;
 
-use super::Outcome;
+use super::{Outcome, warn};
 use crate::data::{Goal, names};
 use crate::evaluate::Scores;
 use crate::import::{Import, ImportOptions, Preset, import};
@@ -114,7 +114,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         keep_dead_channels: args.keep_dead_channels,
     };
     files::check_apart(&args.out, options.data.iter().chain([&args.file]))?;
-    let Import { model, removed_channels, scores, float_scores } = import(&args.file, &options)?;
+    let Import { model, removed_channels, scores, float_scores, warnings } =
+        import(&args.file, &options)?;
+    warnings.iter().for_each(warn);
     model.save(&args.out)?;
 
     let plan = model.mote().plan();

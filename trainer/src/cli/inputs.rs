@@ -1,4 +1,4 @@
-//! The arguments that choose the samples on which a device is compared with the host.
+//! The samples that a model is run on: the arguments that choose them, and a check of their range.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,10 @@ use motenet_core::meaning::Source;
 use motenet_core::model::{Element, zoo};
 use motenet_core::plan::Plan;
 
-use crate::data::{self, npy};
-use crate::network::ModelFile;
+use super::tell;
+use crate::data::{self, Account, Matched, Origins, Values, npy};
+use crate::network::{Interface, ModelFile};
+use crate::pipeline::seen::{Overlap, Seen};
 use crate::{Result, limits, predict};
 
 const DEFAULT_SAMPLES: usize = 100;
@@ -28,13 +30,18 @@ pub struct SampleArgs {
 
 impl SampleArgs {
     /// The model's input tensors, one after another.
-    pub fn tensors(&self, file: &ModelFile) -> Result<Vec<u8>> {
+    pub fn tensors(&self, model: &Path, file: &ModelFile) -> Result<Vec<u8>> {
         let interface = file.interface();
         let plan = file.mote().plan();
         let input = plan.input;
         let most = |default| self.samples.map_or(default, NonZeroUsize::get);
         let from_data = |path: &Path, most: usize| {
-            let samples = data::load_for(path, &interface, input.shape)?;
+            let Matched { samples, origins, mut account, .. } =
+                data::load_for(path, &interface, input.shape)?;
+            let overlap = Seen::beside(model, file)
+                .map(|seen| seen.overlap(&samples.values, input.shape.values()));
+            check(&samples.values, &origins, &interface, overlap.as_ref(), &mut account);
+            tell(&account);
             predict::tensors(file, &samples.select(0..samples.len().min(most)).values)
         };
         let reads_digits = interface.source == Source::Handwriting
@@ -52,6 +59,27 @@ impl SampleArgs {
             _ => noise(plan, most(DEFAULT_SAMPLES)),
         }
     }
+}
+
+/// Counts the values that a model will clip, and warns if they seem to be in other units. Samples of
+/// its own training files never are.
+pub fn check(
+    values: &Values,
+    origins: &Origins,
+    interface: &Interface,
+    overlap: Option<&Overlap>,
+    account: &mut Account,
+) -> Option<String> {
+    let is_own = overlap.is_some_and(|overlap| 2 * overlap.known > origins.all.len());
+    let warning = data::range_warning(values, interface).filter(|_| !is_own).map(|warning| {
+        match &origins.files[..] {
+            [file] => format!("{}: {warning}", file.display()),
+            _ => warning,
+        }
+    });
+    warning.iter().for_each(|warning| account.warn(warning));
+    data::clipped(values, origins, interface).into_iter().for_each(|text| account.note(text));
+    warning
 }
 
 /// Seeded random input tensors.

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::{Error, Failure, Result};
-use outcome::{Outcome, note, progress_bar, spinner, status, warn};
+use outcome::{Outcome, note, progress_bar, spinner, status, tell, warn};
 
 /// From labelled data to a verified neural network on a microcontroller.
 #[derive(Parser)]

@@ -7,9 +7,9 @@ use motenet_core::model::Shape;
 use motenet_sim::Board;
 use serde_json::json;
 
-use super::Outcome;
-use crate::data::names::{listed, shown};
-use crate::data::{self, DataOptions, Dataset, Goal, Loaded, Samples};
+use super::{Outcome, warn};
+use crate::data::names::{counted, listed, shown};
+use crate::data::{self, Dataset, Goal, Kind, Loaded, Missing, Samples, Schema, Split};
 use crate::recipe::Recipe;
 use crate::suggest::{self, Suggestion};
 use crate::table::grouped;
@@ -23,31 +23,115 @@ pub struct Args {
     /// A CSV or .npz file, or a folder of pictures, recordings or IDX files [default: mnist]
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
-    /// The column to predict
-    #[arg(long, value_name = "COLUMN", requires = "data")]
-    label: Option<String>,
-    /// Whether the labels are classes or quantities
-    #[arg(long, requires = "data")]
-    task: Option<Goal>,
-    /// A column to leave out; may be repeated
-    #[arg(long, value_name = "COLUMN", requires = "data")]
-    ignore: Vec<String>,
-    /// A column to use although it looks like an id or a timestamp; may be repeated
-    #[arg(long, value_name = "COLUMN", requires = "data")]
-    keep: Vec<String>,
-    /// Readings in each window of a recording; it makes a table one long recording
-    #[arg(long, value_name = "READINGS", requires = "data")]
-    window: Option<usize>,
     /// Keep the layers and settings of this built-in recipe or file
     #[arg(long, value_name = "RECIPE")]
     from: Option<String>,
     /// The board that the model must fit: a name from `motenet boards`, or a TOML file
     #[arg(long)]
     board: Option<String>,
+    #[command(flatten)]
+    keys: Keys,
+}
+
+/// Each sets the key of the same name in the recipe's [data] table.
+#[derive(clap::Args)]
+#[group(requires = "data", multiple = true)]
+#[command(next_help_heading = "To override a guess about the data")]
+struct Keys {
+    /// What one sample is
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// The column to predict, or several quantities as A,B
+    #[arg(long, value_name = "COLUMN")]
+    label: Vec<String>,
+    /// Whether the labels are classes or quantities
+    #[arg(long)]
+    task: Option<Goal>,
+    /// The input columns, in order
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// A column to leave out; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// A column to use although it looks like an id or a timestamp; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    keep: Vec<String>,
+    /// The columns whose logarithm the network sees; with no names, none
+    #[arg(long, value_name = "A,B", value_delimiter = ',', num_args = 0..=1)]
+    log: Option<Vec<String>>,
+    /// What becomes of a row with a missing value
+    #[arg(long)]
+    missing: Option<Missing>,
+    /// The sizes of one row: LENGTH,CHANNELS or HEIGHT,WIDTH,CHANNELS
+    #[arg(long, value_name = "SIZES", value_delimiter = ',')]
+    shape: Option<Vec<usize>>,
+    /// What file names say, without their extension, such as "{label}_{group}_*"
+    #[arg(long, value_name = "PATTERN")]
+    names: Option<String>,
+    /// The column that names a person, machine or run, each of which lies in one split
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+    /// The column that tells the time
+    #[arg(long, value_name = "COLUMN")]
+    clock: Option<String>,
+    /// Readings a second
+    #[arg(long, value_name = "HZ")]
+    rate: Option<f32>,
+    /// Readings in each window of a recording; it makes a table one long recording
+    #[arg(long, value_name = "READINGS")]
+    window: Option<usize>,
+    /// Readings from one window to the next
+    #[arg(long, value_name = "READINGS")]
+    stride: Option<usize>,
+    /// Which samples are held out
+    #[arg(long)]
+    split: Option<Split>,
+}
+
+impl Keys {
+    fn schema(self, path: PathBuf) -> Schema {
+        let Self {
+            kind,
+            label,
+            task,
+            columns,
+            ignore,
+            keep,
+            log,
+            missing,
+            shape,
+            names,
+            group,
+            clock,
+            rate,
+            window,
+            stride,
+            split,
+        } = self;
+        Schema {
+            kind,
+            label,
+            task,
+            columns,
+            ignore,
+            keep,
+            log,
+            missing,
+            shape,
+            names,
+            group,
+            clock,
+            rate,
+            window,
+            stride,
+            split,
+            ..Schema::new(path)
+        }
+    }
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let Args { recipe: path, label, task, ignore, keep, window, .. } = args;
+    let path = args.recipe;
     if path.symlink_metadata().is_ok() {
         return Err(Error::in_file(&path, "it exists already, and `new` overwrites nothing")
             .fix("choose another name, or delete the file"));
@@ -57,8 +141,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         return Err(error.fix(format!("call it {}.toml", path.display())).kind(Failure::Usage));
     }
     let board = args.board.as_deref().map(Board::find).transpose()?;
-    let options = args.data.map(DataOptions::new);
-    let options = options.map(|base| DataOptions { label, task, ignore, keep, window, ..base });
+    let options = args.data.map(|data| args.keys.schema(data));
     let Suggestion { mut recipe, data, footprint } = match &args.from {
         Some(name) => {
             let mut recipe = Recipe::load(name)?;
@@ -67,11 +150,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         }
         None => {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            suggest::suggest(&name, &options.unwrap_or(DataOptions::new("mnist")), board.as_ref())?
+            suggest::suggest(&name, &options.unwrap_or(Schema::new("mnist")), board.as_ref())?
         }
     };
 
     let mut found = describe(&data);
+    data.account.warnings().for_each(warn);
     if let Some((board, needs)) = board.as_ref().zip(footprint) {
         let share = |part, all| format!("{} of {}", grouped(part), grouped(all));
         let flash = share(needs.flash_bytes(), board.flash_bytes());
@@ -81,7 +165,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     let Dataset { train, interface, .. } = &data.dataset;
     recipe.data.path = seen_from(&path, recipe.data.path).map_err(Error::at(&path))?;
-    files::create(&path, recipe.to_toml(train.shape, &found)?.as_bytes())?;
+    files::create(
+        &path,
+        recipe
+            .to_toml(
+                train.shape,
+                &Vec::from_iter(found.iter().cloned().chain(data.account.warnings())),
+            )?
+            .as_bytes(),
+    )?;
 
     let path = path.display().to_string();
     let mut text = format!("{}\nwrote {path}; next: motenet run {path}", found.join("\n"));
@@ -91,10 +183,13 @@ pub fn run(args: Args) -> Result<Outcome> {
         "task": Goal::from(interface.task),
         "shape": [train.shape.height, train.shape.width, train.shape.channels],
         "samples": splits(&data.dataset).map(Samples::len).sum::<usize>(),
-        "label": data.label,
+        "kind": data.schema.kind,
+        "label": (!data.schema.label.is_empty()).then(|| data.schema.label.join(",")),
         "labels": interface.labels,
-        "columns": interface.columns,
-        "left_out": data.left_out,
+        "columns": if interface.conventions.words.is_empty() { &interface.columns } else { &data.schema.columns },
+        "left_out": data.schema.ignore,
+        "rate": data.schema.rate,
+        "split": data.split,
         "found": found,
         "board": args.board,
         "flash_bytes": footprint.map(|needs| needs.flash_bytes()),
@@ -122,10 +217,10 @@ fn splits(Dataset { train, validation, test, .. }: &Dataset) -> impl Iterator<It
 }
 
 /// What the data is, one fact to a line.
-fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
+fn describe(Loaded { dataset, schema, split, account, .. }: &Loaded) -> Vec<String> {
     let Dataset { train, validation, test, interface } = dataset;
     let Shape { height, width, channels } = train.shape;
-    let column = label.as_deref().map(|label| format!(" in column `{}`", shown(label)));
+    let column = schema.label.first().map(|label| format!(" in column `{}`", shown(label)));
     let column = column.unwrap_or_default();
     let task = match interface.task {
         Task::Regress => format!("regression, of {}", listed(&interface.labels)),
@@ -140,10 +235,16 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
     };
     let colour = if channels == 1 { "grey" } else { "colour" };
     let input = match interface.source {
-        Source::Picture => format!("{colour} pictures, {width}x{height}"),
-        Source::Handwriting => format!("pictures of handwriting, {width}x{height}"),
+        Source::Picture => format!("{colour} pictures, {width} wide and {height} high"),
+        Source::Handwriting => format!("pictures of handwriting, {width} wide and {height} high"),
         Source::Recording { stride } => {
-            format!("windows of {width} readings, {stride} apart, with {channels} channels")
+            format!(
+                "windows of {width} readings, {stride} apart, with {}",
+                counted(channels, "channel")
+            )
+        }
+        Source::Values if schema.kind == Some(Kind::Signal) => {
+            format!("signals of {width} readings, with {}", counted(channels, "channel"))
         }
         Source::Values => format!("{} values", train.shape),
     };
@@ -154,6 +255,7 @@ fn describe(Loaded { dataset, label, notes, .. }: &Loaded) -> Vec<String> {
         format!("task: {task}"),
         format!("input: {input}{names}{}", listed(&interface.columns)),
         format!("samples: {train} to train, {validation} to validate and {test} to test"),
+        format!("split: {split}"),
     ];
-    lines.into_iter().chain(notes.iter().cloned()).collect()
+    lines.into_iter().chain(account.notes()).collect()
 }

@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::data::Account;
 use crate::{Error, Result};
 
 /// What a command has to say. It may have both results and a failure, as a refusal with numbers does.
@@ -70,6 +71,12 @@ static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 pub fn warn(text: impl Display) {
     status(format_args!("warning: {text}"));
     WARNINGS.lock().expect("no thread panics with the lock").push(text.to_string());
+}
+
+/// Passes on all that reading data had to say.
+pub fn tell(account: &Account) {
+    account.notes().for_each(note);
+    account.warnings().for_each(warn);
 }
 
 /// Every warning so far.

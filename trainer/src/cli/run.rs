@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let job = Job::prepare(args.train)?;
 
     // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
-    let untrained = network::blank(&job.graph, &job.data.interface)?;
+    let untrained = network::blank(&job.graph, &job.data.dataset.interface)?;
     let firmware = args.target.as_ref().map(|target| target.firmware).unwrap_or_default();
     let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
     let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
@@ -46,19 +46,26 @@ pub fn run(args: Args) -> Result<Outcome> {
     let on_board = |file: &ModelFile, samples: &Samples| {
         target.simulate(file.mote(), &predict::tensors(file, &samples.values)?)
     };
-    let trial = on_board(&untrained, &job.data.test.select([0]))?;
+    let trial = on_board(&untrained, &job.data.dataset.test.select([0]))?;
     if !trial.fits {
         note("nothing was trained; `motenet train` makes the model whatever its size");
         return Ok(sim::outcome(&trial));
     }
 
-    let (fitted, folder) = job.train()?;
-    let simulation = on_board(&fitted.model, &job.data.test)?;
-    let mut summary = Summary::new(&job, &fitted);
+    let (fitted, verdict, folder) = job.train()?;
+    let simulation = on_board(&fitted.model, &job.data.dataset.test)?;
+    let mut summary = Summary::new(&job, &fitted, &verdict);
     let failure = simulation.failure().or_else(|| job.shortfall(&fitted));
     if failure.is_none() {
-        let Job { recipe, data, .. } = &job;
-        let subject = report::Subject { recipe, data, fitted: &fitted, simulation: &simulation };
+        let subject = report::Subject {
+            recipe: &job.recipe,
+            data: &job.data.dataset,
+            origins: &job.data.origins[1],
+            fitted: &fitted,
+            verdict: &verdict,
+            warnings: &super::outcome::warnings(),
+            simulation: &simulation,
+        };
         summary.files = job.save(&folder, &fitted, Some(&report::render(subject)))?;
     }
     let boards = fitting.into_iter().map(|board| board.name).collect();

@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     if args.serve {
         return serve(file.mote(), &args.target);
     }
-    let inputs = args.inputs.tensors(&file)?;
+    let inputs = args.inputs.tensors(&args.model, &file)?;
     Ok(outcome(&args.target.simulate(file.mote(), &inputs)?))
 }
 

@@ -39,7 +39,7 @@ struct Verified {
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     let plan = file.mote().plan();
-    let inputs = args.inputs.tensors(&file)?;
+    let inputs = args.inputs.tensors(&args.model, &file)?;
     let mut link = Link::open(&args.port, args.baud).map_err(LinkError::on(&args.port))?;
     let model = ModelId::of(file.bytes());
     let device_model = link.status().model;

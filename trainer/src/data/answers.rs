@@ -14,7 +14,8 @@ use crate::{Error, Result};
 pub const MAX_CLASSES: usize = 4096;
 
 /// One answer for each sample, before it is known what they mean.
-pub(super) enum Answers {
+#[derive(Clone)]
+pub enum Answers {
     Names(Names),
     /// One number for each title, sample after sample.
     Numbers {
@@ -24,8 +25,8 @@ pub(super) enum Answers {
 }
 
 /// A dictionary-encoded list of texts.
-#[derive(Default)]
-pub(super) struct Names {
+#[derive(Clone, Default)]
+pub struct Names {
     /// Each text once, in order of first appearance.
     pub distinct: Vec<String>,
     /// The list, as indices into `distinct`.
@@ -34,6 +35,24 @@ pub(super) struct Names {
 }
 
 impl Names {
+    pub fn repeated(name: &str, count: usize) -> Self {
+        let mut names = Self::default();
+        names.codes = vec![names.code(name); count];
+        names
+    }
+
+    pub fn get(&self, at: usize) -> &str {
+        &self.distinct[self.codes[at] as usize]
+    }
+
+    /// Whether a word is new after many, and starts another, as one that was cut short does.
+    pub fn has_only_longer(&self, word: &str) -> bool {
+        self.codes.len() >= 10
+            && word.starts_with(char::is_alphabetic)
+            && !self.index.contains_key(word)
+            && self.distinct.iter().any(|known| known.starts_with(word))
+    }
+
     pub fn push(&mut self, name: &str) {
         let code = self.code(name);
         self.codes.push(code);
@@ -46,7 +65,7 @@ impl Names {
 
     /// Each name in its commonest spelling: `Walk` and `walk` are one class, but not `A` and `a`,
     /// or `01` and `001`.
-    fn spelt_once(&self) -> Vec<String> {
+    pub fn spelt_once(&self) -> Vec<String> {
         let mut counts: Vec<_> = self.distinct.iter().map(|name| (name, 0)).collect();
         self.codes.iter().for_each(|&code| counts[code as usize].1 += 1);
         counts.sort_by_key(|&(_, count): &(_, usize)| Reverse(count));
@@ -69,7 +88,7 @@ impl Names {
         Ok(Targets::Classes(self.codes.iter().map(|&code| classes[code as usize] as u32).collect()))
     }
 
-    fn code(&mut self, name: &str) -> u32 {
+    pub fn code(&mut self, name: &str) -> u32 {
         self.index.get(name).copied().unwrap_or_else(|| {
             let code = self.distinct.len() as u32;
             self.index.insert(name.into(), code);
@@ -98,17 +117,71 @@ impl Answers {
         }
     }
 
-    pub fn append(&mut self, other: Self) -> io::Result<()> {
-        match (self, other) {
-            (Self::Names(names), Self::Names(more)) => names.append(&more),
-            (Self::Numbers { titles, values }, Self::Numbers { titles: same, values: more })
-                if *titles == same =>
-            {
-                values.extend(more)
+    /// Adds another file's answers, if it has any.
+    pub fn append_to(all: &mut Option<Self>, more: Option<Self>) -> io::Result<()> {
+        let Some(more) = more else { return Ok(()) };
+        *all = Some(match (all.take(), more) {
+            (None, more) => more,
+            (
+                Some(Self::Numbers { titles, mut values }),
+                Self::Numbers { titles: same, values: more },
+            ) if titles.len() == same.len() => {
+                values.extend(more);
+                Self::Numbers { titles, values }
             }
-            _ => return Err(io::Error::other("its labels differ in kind from the other splits'")),
-        }
+            (Some(all), more) => {
+                let unlike =
+                    |_| io::Error::other("its labels differ in kind from the other files'");
+                let [all, more] =
+                    [all, more].map(|one| one.into_names(Path::new("")).map_err(unlike));
+                let mut all = all?;
+                all.append(&more?);
+                Self::Names(all)
+            }
+        });
         Ok(())
+    }
+
+    /// The answers of these samples.
+    pub fn select(self, samples: &[usize]) -> Self {
+        match self {
+            Self::Names(all) => {
+                let mut names = Names::default();
+                samples.iter().for_each(|&sample| names.push(all.get(sample)));
+                Self::Names(names)
+            }
+            Self::Numbers { titles, values } => {
+                let rows = samples
+                    .iter()
+                    .flat_map(|sample| &values[sample * titles.len()..][..titles.len()]);
+                Self::Numbers { values: rows.copied().collect(), titles }
+            }
+        }
+    }
+
+    /// A number for each sample, which those of one class share however it is spelt.
+    pub fn keys(&self) -> Vec<u32> {
+        match self {
+            Self::Names(all) => {
+                let index = names::Index::new(&all.spelt_once());
+                let keys =
+                    Vec::from_iter(all.distinct.iter().map(|name| index.find(name).unwrap_or(0)));
+                all.codes.iter().map(|&code| keys[code as usize] as u32).collect()
+            }
+            Self::Numbers { titles, values } => values
+                .iter()
+                .step_by(titles.len())
+                .map(|&value| (value as f32 + 0.0).to_bits())
+                .collect(),
+        }
+    }
+
+    /// A sample's first answer, for a message.
+    pub fn text(&self, sample: usize) -> String {
+        match self {
+            Self::Names(all) => all.get(sample).into(),
+            Self::Numbers { titles, values } => values[sample * titles.len()].to_string(),
+        }
     }
 
     /// Whole numbers that recur are classes if there are few kinds, or if two of these hold: they
@@ -187,9 +260,19 @@ impl Answers {
             Self::Numbers { titles, values } => {
                 Ok((titles, Targets::Quantities(values.iter().map(|&v| v as f32).collect())))
             }
+            // Folders or files may be named for a quantity.
             Self::Names(found) => {
-                let listed = names::listed(&found.distinct);
-                Err(Error::in_file(path, format!("regression needs numbers, not {listed}")))
+                let number = |name: &String| name.parse().ok().filter(|n: &f32| n.is_finite());
+                let Some(numbers) = found.distinct.iter().map(number).collect::<Option<Vec<_>>>()
+                else {
+                    let listed = names::listed(&found.distinct);
+                    return Err(Error::in_file(
+                        path,
+                        format!("regression needs numbers, not {listed}"),
+                    ));
+                };
+                let values = found.codes.iter().map(|&code| numbers[code as usize]);
+                Ok((vec!["y".into()], Targets::Quantities(values.collect())))
             }
         }
     }

@@ -4,8 +4,9 @@ use motenet_core::meaning::{Scaling, Source, Task};
 use motenet_core::model::Shape;
 
 use super::array::idx;
+use super::files::stream;
 use super::samples::Part;
-use super::{Dataset, Samples, Targets, Values, stream};
+use super::{Dataset, Samples, Targets, Values};
 use crate::network::Interface;
 
 const SHAPE: Shape = Shape::image(28, 28, 1);
@@ -38,8 +39,8 @@ pub(super) fn test() -> Samples {
 /// The bundled set: the first 5,000 training images validate, and the other 55,000 train.
 pub fn mnist() -> Dataset {
     let (training, test) = rayon::join(training, test);
-    let mut parts = vec![Part::Train; training.len()];
-    parts[..VALIDATION].fill(Part::Validation);
+    let mut parts = vec![Some(Part::Train); training.len()];
+    parts[..VALIDATION].fill(Some(Part::Validation));
     let [train, validation, _] = training.divide(&parts);
     let interface = Interface {
         source: Source::Handwriting,

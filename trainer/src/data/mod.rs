@@ -1,35 +1,44 @@
 //! Labelled data, from the bundled set or a user's files.
 //!
-//! A reader for each form (tables, arrays, pictures, recordings) finds samples and their answers.
-//! For a new model, [`load`] splits them and fits their scaling. For one that exists, [`load_for`]
-//! and [`inputs_for`] put them in its terms. Values stay raw: the model scales them.
+//! | Folder | Job |
+//! |---|---|
+//! | `files`, `table`, `array`, `pictures` | Each format, as people save it |
+//! | `read` | Turns files into samples, strictly as a [`Schema`] says |
+//! | `guess` | Fills in a schema's open keys, and says what it chose |
+//! | `split` | Holds out samples that stand for the future |
+//!
+//! For a new model, [`load`] guesses, reads, splits and fits the scaling. A model that exists brings
+//! its own schema to [`load_for`] and [`inputs_for`]. Values stay raw: the model scales them.
 
+mod account;
 mod answers;
 mod array;
-mod folders;
-mod form;
-mod found;
+mod checks;
+mod files;
+mod guess;
 pub(crate) mod line;
 mod matching;
 mod mnist;
 pub(crate) mod names;
-mod options;
+mod origins;
 mod pictures;
-mod recordings;
+mod read;
 mod samples;
 mod scaling;
+mod schema;
 mod split;
-mod stream;
+mod statistics;
 mod table;
 #[cfg(test)]
 mod tests;
 mod training;
 
+pub use account::{Account, Layers, Reader};
 pub use array::{Array, Scalar, npy};
-use found::{Details, Found};
-pub use matching::{Inputs, calibration_for, inputs_for, load_for};
+pub use checks::{clipped, range_warning};
+pub use matching::{Inputs, Matched, calibration_for, inputs_for, load_for};
 pub use mnist::mnist;
-pub use options::{DataOptions, Goal, is_bundled};
+pub use origins::{Origin, Origins};
 pub use samples::{Dataset, Samples, Targets, Values};
-pub use scaling::range_warning;
-pub use training::{ENOUGH_TO_TEST, Loaded, load};
+pub use schema::{Goal, Kind, Missing, Schema, Split, is_bundled};
+pub use training::{ENOUGH_TO_TEST, Loaded, load, load_as};

@@ -95,3 +95,34 @@ pub fn shown(text: &str) -> String {
     let ellipsis = text.chars().nth(LETTERS).map(|_| '…');
     text.chars().take(LETTERS).map(plain).chain(ellipsis).collect()
 }
+
+/// Such as `1 row` or `1,200 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", crate::table::grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// Names in backticks, for a message.
+pub fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    listed(names.into_iter().map(|name| format!("`{}`", name.as_ref())))
+}
+
+/// Words for someone or something that gives many samples, which are more alike than others'.
+pub const INDIVIDUALS: [&str; 14] = [
+    "subject",
+    "subj",
+    "sub",
+    "person",
+    "participant",
+    "patient",
+    "user",
+    "speaker",
+    "volunteer",
+    "animal",
+    "machine",
+    "device",
+    "engine",
+    "group",
+];
+/// Words for one sitting. They have other meanings too.
+pub const SITTINGS: [&str; 8] =
+    ["run", "session", "trial", "batch", "unit", "recording", "experiment", "series"];

@@ -4,22 +4,24 @@ use std::io;
 
 use motenet_core::file::Stored;
 use motenet_core::infer::Session;
-use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
+use rayon::prelude::*;
 
+use super::names;
+use super::statistics::extent;
 use crate::network::Interface;
 use crate::{Error, Result, limits};
 
 /// One of the three splits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub enum Part {
     Train,
     Validation,
     Test,
 }
 
 impl Part {
-    /// The split that a folder's name, or a word in a file's, stands for.
+    /// The split that a word stands for.
     pub fn named(word: &str) -> Option<Self> {
         match word.to_lowercase().as_str() {
             "train" | "training" => Some(Self::Train),
@@ -27,6 +29,13 @@ impl Part {
             "test" | "testing" | "t10k" => Some(Self::Test),
             _ => None,
         }
+    }
+
+    /// The split that a name such as `training_set` has, and the rest of that name.
+    pub fn in_name(name: &str) -> Option<(Self, String)> {
+        let mut words = names::words(name);
+        let at = words.iter().position(|word| Self::named(word).is_some())?;
+        Some((Self::named(&words.remove(at))?, words.join("_")))
     }
 }
 
@@ -59,7 +68,7 @@ pub struct Samples {
 pub enum Values {
     /// Whole numbers from 0 to 255.
     Bytes(Vec<u8>),
-    /// Any finite numbers.
+    /// Any finite numbers. In a table whose gaps are filled, NaN marks one.
     Floats(Vec<f32>),
 }
 
@@ -123,15 +132,23 @@ impl Samples {
         }
     }
 
-    /// Writes one sample as the network sees it. `scaling` has one entry, or one for each channel.
+    /// Writes one sample as the network sees it.
     #[inline(always)]
-    pub fn scaled(&self, index: usize, scaling: &[Scaling], input: &mut [f32]) {
+    pub fn scaled(&self, index: usize, interface: &Interface, input: &mut [f32]) {
         self.raw(index, input);
-        match scaling {
-            [shared] => input.iter_mut().for_each(|value| *value = shared.apply(*value)),
-            each => (input.iter_mut().zip(each.iter().cycle()))
+        match (&interface.input_scaling[..], &interface.treatments[..]) {
+            ([shared], []) => input.iter_mut().for_each(|value| *value = shared.apply(*value)),
+            (each, []) => (input.iter_mut().zip(each.iter().cycle()))
                 .for_each(|(value, scaling)| *value = scaling.apply(*value)),
+            (each, treatments) => (input.iter_mut().zip(each.iter().zip(treatments).cycle()))
+                .for_each(|(value, (scaling, &how))| *value = scaling.apply_as(how, *value)),
         }
+    }
+
+    /// A hash of each sample's values, which is the same in every release.
+    #[doc(hidden)]
+    pub fn digests(&self) -> Vec<u64> {
+        self.values.digests(self.shape.values())
     }
 
     /// Makes one sample a model's input, scaled as that model says.
@@ -155,29 +172,19 @@ impl Samples {
 
     /// Copies these samples, in this order.
     pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
-        fn rows<T: Copy>(all: &[T], count: usize, indices: &[usize]) -> Vec<T> {
-            let each = all.len() / count.max(1);
-            let mut rows = Vec::with_capacity(indices.len() * each);
-            indices.iter().for_each(|index| rows.extend_from_slice(&all[index * each..][..each]));
-            rows
-        }
         let (count, indices) = (self.len(), Vec::from_iter(indices));
-        let values = match &self.values {
-            Values::Bytes(all) => rows(all, count, &indices).into(),
-            Values::Floats(all) => rows(all, count, &indices).into(),
-        };
         let targets = match &self.targets {
             Targets::Classes(all) => rows(all, count, &indices).into(),
             Targets::Quantities(all) => rows(all, count, &indices).into(),
         };
-        Self { shape: self.shape, values, targets }
+        Self { shape: self.shape, values: self.values.select(count, &indices), targets }
     }
 
     /// The training, validation and test samples. Training, the largest, is compacted in place.
-    pub(super) fn divide(mut self, parts: &[Part]) -> [Self; 3] {
-        fn keep_training<T: Copy>(all: &mut Vec<T>, parts: &[Part]) {
+    pub(super) fn divide(mut self, parts: &[Option<Part>]) -> [Self; 3] {
+        fn keep_training<T: Copy>(all: &mut Vec<T>, parts: &[Option<Part>]) {
             let (each, mut end) = (all.len() / parts.len(), 0);
-            for index in (0..parts.len()).filter(|&index| parts[index] == Part::Train) {
+            for index in (0..parts.len()).filter(|&index| parts[index] == Some(Part::Train)) {
                 all.copy_within(index * each..(index + 1) * each, end);
                 end += each;
             }
@@ -185,7 +192,7 @@ impl Samples {
             all.shrink_to_fit();
         }
         let [validation, test] = [Part::Validation, Part::Test]
-            .map(|part| self.select((0..parts.len()).filter(|&index| parts[index] == part)));
+            .map(|part| self.select((0..parts.len()).filter(|&index| parts[index] == Some(part))));
         match &mut self.values {
             Values::Bytes(all) => keep_training(all, parts),
             Values::Floats(all) => keep_training(all, parts),
@@ -196,6 +203,14 @@ impl Samples {
         }
         [self, validation, test]
     }
+}
+
+/// Copies some of `count` rows.
+fn rows<T: Copy>(all: &[T], count: usize, indices: &[usize]) -> Vec<T> {
+    let each = all.len() / count.max(1);
+    let mut rows = Vec::with_capacity(indices.len() * each);
+    indices.iter().for_each(|index| rows.extend_from_slice(&all[index * each..][..each]));
+    rows
 }
 
 impl Values {
@@ -226,6 +241,60 @@ impl Values {
         match self {
             Self::Bytes(values) => values[index].into(),
             Self::Floats(values) => values[index],
+        }
+    }
+
+    /// Copies some of the `count` rows that they make.
+    pub(super) fn select(&self, count: usize, indices: &[usize]) -> Self {
+        match self {
+            Self::Bytes(all) => rows(all, count, indices).into(),
+            Self::Floats(all) => rows(all, count, indices).into(),
+        }
+    }
+
+    /// Keeps the first of every so many.
+    pub(super) fn keep_every(&mut self, step: usize) {
+        fn thin<T>(all: &mut Vec<T>, step: usize) {
+            let mut places = (0..step).cycle();
+            all.retain(|_| places.next() == Some(0));
+            all.shrink_to_fit();
+        }
+        match self {
+            Self::Bytes(all) => thin(all, step),
+            Self::Floats(all) => thin(all, step),
+        }
+    }
+
+    /// The lowest and the highest.
+    pub(super) fn extent(&self) -> (f32, f32) {
+        match self {
+            Self::Bytes(all) => {
+                let (low, high) =
+                    all.iter().fold((u8::MAX, 0), |(low, high), &v| (v.min(low), v.max(high)));
+                (low.into(), high.into())
+            }
+            Self::Floats(all) => extent(all.iter().copied()),
+        }
+    }
+
+    /// A hash of each run of `size` values, whether they are held as bytes or as floats.
+    #[doc(hidden)]
+    pub fn digests(&self, size: usize) -> Vec<u64> {
+        static CRC: crc::Crc<u64, crc::Table<16>> =
+            crc::Crc::<u64, crc::Table<16>>::new(&crc::CRC_64_XZ);
+        let of_floats = |sample: &[f32]| {
+            let are_bytes = sample.iter().all(|&value| f32::from(value as u8) == value);
+            let mut digest = CRC.digest();
+            if are_bytes {
+                sample.iter().for_each(|&value| digest.update(&[value as u8]));
+            } else {
+                digest.update(bytemuck::cast_slice(sample));
+            }
+            digest.finalize()
+        };
+        match self {
+            Self::Bytes(all) => all.par_chunks(size).map(|sample| CRC.checksum(sample)).collect(),
+            Self::Floats(all) => all.par_chunks(size).map(of_floats).collect(),
         }
     }
 

@@ -3,9 +3,12 @@
 //! A channel is clipped to the range that it really uses, and then standardised. That range is
 //! found class by class, so that a rare class's peaks count and a lone outlier does not.
 
-use motenet_core::meaning::{Scaling, Source};
+use std::ops::RangeInclusive;
+
+use motenet_core::meaning::{Scaling, Source, Treatment, logarithm};
 use rayon::prelude::*;
 
+use super::statistics::extent;
 use super::{Samples, Targets, Values, split};
 use crate::network::Interface;
 
@@ -19,35 +22,71 @@ const MARGIN: f32 = 0.1;
 /// About how many values the statistics are taken over.
 const SURVEYED_VALUES: usize = 1 << 22;
 
-/// One scaling for a grid's values, or else one for each channel.
-pub(super) fn for_inputs(train: &Samples, source: Source) -> Vec<Scaling> {
+/// One scaling for a picture's pixels, or else one for each channel.
+pub(super) fn for_inputs(train: &Samples, interface: &Interface) -> Vec<Scaling> {
     let shape = train.shape;
-    if source.is_picture() {
-        return vec![for_pixels(&train.values).unwrap_or(Scaling::PIXELS)];
+    let is_picture = interface.source.is_picture();
+    let is_deep = interface.conventions.deep_pixels;
+    if is_picture
+        && !is_deep
+        && let Some(pixels) = for_pixels(&train.values)
+    {
+        return vec![pixels];
     }
-    let channels = if shape.height > 1 { 1 } else { shape.channels };
-    let overlap = match source {
+    let channels = if is_picture { 1 } else { shape.channels };
+    let overlap = match interface.source {
         Source::Recording { stride } => shape.width.div_ceil(stride as usize),
         _ => 1,
     };
-    let groups = surveyed(train);
+    let survey = Survey {
+        groups: surveyed(train),
+        trusted: rare_answers(train),
+        positions: shape.values() / channels,
+        overlap,
+    };
     let fit = |channel| {
         let at = |sample: usize, position: usize| {
             train.values.get(sample * shape.values() + position * channels + channel)
         };
-        let scaling = standardise(&groups, shape.values() / channels, overlap, at);
-        let reach = scaling.apply(scaling.high).max(-scaling.apply(scaling.low));
-        Scaling { gain: scaling.gain / (reach / REACH).max(1.0), ..scaling }
+        let treatment = interface.treatment(channel);
+        let scaling = if treatment.has(Treatment::LOGARITHM) {
+            survey.logarithmic(at)
+        } else {
+            survey.linear(at)
+        };
+        let [low, high] = [scaling.low, scaling.high].map(|end| scaling.apply_as(treatment, end));
+        Scaling { gain: scaling.gain / (high.max(-low) / REACH).max(1.0), ..scaling }
     };
     (0..channels).into_par_iter().map(fit).collect()
 }
 
-/// One scaling for each quantity, and none for classes.
+/// One scaling for each quantity, and none for classes. No value is taken for a glitch.
 pub(super) fn for_outputs(train: &Samples) -> Vec<Scaling> {
     let Targets::Quantities(quantities) = &train.targets else { return Vec::new() };
-    let (all, each) = ([(0..train.len()).collect()], quantities.len() / train.len());
-    let fit = |output| standardise(&all, 1, 1, |sample, _| quantities[sample * each + output]);
-    (0..each).map(fit).collect()
+    let each = quantities.len() / train.len();
+    (0..each)
+        .map(|output| standardise(|| quantities[output..].iter().copied().step_by(each)))
+        .collect()
+}
+
+/// The samples with a quantity far from the usual ones. An input that is as far out explains it,
+/// and is no glitch.
+fn rare_answers(train: &Samples) -> Vec<usize> {
+    let Targets::Quantities(quantities) = &train.targets else { return Vec::new() };
+    let each = quantities.len() / train.len();
+    let rare = (0..each).flat_map(|output| {
+        let value = move |sample: usize| quantities[sample * each + output];
+        let usual = fence(usual_range(
+            &mut [(0..train.len()).map(|at| (value(at), value(at))).collect()],
+            1,
+        ));
+        (0..train.len()).filter(move |&sample| !usual.contains(&value(sample)))
+    });
+    rare.collect()
+}
+
+fn fence((low, high): (f32, f32)) -> RangeInclusive<f32> {
+    low - FENCE * (high - low)..=high + FENCE * (high - low)
 }
 
 /// Takes pixels to `0..=1`. `None` if the values are not like pixels.
@@ -72,7 +111,12 @@ pub(super) fn for_pixels(values: &Values) -> Option<Scaling> {
 
 /// The samples to look at, grouped by answer. Small groups are taken whole.
 fn surveyed(train: &Samples) -> Vec<Vec<usize>> {
-    let strata = split::strata(&train.targets, train.len());
+    let strata = match &train.targets {
+        Targets::Classes(classes) => classes.clone(),
+        Targets::Quantities(all) => {
+            split::bands(&Vec::from_iter(all.iter().copied().step_by(all.len() / train.len())))
+        }
+    };
     let mut groups = vec![Vec::new(); strata.iter().max().map_or(0, |&last| last as usize + 1)];
     strata.iter().enumerate().for_each(|(sample, &group)| groups[group as usize].push(sample));
     groups.retain(|group| !group.is_empty());
@@ -82,31 +126,70 @@ fn surveyed(train: &Samples) -> Vec<Vec<usize>> {
     groups.iter().map(thinned).collect()
 }
 
-/// Fits one channel, whose values are `at(sample, position)`. One reading is in up to `overlap`
-/// samples.
-fn standardise(
-    groups: &[Vec<usize>],
+/// The samples that ranges are found from. A channel's values are given as `at(sample, position)`.
+struct Survey {
+    groups: Vec<Vec<usize>>,
+    /// Samples that hold no glitch.
+    trusted: Vec<usize>,
     positions: usize,
+    /// One reading is in up to this many samples.
     overlap: usize,
-    at: impl Fn(usize, usize) -> f32,
-) -> Scaling {
-    let at = &at;
-    let sample = |&sample: &usize| (0..positions).map(move |position| at(sample, position));
-    let extents = |group: &Vec<usize>| group.iter().map(|index| extent(sample(index))).collect();
-    let mut extents: Vec<Vec<(f32, f32)>> = groups.iter().map(extents).collect();
-    let (mut low, mut high) = usual_range(&mut extents, overlap);
-    if low == high {
-        // The channel is nearly always at rest, so its range is that of the other samples.
-        let moving = extents.concat().into_iter().filter(|&extent| extent != (low, high));
-        let (lowest, highest) = usual_range(&mut [moving.collect()], overlap);
-        (low, high) = (low.min(lowest), high.max(highest));
+}
+
+impl Survey {
+    fn linear(&self, at: impl Fn(usize, usize) -> f32) -> Scaling {
+        let at = &at;
+        let sample =
+            |&sample: &usize| (0..self.positions).map(move |position| at(sample, position));
+        let extents = |group: &Vec<usize>| {
+            Vec::from_iter(
+                group.iter().map(|index| extent(sample(index))).filter(|(low, high)| low <= high),
+            )
+        };
+        let mut extents = Vec::from_iter(self.groups.iter().map(extents));
+        let (mut low, mut high) = usual_range(&mut extents, self.overlap);
+        if low == high {
+            // The channel is nearly always at rest, so its range is that of the other samples.
+            let moving = extents.concat().into_iter().filter(|&extent| extent != (low, high));
+            let (lowest, highest) = usual_range(&mut [moving.collect()], self.overlap);
+            (low, high) = (low.min(lowest), high.max(highest));
+        }
+        let trusted = || self.trusted.iter().flat_map(sample);
+        let fence = fence(extent(trusted().chain([low, high])));
+        let real =
+            || self.groups.iter().flatten().flat_map(sample).filter(|value| fence.contains(value));
+        let scaling = standardise(real);
+        let (low, high) = extent(trusted().chain([scaling.low, scaling.high]));
+        Scaling { low, high, ..scaling }
     }
-    let fence = low - FENCE * (high - low)..=high + FENCE * (high - low);
-    let real = || groups.iter().flatten().flat_map(sample).filter(|value| fence.contains(value));
-    let (low, high) = extent(real());
-    let count = real().count() as f64;
-    let mean = real().map(f64::from).sum::<f64>() / count;
-    let variance = real().map(|value| (f64::from(value) - mean).powi(2)).sum::<f64>() / count;
+
+    /// Zero has no logarithm, so it counts as half of the least other value.
+    fn logarithmic(&self, at: impl Fn(usize, usize) -> f32) -> Scaling {
+        let at = &at;
+        let samples = || self.groups.iter().flatten().chain(&self.trusted);
+        let all = || {
+            samples()
+                .flat_map(|&sample| (0..self.positions).map(move |position| at(sample, position)))
+        };
+        let (least, most) = extent(all().filter(|&value| value > 0.0));
+        let low = if least <= most { (least / 2.0).max(f32::MIN_POSITIVE) } else { 1.0 };
+        let high = (2.0 * most).clamp(low, f32::MAX);
+        let scaling = standardise(|| {
+            all().filter(|value| !value.is_nan()).map(|value| logarithm(value.max(low)))
+        });
+        Scaling { low, high, ..scaling }
+    }
+}
+
+/// Covers all the values, with a margin, and gives them a mean of 0 and a deviation of 1.
+fn standardise<I: Iterator<Item = f32>>(values: impl Fn() -> I) -> Scaling {
+    let (low, high) = extent(values());
+    if low > high {
+        return Scaling { low: 0.0, high: 0.0, offset: 0.0, gain: 1.0 };
+    }
+    let count = values().count() as f64;
+    let mean = values().map(f64::from).sum::<f64>() / count;
+    let variance = values().map(|value| (f64::from(value) - mean).powi(2)).sum::<f64>() / count;
     let gain = variance.sqrt().recip() as f32;
     let margin = MARGIN * high - MARGIN * low;
     Scaling {
@@ -127,35 +210,4 @@ fn usual_range(groups: &mut [Vec<(f32, f32)>], overlap: usize) -> (f32, f32) {
         range = (range.0.min(low), range.1.max(high));
     }
     range
-}
-
-fn extent(values: impl Iterator<Item = f32>) -> (f32, f32) {
-    values.fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), v| (low.min(v), high.max(v)))
-}
-
-/// Says so if raw values lie far from those that the model was trained on, as they do
-/// when they are in other units or were scaled already.
-pub fn range_warning(values: &Values, interface: &Interface) -> Option<String> {
-    let channels = interface.input_scaling.len();
-    let count = values.len().min(SURVEYED_VALUES);
-    interface.input_scaling.iter().enumerate().find_map(|(channel, &Scaling { low, high, .. })| {
-        let values = || (channel..count).step_by(channels).map(|index| values.get(index));
-        let (lowest, highest) = extent(values());
-        let slack = (high - low) / 2.0;
-        let outside = values().filter(|value| !(low - slack..=high + slack).contains(value));
-        let is_far = outside.count() * 10 > values().count();
-        // A few readings may well lie close together, but a picture's pixels do not.
-        let is_pixels = interface.source.is_picture();
-        let is_shrunk = (is_pixels || values().count() >= 1000)
-            && lowest < highest
-            && highest - lowest < (high - low) / if is_pixels { 100.0 } else { 1000.0 };
-        let name = interface.columns.get(channel).map(|name| format!(" of `{name}`"));
-        (slack > 0.0 && slack.is_finite() && (is_far || is_shrunk)).then(|| {
-            format!(
-                "the values{} run from {lowest} to {highest}, but the model expects about {low:.3} \
-                 to {high:.3}: it takes raw values, in the units that it was trained on",
-                name.unwrap_or_default()
-            )
-        })
-    })
 }

@@ -1,97 +1,123 @@
-//! Loads data for a new model: reads it, finds its task, splits it and fits its scaling.
+//! Loads data for a new model: guesses its schema, reads it, splits it and fits its scaling.
 
-use motenet_core::meaning::{Source, Task};
+use motenet_core::meaning::{Task, Treatment};
 
 use super::answers::MAX_CLASSES;
-use super::form::Form;
-use super::pictures::recognise::recognise;
-use super::recordings::Recordings;
+use super::guess::{self, Guessed};
+use super::read::Found;
 use super::samples::Part;
-use super::table::Sheet;
-use super::{DataOptions, Dataset, Details, Found, Samples, Targets};
-use super::{is_bundled, line, mnist, names, pictures, scaling, split};
+use super::{Account, Dataset, Kind, Missing, Origins, Reader, Samples, Schema, Targets};
+use super::{checks, is_bundled, line, mnist, names, scaling, split};
 use crate::network::Interface;
 use crate::{Error, Result, memory};
 
 /// With fewer test samples than this, a class's recall says little.
 pub const ENOUGH_TO_TEST: usize = 5;
+/// The columns of a wider signal or picture are in the order of their numbers, and are not listed.
+const MOST_LISTED: usize = 64;
 
 /// Data that is ready to train on, and what was found out about it.
 pub struct Loaded {
     pub dataset: Dataset,
-    /// The table's column that held the answers.
-    pub label: Option<String>,
-    /// The columns that are not used.
-    pub left_out: Vec<String>,
-    /// Whether the samples are picture files, which can be read at any size.
-    pub resizable: bool,
-    /// What the user should be told.
-    pub notes: Vec<String>,
+    /// With every guess written in, so that more data cannot change it.
+    pub schema: Schema,
+    /// Of the training split, and of the test split.
+    pub origins: [Origins; 2],
+    /// How the test split was chosen.
+    pub split: String,
+    pub account: Account,
 }
 
-/// Loads the data that `options` name. The same `seed` gives the same splits, and none is empty.
-pub fn load(options: &DataOptions, seed: u64) -> Result<Loaded> {
-    options.check().map_err(|(_, error)| error)?;
-    let path = &options.path;
-    if is_bundled(path) {
+/// Loads the data that `schema` names. The same `seed` gives the same splits, and none is empty.
+pub fn load(schema: &Schema, seed: u64) -> Result<Loaded> {
+    load_as(Reader::Asks, schema, seed)
+}
+
+/// As [`load`], for a reader that may not be able to ask.
+pub fn load_as(reader: Reader, schema: &Schema, seed: u64) -> Result<Loaded> {
+    schema.check().map_err(|(_, error)| error)?;
+    let (mut schema, mut account) = (schema.clone(), Account::new(reader));
+    let path = schema.path.clone();
+    if is_bundled(&path) {
+        guess::refuse_keys(&schema, &mut account)?;
         let dataset = if path.as_os_str() == line::NAME { line::line(seed) } else { mnist() };
-        let notes = Vec::new();
-        return Ok(Loaded { dataset, label: None, left_out: Vec::new(), resizable: false, notes });
+        let origins =
+            [&dataset.train, &dataset.test].map(|split| Origins::numbered(&path, split.len()));
+        let split = "the data brings its own test split".into();
+        return Ok(Loaded { dataset, schema, origins, split, account });
     }
-    let form = Form::of(path)?;
-    let resizable = matches!(form, Form::Pictures(_));
-    let Found { shape, values, answers, parts, details } = match form {
-        Form::Arrays(set) => set.read(None, None)?,
-        Form::Pictures(files) => pictures::for_training(&files, options)?,
-        Form::Recordings(files) => {
-            Recordings::for_training(&files, options)?.split(options, seed)?
-        }
-        Form::Sheet(file) if options.window.is_some() => {
-            let rows = Sheet::open(&file)?.for_training(options)?;
-            Recordings::in_log(rows, path)?.split(options, seed)?
-        }
-        Form::Sheet(file) => Sheet::open(&file)?.for_training(options)?,
-    };
-    let Details { source, columns, label, left_out, mut notes } = details;
-    let task = options.task.map_or_else(|| answers.likely_task(), Task::from);
-    let (labels, targets) = answers.into_targets(task, path)?;
-    let (shape, source) = source.map_or_else(|| recognise(&values, shape), |given| (shape, given));
-    let samples = Samples { shape, values, targets };
-    let parts = match source {
-        // Recordings were dealt whole, before they were cut into windows.
-        Source::Recording { .. } => parts.into_iter().flatten().collect(),
-        _ => deal(&samples, &parts, options, seed),
-    };
-    // A table without a header has no column names, and its label's is made up.
-    let label_column = label.clone().filter(|_| !columns.is_empty());
-    let columns = if shape.height > 1 { Vec::new() } else { columns };
-    let interface = Interface { source, labels, columns, label_column, ..Interface::new(task) };
-    let dataset = Dataset::divided(samples, &parts, interface).map_err(|e| e.within(path))?;
+    let Guessed { mut found, stems } = guess::complete(&mut schema, &mut account)?;
+    let task = schema.task.map_or(Task::Classify, Task::from);
+    let answers = found.answers.take().ok_or_else(|| Error::in_file(&path, "it has no labels"))?;
+    let (labels, targets) = answers.into_targets(task, &path)?;
+    let samples =
+        Samples { shape: found.shape, values: std::mem::take(&mut found.values), targets };
+    let (parts, split) = split::split(&samples, &mut found, &schema, seed, &mut account);
 
-    if !left_out.is_empty() {
-        let reasons = left_out.iter().map(|(name, reason)| format!("`{name}` ({reason})"));
-        notes.push(format!("columns left out: {}", names::listed(reasons)));
+    let mut interface = Interface { labels, ..schema.interface(task) };
+    if !matches!(schema.kind, Some(Kind::Table | Kind::Recording)) {
+        interface.columns = stems;
+        schema.columns.truncate(if schema.columns.len() > MOST_LISTED { 0 } else { MOST_LISTED });
     }
-    notes.extend(too_small_to_test(&dataset));
-    let left_out = left_out.into_iter().map(|(name, _)| name).collect();
-    Ok(Loaded { dataset, label, left_out, resizable, notes })
+    interface.treatments = treatments(&schema, &interface, samples.shape.channels);
+    let mut dataset =
+        Dataset::divided(samples, &parts, interface).map_err(|error| error.within(&path))?;
+    if schema.bits == Some(8) {
+        // Another file may be brighter than any so far, and is still in the same units.
+        dataset.interface.input_scaling[0].high = u8::MAX.into();
+    }
+    let origins = [Part::Train, Part::Test, Part::Validation].map(|part| {
+        let all = found.origins.all.iter().zip(&parts).filter(|&(_, &own)| own == Some(part));
+        Origins {
+            files: found.origins.files.clone(),
+            all: all.map(|(&origin, _)| origin).collect(),
+        }
+    });
+    inspect(&dataset, &origins, &mut account);
+    let [train, test, _] = origins;
+    Ok(Loaded { dataset, schema, origins: [train, test], split, account })
 }
 
-fn deal(samples: &Samples, given: &[Option<Part>], options: &DataOptions, seed: u64) -> Vec<Part> {
-    let strata = split::strata(&samples.targets, samples.len());
-    split::deal(&strata, given, split::shares(options, given), seed)
+fn treatments(schema: &Schema, interface: &Interface, channels: usize) -> Vec<Treatment> {
+    let logarithms = schema.log.as_deref().unwrap_or_default();
+    let fill = if schema.missing == Some(Missing::Fill) { Treatment::FILL.0 } else { 0 };
+    let treatment = |channel: usize| {
+        let is_logarithm =
+            interface.columns.get(channel).is_some_and(|name| logarithms.contains(name));
+        Treatment(fill | if is_logarithm { Treatment::LOGARITHM.0 } else { 0 })
+    };
+    let all = Vec::from_iter((0..channels).map(treatment));
+    if all.iter().any(|treatment| treatment.0 != 0) { all } else { Vec::new() }
 }
 
-fn too_small_to_test(Dataset { test, interface, .. }: &Dataset) -> Option<String> {
+/// Tells of whatever in the splits may mislead.
+fn inspect(
+    dataset: &Dataset,
+    [of_train, of_test, of_validation]: &[Origins; 3],
+    account: &mut Account,
+) {
+    let Dataset { train, validation, test, interface } = dataset;
+    if let Some(text) = checks::clipped(&train.values, of_train, interface) {
+        account.warn(format!("as glitches far from all others, {text}"));
+    }
+    for (name, samples, origins) in
+        [("validation", validation, of_validation), ("test", test, of_test)]
+    {
+        let clipped = checks::clipped(&samples.values, origins, interface);
+        clipped.iter().for_each(|text| account.note(format!("in the {name} split, {text}")));
+    }
+    checks::leak(train, interface).into_iter().for_each(|text| account.warn(text));
+
     let counts = test.class_counts(interface.labels.len());
     let small = interface.labels.iter().zip(counts).filter(|(_, count)| *count < ENOUGH_TO_TEST);
     let listed = names::listed(small.map(|(label, count)| format!("`{label}` ({count})")));
-    (interface.task == Task::Classify && !listed.is_empty())
-        .then(|| format!("classes too small to test, with their test samples: {listed}"))
+    if interface.task == Task::Classify && !listed.is_empty() {
+        account.note(format!("classes too small to test, with their test samples: {listed}"));
+    }
 }
 
 impl Dataset {
-    /// Splits samples that are in memory, and fits their scaling, as [`load`] does for files.
+    /// Splits samples that are in memory, and fits their scaling, as `motenet train` does for files.
     ///
     /// Classes are named by their numbers; give them better names in `interface.labels`.
     pub fn split(samples: Samples, seed: u64) -> Result<Self> {
@@ -108,29 +134,30 @@ impl Dataset {
                 (Task::Regress, (0..all.len() / samples.len()).map(|n| format!("y{n}")).collect())
             }
         };
-        let source = match recognise(&samples.values, samples.shape) {
-            (shape, source) if shape == samples.shape => source,
-            _ => Source::Values,
-        };
-        let parts = deal(&samples, &vec![None; samples.len()], &DataOptions::default(), seed);
+        let source = guess::shape::source(&samples.values, samples.shape);
+        let origins = Origins::numbered("", samples.len());
+        let mut found = Found { origins, parts: vec![None], ..Found::new(samples.shape) };
+        let (parts, _) =
+            split::split(&samples, &mut found, &Schema::default(), seed, &mut Account::default());
         Self::divided(samples, &parts, Interface { source, labels, ..Interface::new(task) })
     }
 
     /// Divides the samples as `parts` says, and completes `interface` with their scaling.
-    fn divided(samples: Samples, parts: &[Part], mut interface: Interface) -> Result<Self> {
-        if !parts.contains(&Part::Train) || !parts.contains(&Part::Test) {
-            let fix = "give each class several samples, and check that `label` is the right column";
+    fn divided(samples: Samples, parts: &[Option<Part>], mut interface: Interface) -> Result<Self> {
+        if !parts.contains(&Some(Part::Train)) || !parts.contains(&Some(Part::Test)) {
+            let fix = "give each class several samples or groups, and check that `label` is the right column";
             return Err(Error::new("there are too few samples both to train and to test").fix(fix));
         }
         // The smaller splits are copies, and so is a training split that must also validate.
-        let kept = parts.iter().filter(|&&part| part == Part::Train).count();
-        let copied = parts.len() - if parts.contains(&Part::Validation) { kept } else { 0 };
+        let kept = parts.iter().filter(|&&part| part == Some(Part::Train)).count();
+        let copied = parts.len() - if parts.contains(&Some(Part::Validation)) { kept } else { 0 };
         memory::afford(samples.values.bytes().len() / parts.len() * copied).map_err(Error::new)?;
         let [train, mut validation, test] = samples.divide(parts);
         if validation.is_empty() {
             validation = train.clone();
         }
-        interface.input_scaling = scaling::for_inputs(&train, interface.source);
+        interface.input_scaling = scaling::for_inputs(&train, &interface);
+        interface.treatments.truncate(interface.input_scaling.len());
         interface.output_scaling = scaling::for_outputs(&train);
         Ok(Self { train, validation, test, interface })
     }

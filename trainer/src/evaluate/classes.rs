@@ -67,6 +67,19 @@ impl ClassScores {
         share(commonest, self.samples()).unwrap_or(0.0)
     }
 
+    /// The mean over the classes of their recall in all of these.
+    pub fn mean_recall<'a>(all: impl Iterator<Item = &'a Self>) -> f64 {
+        let mut totals = BTreeMap::<usize, (usize, usize)>::new();
+        for (at, class) in all.flat_map(|scores| scores.classes.iter().enumerate()) {
+            let (correct, samples) = totals.entry(at).or_default();
+            (*correct, *samples) = (*correct + class.correct, *samples + class.samples);
+        }
+        let recalls = Vec::from_iter(
+            totals.into_values().filter_map(|(correct, samples)| share(correct, samples)),
+        );
+        recalls.iter().sum::<f64>() / recalls.len().max(1) as f64
+    }
+
     /// The labels of classes with too few samples for their recall to mean much.
     pub fn too_small_to_test(&self) -> Vec<&str> {
         let small = self.classes.iter().filter(|class| class.samples < ENOUGH_TO_TEST);

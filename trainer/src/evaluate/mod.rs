@@ -1,5 +1,6 @@
 //! Scores a model file on labelled samples, with the arithmetic and the tie rule of the chip.
 
+mod certainty;
 mod classes;
 mod quantities;
 
@@ -11,6 +12,7 @@ use serde::Serialize;
 use crate::data::{Samples, Targets};
 use crate::network::ModelFile;
 use crate::{Error, Result, limits, predict};
+pub use certainty::Interval;
 pub use classes::{Class, ClassScores, percent};
 pub use quantities::QuantityScores;
 
@@ -21,6 +23,8 @@ pub struct Evaluation {
     pub scores: Scores,
     /// For each sample in turn, its logits, or its quantities in their own units.
     pub outputs: Vec<f32>,
+    /// For each sample, the index of its highest output.
+    pub classes: Vec<usize>,
 }
 
 /// The figures for either task. As text, they are the details behind [`score`](Self::score).
@@ -56,15 +60,15 @@ pub fn evaluate(file: &ModelFile, samples: &Samples) -> Result<Evaluation> {
             if let Some(&last) = truth.iter().max().filter(|&&last| last as usize >= count) {
                 return Err(unsuited(last as usize + 1));
             }
-            let pairs = truth.iter().map(|&class| class as usize).zip(predicted);
+            let pairs = truth.iter().map(|&class| class as usize).zip(predicted.iter().copied());
             Scores::Classes(ClassScores::new(labels, pairs))
         }
         Targets::Quantities(truth) if truth.len() == outputs.len() => {
-            Scores::Quantities(QuantityScores::new(truth, &outputs, count))
+            Scores::Quantities(QuantityScores::new(truth, &outputs, labels))
         }
         Targets::Quantities(truth) => return Err(unsuited(truth.len() / samples.len().max(1))),
     };
-    Ok(Evaluation { scores, outputs })
+    Ok(Evaluation { scores, outputs, classes: predicted })
 }
 
 impl Evaluation {
@@ -85,8 +89,13 @@ impl Scores {
 
     /// That score as text.
     pub fn shown(&self) -> String {
+        self.show(self.score())
+    }
+
+    /// Another score of the same kind as text.
+    pub(crate) fn show(&self, score: f64) -> String {
         let task = if matches!(self, Self::Classes(_)) { Task::Classify } else { Task::Regress };
-        shown(task, self.score())
+        shown(task, score)
     }
 
     /// What that score is called.

@@ -9,7 +9,7 @@ use motenet_sim::SCALING_QUESTION;
 
 use super::meaning::Preset;
 use super::{Import, ImportOptions, Imported, Network};
-use crate::data::{self, Samples, Targets};
+use crate::data::{self, Layers, Matched, Reader, Samples, Schema, Split, Targets};
 use crate::evaluate::{Evaluation, Scores, evaluate};
 use crate::network::Interface;
 use crate::quantise::quantise;
@@ -34,20 +34,24 @@ impl<'a> Examples<'a> {
     pub fn read(path: &'a Path, imported: &Imported, given: &'a ImportOptions) -> Result<Self> {
         let input = imported.input();
         let picture = imported.picture();
-        let mut reading = data::DataOptions {
+        let reader = Reader::Import(if picture.is_some() { Layers::Grid } else { Layers::Dense });
+        let mut schema = Schema {
             task: given.task.or(imported.certain_task()).map(Into::into),
             size: picture.map(|shape| [shape.height, shape.width]),
             colour: picture.map(|shape| shape.channels == 3),
             keep: given.columns.clone(),
-            ..data::DataOptions::new(path)
+            log: Some(Vec::new()),
+            pad: Some(false),
+            split: Some(Split::Random),
+            ..Schema::new(path)
         };
-        let mut dataset = data::load(&reading, 1)?.dataset;
+        let mut dataset = data::load_as(reader, &schema, 1)?.dataset;
         let shape = dataset.train.shape;
         let is_log = input.height == 1 && input.channels == shape.channels;
         let is_recording = matches!(dataset.interface.source, Source::Recording { .. });
         if shape.values() != input.values() && (is_log || is_recording) {
-            reading.window = Some((input.values() / shape.channels).max(1));
-            dataset = data::load(&reading, 1)?.dataset;
+            schema.window = Some((input.values() / shape.channels).max(1));
+            dataset = data::load_as(reader, &schema, 1)?.dataset;
         }
         Ok(Self { path, given, shape: dataset.train.shape, found: dataset.interface })
     }
@@ -83,14 +87,18 @@ impl<'a> Examples<'a> {
     pub fn apply(&self, imported: &Imported, mut interface: Interface) -> Result<Import> {
         interface.input_scaling = self.candidates(imported).remove(0);
         interface.label_column.clone_from(&self.found.label_column);
-        let training = data::calibration_for(self.path, &interface, imported.input())?;
+        if interface.source == self.found.source {
+            interface.conventions.clone_from(&self.found.conventions);
+        }
+        let training = data::calibration_for(self.path, &interface, imported.input())?.samples;
         let step = training.len().div_ceil(TRIED_SAMPLES).max(1);
         let tried = training.select((0..training.len()).step_by(step));
         if self.given.scaling.is_empty() {
             interface.input_scaling = self.best(imported, &interface, &tried)?;
         }
 
-        let test = data::load_for(self.path, &interface, imported.input())?;
+        let Matched { samples: test, account, .. } =
+            data::load_for(self.path, &interface, imported.input())?;
         let mut model = imported.network.encode(&interface)?;
         let mut float_scores = None;
         if let Network::Float(float) = &imported.network {
@@ -100,7 +108,13 @@ impl<'a> Examples<'a> {
             model = quantise(&float, &interface, &training, &tried).map_err(|e| e.fix(KEEP_F32))?;
         }
         let scores = Some(evaluate(&model, &test)?.scores);
-        Ok(Import { model, removed_channels: 0, scores, float_scores })
+        Ok(Import {
+            model,
+            removed_channels: 0,
+            scores,
+            float_scores,
+            warnings: account.warnings().collect(),
+        })
     }
 
     /// The scalings that training may have used. All take the same range of raw values.

@@ -68,6 +68,8 @@ pub struct Import {
     pub scores: Option<Scores>,
     /// With data and a float file: how it did before it was quantised.
     pub float_scores: Option<Scores>,
+    /// With data: what reading it gave cause for.
+    pub warnings: Vec<String>,
 }
 
 pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
@@ -93,7 +95,7 @@ pub fn import(path: &Path, given: &ImportOptions) -> Result<Import> {
         return Ok(Import { removed_channels, ..examples.apply(&imported, interface)? });
     }
     let model = imported.network.encode(&interface).map_err(in_file)?;
-    Ok(Import { model, removed_channels, scores: None, float_scores: None })
+    Ok(Import { model, removed_channels, scores: None, float_scores: None, warnings: Vec::new() })
 }
 
 /// Reads a .tflite file's bytes. `input` replaces the input's shape, if it has as many values.

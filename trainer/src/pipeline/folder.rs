@@ -17,8 +17,10 @@ pub const MODEL: &str = "model.mote";
 /// The same model before quantising.
 pub const FLOAT_MODEL: &str = "float.mote";
 pub const REPORT: &str = "report.html";
+/// Which samples they have seen.
+pub const SEEN: &str = ".seen";
 
-const OUTPUTS: [&str; 3] = [REPORT, FLOAT_MODEL, MODEL];
+const OUTPUTS: [&str; 4] = [SEEN, REPORT, FLOAT_MODEL, MODEL];
 const PREVIOUS: &str = "previous";
 const STAGING: &str = ".staging";
 const READY: &str = ".ready";
@@ -121,7 +123,7 @@ mod tests {
     use super::*;
 
     fn contents(folder: &Path) -> [Option<String>; 3] {
-        OUTPUTS.map(|name| fs::read_to_string(folder.join(name)).ok())
+        [REPORT, FLOAT_MODEL, MODEL].map(|name| fs::read_to_string(folder.join(name)).ok())
     }
 
     fn set(report: Option<&str>, model: &str) -> [Option<String>; 3] {

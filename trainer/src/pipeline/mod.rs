@@ -3,6 +3,8 @@
 //! `examples/own_model` trains a model constant on data in memory, and embeds the file.
 
 pub(crate) mod folder;
+pub(crate) mod seen;
+pub(crate) mod verdict;
 
 use std::ops::ControlFlow;
 

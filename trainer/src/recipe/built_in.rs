@@ -31,7 +31,7 @@ impl Recipe {
         };
         let path = if name == "linear" { data::line::NAME } else { "mnist" };
         let train = Settings { init, bias_init, optimizer, learning_rate, batch, ..length };
-        Some(Self::new(name, data::DataOptions::new(path), model, train))
+        Some(Self::new(name, data::Schema::new(path), model, train))
     }
 }
 

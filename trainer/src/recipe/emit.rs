@@ -8,15 +8,28 @@ use super::{Recipe, layer};
 use crate::{Error, Result};
 
 /// The keys that come first in their section, in order, and what to say beside each.
-const NOTES: [(&str, &str); 18] = [
+const NOTES: [(&str, &str); 32] = [
     ("path", "relative to this file"),
+    ("kind", "table, signal, recording, picture, handwriting or grid"),
     ("label", "the column to predict"),
     ("task", "classification or regression"),
-    ("ignore", "to use an id or a time, list it in keep instead"),
+    ("columns", "the inputs, in order"),
+    ("ignore", "to use one of these, move it to columns"),
+    ("words", "each column's, in the order of their codes"),
+    ("log", "inputs that span decades"),
+    ("missing", "drop, fill or refuse"),
+    ("shape", "one sample's sizes, channels last"),
     ("size", "height and width"),
     ("colour", "false makes pictures grey"),
+    ("bits", "8 or 16 to a pixel"),
+    ("clock", "the column that tells the time"),
+    ("rate", "readings a second; other rates are resampled"),
     ("window", "readings in one input"),
     ("stride", "readings from one window to the next"),
+    ("pad", "shorter recordings are padded to a window"),
+    ("names", "what the files' names say"),
+    ("group", "each lies in one split"),
+    ("split", "random, or time to hold out the latest"),
     ("optimizer", "sgd, adam or adamw"),
     ("learning_rate", "lower it if the loss jumps about"),
     ("schedule", "constant, cosine or one_cycle"),
@@ -26,6 +39,7 @@ const NOTES: [(&str, &str); 18] = [
     ("patience", "stop after this many epochs with no gain"),
     ("weight_decay", "raise it if the model overfits"),
     ("l2", "raise it if the model overfits"),
+    ("class_weights", "true favours rare classes"),
     ("weights", "f32, int8, int4 or ternary; a layer may set its own"),
 ];
 
@@ -90,7 +104,8 @@ fn lines(table: Table) -> Vec<(String, String)> {
 
 fn section(name: &str, lines: &[(String, String)]) -> String {
     let noted = lines.iter().filter(|(_, note)| !note.is_empty());
-    let width = noted.map(|(line, _)| line.chars().count()).max().unwrap_or(0).min(80);
+    let width =
+        noted.map(|(line, _)| line.chars().count()).filter(|&width| width <= 60).max().unwrap_or(0);
     let line = |(line, note): &(String, String)| {
         if note.is_empty() { format!("{line}\n") } else { format!("{line:width$}  # {note}\n") }
     };

@@ -13,7 +13,7 @@ mod text;
 
 use std::path::Path;
 
-use motenet_core::model::{Format, Layer, Model, Op, Shape};
+use motenet_core::model::{Format, Layer, Model, Op, Shape, global_average_pool};
 
 use crate::network::{BadModel, Graph};
 use crate::train::Settings;
@@ -26,7 +26,7 @@ use text::Text;
 pub struct Recipe {
     /// The built-in name, or the file's stem.
     pub name: String,
-    pub data: data::DataOptions,
+    pub data: data::Schema,
     /// The input's shape comes from the data.
     pub layers: Vec<Layer>,
     /// How the model file stores weights, where a layer does not set its own.
@@ -37,7 +37,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(name: &str, data: data::DataOptions, model: Model<'_>, train: Settings) -> Self {
+    pub fn new(name: &str, data: data::Schema, model: Model<'_>, train: Settings) -> Self {
         let (layers, weights) = (model.layers.to_vec(), model.format);
         Self { name: name.to_owned(), data, layers, weights, train, origin: None }
     }
@@ -52,6 +52,37 @@ impl Recipe {
             }
             None => Err(Error::new(format!("no built-in recipe or file is named `{name}`"))
                 .fix(text::suggestion(name, &BUILT_IN))),
+        }
+    }
+
+    /// Loads its data. One that does not say what kind that is may be from 0.1.0, and is never asked.
+    pub fn load_data(&self) -> Result<data::Loaded> {
+        let is_open = self.data.kind.is_none() || data::is_bundled(&self.data.path);
+        let reader =
+            if is_open { data::Reader::Recipe(self.layers_take()) } else { data::Reader::Asks };
+        data::load_as(reader, &self.data, self.train.seed)
+    }
+
+    /// What its layers take a sample for. Networks for signals end in the mean over time.
+    pub fn layers_take(&self) -> data::Layers {
+        let mut before_reshaping =
+            self.layers.iter().take_while(|layer| !matches!(layer.op, Op::Reshape { .. }));
+        let windows =
+            Vec::from_iter(before_reshaping.clone().filter_map(|layer| layer.op.window()));
+        let averages = before_reshaping.any(|layer| layer.op == global_average_pool().op);
+        let is_flat = |[height, width]: [usize; 2]| height == 1 && width > 1;
+        let is_tall = |[height, width]: [usize; 2]| height > 1 && height != width;
+        match () {
+            _ if self.train.augment.rotate > 0.0
+                || windows.iter().any(|window| is_tall(window.size)) =>
+            {
+                data::Layers::Grid
+            }
+            _ if windows.is_empty() => data::Layers::Dense,
+            _ if averages || windows.iter().any(|window| is_flat(window.size)) => {
+                data::Layers::Signal
+            }
+            _ => data::Layers::Grid,
         }
     }
 

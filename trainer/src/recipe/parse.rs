@@ -17,7 +17,7 @@ use crate::{Error, Result, data};
 #[serde(deny_unknown_fields)]
 struct Document {
     #[serde(default)]
-    data: data::DataOptions,
+    data: data::Schema,
     model: ModelSection,
     #[serde(default)]
     train: Settings,
@@ -56,7 +56,7 @@ pub fn recipe(path: &Path, contents: String) -> Result<Recipe> {
 }
 
 /// Points at the first invalid value.
-fn check_values(text: &Text, data: &data::DataOptions, train: &Settings) -> Result<()> {
+fn check_values(text: &Text, data: &data::Schema, train: &Settings) -> Result<()> {
     let (section, key, error) = match (data.check(), train.check()) {
         (Err((key, error)), _) => ("data", key, error),
         (_, Err(bad)) => ("train", bad.key, Error::new(format!("`{}` {}", bad.key, bad.cause))),

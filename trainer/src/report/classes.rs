@@ -1,9 +1,10 @@
 //! Where a classifier is wrong: by class, by pair of classes, and sample by sample.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::picture;
-use crate::data::{Dataset, names};
+use crate::data::{Dataset, Origins, names};
 use crate::evaluate::{Class, ClassScores};
 use crate::predict::softmax;
 use crate::table::significant;
@@ -32,8 +33,8 @@ pub struct Cell {
 }
 
 pub struct Mistake {
-    /// Its place in the test split, from 1.
-    pub number: usize,
+    /// Its file, and where in it.
+    pub place: String,
     pub look: Look,
     /// A label and its probability.
     pub said: (String, String),
@@ -49,13 +50,19 @@ pub enum Look {
 
 impl<'a> ClassResults<'a> {
     /// `truth` and `logits` are those of the test split.
-    pub fn new(data: &Dataset, scores: &'a ClassScores, truth: &[u32], logits: &[f32]) -> Self {
+    pub fn new(
+        data: &Dataset,
+        origins: &Origins,
+        scores: &'a ClassScores,
+        truth: &[u32],
+        logits: &[f32],
+    ) -> Self {
         Self {
             scores,
             rows: scores.listed(MOST_IN_TABLE),
             matrix: matrix(scores),
             wrong: scores.classes.iter().map(|class| class.samples - class.correct).sum(),
-            mistakes: worst(data, &scores.classes, truth, logits),
+            mistakes: worst(data, origins, &scores.classes, truth, logits),
         }
     }
 }
@@ -78,8 +85,14 @@ fn matrix(ClassScores { classes, confusion }: &ClassScores) -> Vec<(String, Vec<
     shown.iter().map(row).collect()
 }
 
-/// The mistakes whose true class is furthest behind the one that the model chose.
-fn worst(data: &Dataset, classes: &[Class], truth: &[u32], logits: &[f32]) -> Vec<Mistake> {
+/// The mistakes whose true class is furthest behind the one that the model chose, one to a recording.
+fn worst(
+    data: &Dataset,
+    origins: &Origins,
+    classes: &[Class],
+    truth: &[u32],
+    logits: &[f32],
+) -> Vec<Mistake> {
     let logits = |sample: usize| &logits[sample * classes.len()..][..classes.len()];
     let if_wrong = |sample: usize| {
         let (logits, truth) = (logits(sample), truth[sample] as usize);
@@ -88,12 +101,14 @@ fn worst(data: &Dataset, classes: &[Class], truth: &[u32], logits: &[f32]) -> Ve
     };
     let mut wrong: Vec<_> = (0..truth.len()).filter_map(if_wrong).collect();
     wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut runs = HashSet::new();
+    wrong.retain(|&(_, sample, _)| runs.insert(origins.all[sample].run));
     let mistake = |&(_, sample, pair): &(f32, usize, [usize; 2])| {
         let probabilities = softmax(logits(sample));
         let [said, truth] = pair.map(|class| {
             (names::shown(&classes[class].label), format!("{:.1}%", 100.0 * probabilities[class]))
         });
-        Mistake { number: sample + 1, look: Look::new(data, sample), said, truth }
+        Mistake { place: origins.place(sample), look: Look::new(data, sample), said, truth }
     };
     wrong.iter().take(MOST_MISTAKES).map(mistake).collect()
 }
@@ -111,7 +126,7 @@ impl Look {
             let named = |at: usize| (name(at), significant(values[at].into()));
             return Self::Values((0..values.len().min(MOST_VALUES)).map(named).collect());
         }
-        test.scaled(sample, &interface.input_scaling, &mut values);
+        test.scaled(sample, interface, &mut values);
         match shape.height {
             1 if !is_picture => Self::Signal(picture::traces(&values, shape)),
             _ => Self::Picture(picture::of_sample(&values, shape)),

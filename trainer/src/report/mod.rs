@@ -15,9 +15,10 @@ use std::borrow::Borrow;
 use askama::Template;
 use motenet_sim::{Board, Footprint, Simulation};
 
-use crate::data::{Dataset, Targets, names};
+use crate::data::{Dataset, Origins, Targets, names};
 use crate::evaluate::{Scores, percent};
 use crate::pipeline::Fitted;
+use crate::pipeline::verdict::Verdict;
 use crate::recipe::Recipe;
 use crate::table::grouped;
 use chart::Chart;
@@ -27,7 +28,11 @@ use chart::Chart;
 pub struct Subject<'a> {
     pub recipe: &'a Recipe,
     pub data: &'a Dataset,
+    /// Of the test split.
+    pub origins: &'a Origins,
     pub fitted: &'a Fitted,
+    pub verdict: &'a Verdict,
+    pub warnings: &'a [String],
     pub simulation: &'a Simulation,
 }
 
@@ -38,16 +43,17 @@ struct Page<'a> {
     curves: Vec<Chart>,
     classes: Option<classes::ClassResults<'a>>,
     fits: Vec<Chart>,
+    misses: Vec<quantities::Miss>,
     weights: Option<weights::WeightPictures>,
     boards: Vec<(Board, Footprint)>,
 }
 
 /// The page's HTML.
 pub fn render(run: Subject<'_>) -> String {
-    let Subject { data, fitted, simulation, .. } = run;
+    let Subject { data, origins, fitted, simulation, .. } = run;
     let classes = match (&fitted.test.scores, &data.test.targets) {
         (Scores::Classes(scores), Targets::Classes(truth)) => {
-            Some(classes::ClassResults::new(data, scores, truth, &fitted.test.outputs))
+            Some(classes::ClassResults::new(data, origins, scores, truth, &fitted.test.outputs))
         }
         _ => None,
     };
@@ -60,7 +66,8 @@ pub fn render(run: Subject<'_>) -> String {
     let fits = quantities::charts(data, fitted);
     let weights = weights::WeightPictures::new(&fitted.trained.network, &data.interface);
     let boards = Board::all().into_iter().map(with_footprint).collect();
-    Page { run, curves, classes, fits, weights, boards }.to_string()
+    let misses = quantities::worst(data, origins, fitted);
+    Page { run, curves, classes, fits, misses, weights, boards }.to_string()
 }
 
 impl Page<'_> {

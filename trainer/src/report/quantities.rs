@@ -1,11 +1,46 @@
 //! A regression's predictions beside the truth.
 
+use std::collections::HashSet;
+
 use super::chart::{Chart, Series, draw};
-use crate::data::{Dataset, Targets, names};
+use crate::data::{Dataset, Origins, Targets, names};
 use crate::pipeline::Fitted;
 use crate::table::significant;
 
 const MOST_QUANTITIES: usize = 6;
+const MOST_MISSES: usize = 8;
+
+pub struct Miss {
+    pub place: String,
+    pub label: String,
+    pub truth: String,
+    pub said: String,
+}
+
+/// The answers that are furthest off for their quantity's spread, one to a recording.
+pub fn worst(data: &Dataset, origins: &Origins, fitted: &Fitted) -> Vec<Miss> {
+    let Targets::Quantities(truth) = &data.test.targets else { return Vec::new() };
+    let (said, count) = (&fitted.test.outputs, truth.len() / data.test.len());
+    let gain = |at: usize| {
+        data.interface.output_scaling.get(at % count).map_or(1.0, |scaling| scaling.gain)
+    };
+    let error = |at: usize| (truth[at] - said[at]).abs() * gain(at);
+    let mut order = Vec::from_iter(0..truth.len());
+    order.sort_by(|&a, &b| error(b).total_cmp(&error(a)));
+    let mut runs = HashSet::new();
+    let miss = |at: usize| Miss {
+        place: origins.place(at / count),
+        label: names::shown(&data.interface.labels[at % count]),
+        truth: significant(truth[at].into()),
+        said: significant(said[at].into()),
+    };
+    order
+        .into_iter()
+        .filter(|at| runs.insert(origins.all[at / count].run))
+        .take(MOST_MISSES)
+        .map(miss)
+        .collect()
+}
 
 /// The fitted line if the model is one, then predicted against true for each quantity.
 pub fn charts(data: &Dataset, fitted: &Fitted) -> Vec<Chart> {

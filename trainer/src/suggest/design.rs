@@ -98,6 +98,10 @@ pub fn settings(data: &Dataset) -> Settings {
         Source::Picture | Source::Handwriting => {
             Augment { shift: (side / 12.0).round(), rotate: 10.0, scale: 0.1, ..Augment::default() }
         }
+        // An event lies in one window of its recording, but anywhere in the chip's.
+        _ if data.interface.conventions.pads => {
+            Augment { shift: (shape.width / 8) as f32, noise: 0.05, ..Augment::default() }
+        }
         _ if shape.positions() > 1 => Augment { noise: 0.05, ..Augment::default() },
         _ => Augment::default(),
     };

@@ -7,15 +7,21 @@ use motenet_core::meaning::Source;
 use motenet_core::model::{Layer, Model};
 use motenet_sim::{Board, Firmware, Footprint};
 
-use crate::data::{self, DataOptions, Dataset, Loaded};
+use crate::data::{self, Dataset, Kind, Loaded, Reader, Schema};
+use crate::evaluate::shown;
 use crate::network::{self, Graph};
 use crate::recipe::Recipe;
+use crate::train::{self, Settings};
 use crate::{Failure, Result};
+use trial::Trial;
 
 /// The splits that `new` looks at are those of a run with the default seed.
 const SEED: u64 = 1;
 /// A smaller input is tried before a network narrower than this.
 const NARROW: usize = 3;
+
+/// A score in trials must be this much higher to overturn a guess.
+const CLEAR_LEAD: f64 = 0.01;
 
 /// Layers, and what they need on the board.
 type Design = (Vec<Layer>, Option<Footprint>);
@@ -29,12 +35,35 @@ pub struct Suggestion {
     pub footprint: Option<Footprint>,
 }
 
-/// Designs a recipe for the data that `options` name. It fails if nothing fits the board.
-pub fn suggest(name: &str, options: &DataOptions, board: Option<&Board>) -> Result<Suggestion> {
-    let mut reading = options.clone();
+/// Designs a recipe for the data that `given` names. It fails if nothing fits the board.
+pub fn suggest(name: &str, given: &Schema, board: Option<&Board>) -> Result<Suggestion> {
+    let (signal, score) = design(name, given, board)?;
+    let Schema { kind, label, .. } = &signal.data.schema;
+    // Where in a row a value stands may matter, as in a spectrum, and convolutions lose that.
+    let is_flat = signal.data.dataset.train.shape.channels == 1 || !label.is_empty();
+    let is_open = given.kind.is_none() && given.shape.is_none() && given.rate.is_none();
+    if *kind != Some(Kind::Signal) || !is_flat || !is_open || score >= Some(1.0 - CLEAR_LEAD) {
+        return Ok(signal);
+    }
+    match (design(name, &Schema { kind: Some(Kind::Table), ..given.clone() }, board), score) {
+        (Ok((mut table, Some(better))), Some(score)) if better > score + CLEAR_LEAD => {
+            let [better, score] =
+                [better, score].map(|score| shown(table.data.dataset.interface.task, score));
+            table.data.account.note(format!(
+                "each row may be a signal, but in trials it scored {score} as one and {better} as a table (`kind` overrides this)"
+            ));
+            Ok(table)
+        }
+        _ => Ok(signal),
+    }
+}
+
+/// Also gives the score in trials, if there were any.
+fn design(name: &str, given: &Schema, board: Option<&Board>) -> Result<(Suggestion, Option<f64>)> {
+    let mut reading = given.clone();
     loop {
-        let data = data::load(&reading, SEED)?;
-        let smaller = shrunk(options, &data);
+        let mut data = data::load(&reading, SEED)?;
+        let smaller = shrunk(given, &data);
         let narrowest = if smaller.is_some() { NARROW } else { 1 };
         let (layers, footprint) = match (widest(&data.dataset, narrowest, board), smaller) {
             (Err(error), Some(smaller)) if error.kind == Failure::DoesNotFit => {
@@ -45,20 +74,43 @@ pub fn suggest(name: &str, options: &DataOptions, board: Option<&Board>) -> Resu
         };
         let model = Model::new(data.dataset.train.shape, &layers);
         let mut settings = design::settings(&data.dataset);
-        if model.input.positions() == 1 {
-            settings.l2 = trial::best_l2(model, &data.dataset, &settings)?;
-        }
-        let recipe = Recipe::new(name, pinned(reading, &data), model, settings);
-        return Ok(Suggestion { recipe, data, footprint });
+        let score = tune(model, &mut data, &mut settings)?;
+        let recipe = Recipe::new(name, data.schema.clone(), model, settings);
+        return Ok((Suggestion { recipe, data, footprint }, score));
     }
+}
+
+/// Settles L2 and class weights: by trials for rows, whose networks train quickly.
+fn tune(model: Model<'_>, data: &mut Loaded, settings: &mut Settings) -> Result<Option<f64>> {
+    let is_unbalanced =
+        train::is_unbalanced(&data.dataset.train.class_counts(data.dataset.interface.labels.len()));
+    let kind = data.schema.kind;
+    let is_flat =
+        kind == Some(Kind::Signal) && (model.input.channels == 1 || !data.schema.label.is_empty());
+    let Some(trial) =
+        (kind == Some(Kind::Table) || is_flat).then(|| Trial::new(data, SEED)).flatten()
+    else {
+        if is_unbalanced {
+            settings.class_weights = Some(true);
+            data.account.note("class weights are on, which trades some accuracy on common classes for the recall of rare ones");
+        }
+        return Ok(None);
+    };
+    settings.class_weights = is_unbalanced.then_some(false);
+    let plain =
+        if is_flat { trial.run(model, settings)? } else { trial.choose_l2(model, settings)? };
+    if is_unbalanced {
+        data.account.note(trial.choose_weights(model, settings, &plain)?);
+    }
+    Ok(Some(plain.score))
 }
 
 /// Keeps a recipe's layers and settings, and fits its last layer to its data.
 pub fn adapt(recipe: Recipe, board: Option<&Board>) -> Result<Suggestion> {
-    let data = data::load(&recipe.data, SEED)?;
+    let data = data::load_as(Reader::Adapts(recipe.layers_take()), &recipe.data, SEED)?;
     // Only a recipe with no file behind it has its last layer adapted, so it is made anew.
     let model = Model::new(data.dataset.train.shape, &recipe.layers).weights(recipe.weights);
-    let mut recipe = Recipe::new(&recipe.name, pinned(recipe.data, &data), model, recipe.train);
+    let mut recipe = Recipe::new(&recipe.name, data.schema.clone(), model, recipe.train);
     let graph = recipe.graph_for(&data.dataset)?;
     let footprint = footprint(&graph, &data.dataset, board)?;
     recipe.layers = graph.layers;
@@ -85,7 +137,7 @@ fn footprint(graph: &Graph, data: &Dataset, board: Option<&Board>) -> Result<Opt
 }
 
 /// Options for smaller pictures or shorter windows, if the user left their size open.
-fn shrunk(options: &DataOptions, data: &Loaded) -> Option<DataOptions> {
+fn shrunk(options: &Schema, data: &Loaded) -> Option<Schema> {
     let shape = data.dataset.train.shape;
     let less = |side: usize| (side * 3 / 4).max(2);
     let mut smaller = options.clone();
@@ -93,29 +145,12 @@ fn shrunk(options: &DataOptions, data: &Loaded) -> Option<DataOptions> {
         Source::Recording { .. } if options.window.is_none() && shape.width > 8 => {
             smaller.window = Some(less(shape.width));
         }
-        Source::Picture if data.resizable && options.size.is_none() && shape.positions() > 100 => {
+        Source::Picture
+            if data.schema.size.is_some() && options.size.is_none() && shape.positions() > 100 =>
+        {
             smaller.size = Some([less(shape.height), less(shape.width)]);
         }
         _ => return None,
     }
     Some(smaller)
-}
-
-/// Writes the guesses into the options, so that the user can change them and more data cannot.
-fn pinned(mut options: DataOptions, data: &Loaded) -> DataOptions {
-    let (interface, shape) = (&data.dataset.interface, data.dataset.train.shape);
-    if data.label.is_some() {
-        options.label.clone_from(&data.label);
-        options.task = Some(interface.task.into());
-    }
-    if let Source::Recording { stride } = interface.source {
-        options.window = Some(shape.width);
-        options.stride = Some(stride as usize);
-    }
-    if data.resizable {
-        options.size = Some([shape.height, shape.width]);
-        options.colour = Some(shape.channels == 3);
-    }
-    options.ignore.clone_from(&data.left_out);
-    options
 }

@@ -1,53 +1,134 @@
-//! Chooses the L2 regularisation of a table's network, by cross-validation.
-//!
-//! A table may hold a noisy trend or an exact, intricate rule, and its shape does not tell which.
-//! The folds are cut from the training split alone.
+//! Tries settings on folds of the training split, since a table's shape does not tell whether it
+//! holds a noisy trend or an exact, intricate rule. Folds keep together what the splits do.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use motenet_core::model::Model;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::Dataset;
+use crate::data::{Dataset, Loaded};
+use crate::evaluate::{ClassScores, Scores, evaluate, percent};
 use crate::train::{self, Settings};
 
 const STRENGTHS: [f32; 6] = [0.0, 0.001, 0.003, 0.01, 0.03, 0.1];
 const FOLDS: usize = 5;
 const MOST_SAMPLES: usize = 5_000;
 /// No more folds are tried once so many samples have been held out.
-const ENOUGH_HELD_OUT: usize = 500;
+const ENOUGH_HELD_OUT: usize = 1_000;
 const MOST_STEPS: usize = 2_000;
+/// The most accuracy that is traded for rare classes, and how many times that their recall must gain.
+const MOST_TRADED: f64 = 0.015;
+const WORTHWHILE: f64 = 3.0;
 
-/// The strength of L2 that gives the lowest loss on samples that were held out.
-pub fn best_l2(model: Model<'_>, data: &Dataset, settings: &Settings) -> Result<f32> {
-    let thinning = data.train.len().div_ceil(MOST_SAMPLES);
-    let mut order: Vec<usize> = (0..data.train.len()).step_by(thinning).collect();
-    if order.len() < 2 * FOLDS {
-        return Ok(STRENGTHS[1]);
-    }
-    fastrand::Rng::with_seed(settings.seed).shuffle(&mut order);
-    let fold = |fold: usize| {
-        let part = |held_out: bool| {
-            let places = (0..order.len()).filter(|place| (place % FOLDS == fold) == held_out);
-            data.train.select(places.map(|place| order[place]))
+pub struct Trial {
+    folds: Vec<Dataset>,
+    /// One sample in so many takes part.
+    thinning: usize,
+}
+
+/// How settings did on the samples that were held out.
+pub struct Tried {
+    loss: f32,
+    /// Accuracy, or R².
+    pub score: f64,
+    /// The mean recall of the classes.
+    recall: f64,
+}
+
+impl Trial {
+    /// `None` if there are too few samples.
+    pub fn new(data: &Loaded, seed: u64) -> Option<Self> {
+        let ([origins, _], data) = (&data.origins, &data.dataset);
+        let thinning = data.train.len().div_ceil(MOST_SAMPLES);
+        let samples = Vec::from_iter((0..data.train.len()).step_by(thinning));
+        let mut groups = Vec::from_iter(samples.iter().map(|&sample| origins.all[sample].group));
+        groups.sort_unstable();
+        groups.dedup();
+        fastrand::Rng::with_seed(seed).shuffle(&mut groups);
+        let fold_of =
+            HashMap::<u32, usize>::from_iter(groups.iter().copied().zip((0..FOLDS).cycle()));
+        let fold = |fold: usize| {
+            let part = |held_out: bool| {
+                let is_in =
+                    |&sample: &usize| (fold_of[&origins.all[sample].group] == fold) == held_out;
+                data.train.select(samples.iter().copied().filter(is_in))
+            };
+            let (test, interface) = (data.test.select([]), data.interface.clone());
+            Dataset { train: part(false), validation: part(true), test, interface }
         };
-        let (test, interface) = (data.test.select([]), data.interface.clone());
-        Dataset { train: part(false), validation: part(true), test, interface }
-    };
-    let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(order.len()).min(FOLDS);
-    let folds: Vec<Dataset> = (0..folds).map(fold).collect();
-    let loss = |l2: f32, fold: &Dataset| -> Result<f32> {
-        let steps = settings.steps.map(|steps| steps.min(MOST_STEPS));
-        let settings = Settings { l2, steps, ..settings.clone() };
+        let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(samples.len()).min(FOLDS).min(groups.len());
+        (samples.len() >= 2 * FOLDS && groups.len() > 1)
+            .then(|| Self { folds: (0..folds).map(fold).collect(), thinning })
+    }
+
+    pub fn run(&self, model: Model<'_>, settings: &Settings) -> Result<Tried> {
+        let settings = Settings {
+            steps: settings.steps.map(|steps| steps.min(MOST_STEPS)),
+            ..settings.clone()
+        };
         let options = train::Options { threads: 1, ..train::Options::default() };
-        let run = train::train(model, fold, &settings, &options, |_| ControlFlow::Continue(()))?;
-        let last = run.history.last().and_then(|record| record.validation);
-        Ok(last.map_or(f32::INFINITY, |validation| validation.loss))
-    };
-    let total = |l2| Ok((l2, folds.iter().map(|fold| loss(l2, fold)).sum::<Result<f32>>()?));
-    let losses: Vec<(f32, f32)> = STRENGTHS.into_par_iter().map(total).collect::<Result<_>>()?;
-    let best = losses.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |best| best.0);
-    // The whole training split needs less regularisation than a part of it.
-    Ok(best / thinning as f32)
+        let one = |fold: &Dataset| {
+            let run =
+                train::train(model, fold, &settings, &options, |_| ControlFlow::Continue(()))?;
+            let loss = run
+                .history
+                .last()
+                .and_then(|record| record.validation)
+                .map_or(f32::INFINITY, |last| last.loss);
+            Ok((loss, evaluate(&run.network.encode(&fold.interface)?, &fold.validation)?.scores))
+        };
+        let (losses, scores): (Vec<f32>, Vec<Scores>) =
+            self.folds.par_iter().map(one).collect::<Result<_>>()?;
+        let samples: usize = scores.iter().map(Scores::samples).sum();
+        let score = scores.iter().map(|fold| fold.score() * fold.samples() as f64).sum::<f64>()
+            / samples as f64;
+        let classes = scores
+            .iter()
+            .filter_map(|fold| if let Scores::Classes(all) = fold { Some(all) } else { None });
+        Ok(Tried { loss: losses.iter().sum(), score, recall: ClassScores::mean_recall(classes) })
+    }
+
+    /// Sets the strength of L2 with the lowest loss, of those that score no less than none does.
+    pub fn choose_l2(&self, model: Model<'_>, settings: &mut Settings) -> Result<Tried> {
+        let one = |l2| Ok((l2, self.run(model, &Settings { l2, ..settings.clone() })?));
+        let all: Vec<(f32, Tried)> = STRENGTHS.into_par_iter().map(one).collect::<Result<_>>()?;
+        let plain = all[0].1.score;
+        let (l2, best) =
+            all.into_iter()
+                .reduce(|best, next| {
+                    if next.1.score >= plain && next.1.loss < best.1.loss { next } else { best }
+                })
+                .expect("there are strengths");
+        // The whole training split needs less regularisation than a part of it.
+        settings.l2 = l2 / self.thinning as f32;
+        Ok(best)
+    }
+
+    /// Weights the classes if that costs little beside `plain`, and gives the trade in words.
+    pub fn choose_weights(
+        &self,
+        model: Model<'_>,
+        settings: &mut Settings,
+        plain: &Tried,
+    ) -> Result<String> {
+        let l2 = settings.l2 * self.thinning as f32;
+        let weighted =
+            self.run(model, &Settings { class_weights: Some(true), l2, ..settings.clone() })?;
+        let cost = plain.score - weighted.score;
+        let is_chosen =
+            cost <= MOST_TRADED && weighted.recall - plain.recall > WORTHWHILE * cost.max(0.0);
+        settings.class_weights = Some(is_chosen);
+        let [before, after] =
+            [plain, &weighted].map(|tried| [tried.score, tried.recall].map(percent));
+        Ok(format!(
+            "class weights are {}: in trials, favouring rare classes took the accuracy from {} to {}, and the classes' mean recall from {} to {}",
+            if is_chosen { "on" } else { "off" },
+            before[0],
+            after[0],
+            before[1],
+            after[1]
+        ))
+    }
 }

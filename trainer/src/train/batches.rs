@@ -58,7 +58,7 @@ impl Batches<'_> {
             #[inline(always)]
             || {
                 let plain = if warps { &mut scratch[..input.len()] } else { &mut *input };
-                self.samples.scaled(index, &self.interface.input_scaling, plain);
+                self.samples.scaled(index, self.interface, plain);
                 if warps {
                     self.augment.warp(self.samples.shape, &mut random, scratch, input);
                 }
@@ -105,21 +105,25 @@ impl Batches<'_> {
         if squares > 0.0 { (1.0 - tally.loss * outputs as f64 / squares) as f32 } else { 0.0 }
     }
 
-    /// Whole samples' quantities, in the network's units.
+    /// Whole samples' quantities, in the network's units. They are never clipped.
     fn scaled<'a>(&'a self, quantities: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
         let scalings = &self.interface.output_scaling[..];
         let scalings = if scalings.is_empty() { &[Scaling::IDENTITY] } else { scalings };
-        quantities.iter().zip(scalings.iter().cycle()).map(|(&raw, scaling)| scaling.apply(raw))
+        quantities.iter().zip(scalings.iter().cycle()).map(|(&raw, by)| (raw - by.offset) * by.gain)
     }
+}
+
+/// Whether classes with these counts of samples are weighted by default.
+pub(crate) fn is_unbalanced(counts: &[usize]) -> bool {
+    let present = || counts.iter().filter(|&&count| count > 0).map(|&count| count as f32);
+    present().fold(0.0, f32::max) > UNBALANCED * present().fold(f32::MAX, f32::min)
 }
 
 /// Weights that give each class the same total, and a mean of 1; none if they are not wanted.
 pub(super) fn class_weights(data: &Dataset, classes: usize, settings: &Settings) -> Vec<f32> {
     let counts = data.train.class_counts(classes);
-    let present = counts.iter().filter(|&&count| count > 0).map(|&count| count as f32);
-    let rarest = present.clone().fold(f32::MAX, f32::min);
-    let commonest = present.clone().fold(0.0, f32::max);
-    if !settings.class_weights.unwrap_or(commonest > UNBALANCED * rarest) {
+    let present = counts.iter().filter(|&&count| count > 0);
+    if !settings.class_weights.unwrap_or(is_unbalanced(&counts)) {
         return Vec::new();
     }
     let even = data.train.len() as f32 / present.count() as f32;

@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use augment::Augment;
+pub(crate) use batches::is_unbalanced;
 pub use history::{Record, Validation};
 use motenet_core::model::{Model, Shape};
 pub use settings::{Init, Optimizer, Schedule, Settings};
@@ -44,12 +45,22 @@ pub struct Options {
     pub checkpoint_interval: Duration,
     /// Whether to carry on from that file.
     pub resume: bool,
+    /// Whether 0.1.0 split or scaled this data otherwise, so that its checkpoints cannot match it.
+    #[doc(hidden)]
+    pub is_resplit: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let checkpoint_interval = Duration::from_secs(3);
-        Self { threads: 0, lanes: None, checkpoint: None, checkpoint_interval, resume: false }
+        Self {
+            threads: 0,
+            lanes: None,
+            checkpoint: None,
+            checkpoint_interval,
+            resume: false,
+            is_resplit: false,
+        }
     }
 }
 
@@ -85,6 +96,8 @@ pub struct Trained {
     pub history: Vec<Record>,
     /// Whether the observer stopped the run, so that the network is unfinished.
     pub interrupted: bool,
+    /// Whether it resumed from weights that were trained on another split.
+    pub is_tainted: bool,
 }
 
 /// Trains `model`, whose last layer gives a logit for each class or a value for each quantity.

@@ -33,6 +33,7 @@ pub(super) struct Run<'a> {
     steps: usize,
     pub engine: Engine,
     history: History,
+    is_tainted: bool,
     /// Training samples in a fixed random order, for batch norm's statistics.
     representative: Vec<usize>,
 }
@@ -52,11 +53,15 @@ impl<'a> Run<'a> {
         let batch = settings.batch.min(samples.len());
         let steps = settings.total_steps(samples.len());
         let engine = |shards| Engine::new(cpu, graph, settings, batch, shards);
+        let mut is_tainted = false;
         let (engine, history) = match &options.checkpoint {
             Some(path) if options.resume => {
-                let saved = Checkpoint::load(path, graph, data, settings)?;
+                let saved = Checkpoint::load(path, graph, data, settings, options.is_resplit)?;
+                is_tainted = saved.is_tainted;
                 let mut engine = engine(saved.shards.clamp(1, batch))?;
-                let history = saved.restore(&mut engine).filter(|history| history.step <= steps);
+                let history = saved
+                    .restore(&mut engine)
+                    .filter(|history| history.step <= steps || is_tainted);
                 (engine, history.ok_or_else(|| refuse(path, DAMAGED))?)
             }
             _ => (engine(useful_shards(graph, batch).min(options.threads()))?, History::default()),
@@ -65,7 +70,18 @@ impl<'a> Run<'a> {
         let mut representative = vec![0; count / batch * batch];
         Order::new(samples.len(), settings.seed).pick(0, &mut representative);
         let batches = Batches { samples, interface, class_weights, smoothing, augment };
-        Ok(Self { graph, data, settings, batches, batch, steps, engine, history, representative })
+        Ok(Self {
+            graph,
+            data,
+            settings,
+            batches,
+            batch,
+            steps,
+            engine,
+            history,
+            is_tainted,
+            representative,
+        })
     }
 
     /// Trains to the end, or until the observer says to stop.
@@ -74,7 +90,7 @@ impl<'a> Run<'a> {
         options: &Options,
         mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Trained> {
-        let Self { graph, data, settings, .. } = self;
+        let Self { graph, data, settings, is_tainted, .. } = self;
         let mut order = Order::new(data.train.len(), settings.seed);
         let mut picks = vec![0; self.batch];
         let validation_interval = self.validation_interval();
@@ -82,7 +98,8 @@ impl<'a> Run<'a> {
         self.history.records.reserve(2 * RECORDS);
         let mut latest = self.history.records.iter().rev().find_map(|record| record.validation);
         // Worked out only if a checkpoint is saved, since it reads all of the data.
-        let fingerprint = LazyCell::new(|| Fingerprint::new(graph, data, settings));
+        let fingerprint =
+            LazyCell::new(|| Fingerprint::new(graph, data, settings).tainted(is_tainted));
         let (mut saved_at, mut interrupted) = (Instant::now(), false);
         while !interrupted && !self.is_over() {
             let loss = self.step(&mut order, &mut picks);
@@ -180,6 +197,7 @@ impl<'a> Run<'a> {
             train_seconds: self.history.seconds,
             history: self.history.records,
             interrupted,
+            is_tainted: self.is_tainted,
         })
     }
 

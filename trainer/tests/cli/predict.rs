@@ -67,7 +67,8 @@ fn digits_are_read_redrawn_and_as_raw_tensors() {
     folder.run("train small --out . --steps 300").exits(0);
     let model = folder.model("model");
     let input = model.mote().plan().input.shape;
-    let digits = data::load_for("mnist".as_ref(), &model.interface(), input).unwrap().select(0..5);
+    let digits =
+        data::load_for("mnist".as_ref(), &model.interface(), input).unwrap().samples.select(0..5);
     let Targets::Classes(classes) = &digits.targets else { panic!("MNIST has classes") };
     for index in 0..5 {
         let ink = |x, y| Luma([255 - digits.values.get(index * 784 + (28 * y + x) as usize) as u8]);

@@ -4,15 +4,16 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use motenet_core::meaning::Task;
+use motenet_core::meaning::{Source, Task};
 use motenet_core::model::{Element, Shape};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Outcome, warn};
-use crate::data::{self, npy};
+use super::{Outcome, inputs, tell};
+use crate::data::{self, Account, Origins, npy};
 use crate::network::{Interface, ModelFile};
+use crate::pipeline::seen::Seen;
 use crate::predict::{self, Prediction};
 use crate::{Result, files};
 
@@ -20,7 +21,7 @@ use crate::{Result, files};
 pub struct Args {
     /// A .mote file
     model: PathBuf,
-    /// PNG or JPEG pictures, CSV rows or recordings, or .npy, .npz or IDX arrays
+    /// Pictures, CSV rows or recordings, or .npy, .npz or IDX arrays
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Take the model's own input tensors from .npy files, and give its output tensors
@@ -73,7 +74,7 @@ struct Entry {
 #[derive(Default)]
 struct Answered {
     entries: Vec<Entry>,
-    warnings: Vec<String>,
+    accounts: Vec<Account>,
     /// The bytes of the array that `--out` writes.
     rows: Vec<u8>,
 }
@@ -86,16 +87,17 @@ pub fn run(args: Args) -> Result<Outcome> {
         files::check_apart(out, args.inputs.iter().chain([&args.model]))?;
     }
     let labels = predict::labels(&model);
-    let answer = |path: &PathBuf| args.answer(path, &model, &interface, &labels);
+    let seen = (!args.raw).then(|| Seen::beside(&args.model, &model)).flatten();
+    let answer = |path: &PathBuf| args.answer(path, &model, &interface, &labels, seen.as_ref());
     let mut all = Answered::default();
     // Taking the results in order makes the error that of the first bad file.
     for file in Vec::from_par_iter(args.inputs.par_iter().map(answer)) {
         let file = file?;
         all.entries.extend(file.entries);
-        all.warnings.extend(file.warnings);
+        all.accounts.extend(file.accounts);
         all.rows.extend(file.rows);
     }
-    let Answered { entries: predictions, warnings, rows } = all;
+    let Answered { entries: predictions, accounts, rows } = all;
     if let Some(out) = &args.out {
         let tensor = if args.logits { plan.logits } else { plan.output };
         let element = if args.raw { tensor.element } else { Element::F32 };
@@ -103,7 +105,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         let sizes = row_sizes(tensor.shape, values, interface.output_rank);
         npy::write(out, &[vec![predictions.len()], sizes].concat(), element, &rows)?;
     }
-    warnings.iter().for_each(warn);
+    accounts.iter().for_each(tell);
     let out = args.out.map(|out| out.display().to_string());
     Ok(Outcome::new(&Predictions { labels, predictions, out }))
 }
@@ -116,25 +118,34 @@ impl Args {
         model: &ModelFile,
         interface: &Interface,
         labels: &[String],
+        seen: Option<&Seen>,
     ) -> Result<Answered> {
         let input = model.mote().plan().input;
         let mut file = Answered::default();
-        let (tensors, preparation) = if self.raw {
-            (npy::read_tensors(path, input.shape, input.element)?, Vec::new())
+        let (tensors, origins, preparation) = if self.raw {
+            let tensors = npy::read_tensors(path, input.shape, input.element)?;
+            let origins = Origins::numbered(path, tensors.len() / input.bytes());
+            (tensors, origins, Vec::new())
         } else {
-            let inputs = data::inputs_for(path, interface, input.shape)?;
-            let warning = data::range_warning(&inputs.values, interface);
-            file.warnings.extend(warning.map(|warning| format!("{}: {warning}", path.display())));
-            (predict::tensors(model, &inputs.values)?, inputs.preparation)
+            let data::Inputs { values, origins, preparation, mut account } =
+                data::inputs_for(path, interface, input.shape)?;
+            let overlap = seen.map(|seen| seen.overlap(&values, input.shape.values()));
+            inputs::check(&values, &origins, interface, overlap.as_ref(), &mut account);
+            file.accounts.push(account);
+            (predict::tensors(model, &values)?, origins, preparation)
         };
+        let is_recording = !self.raw
+            && matches!(interface.source, Source::Recording { .. })
+            && origins.all[0].line > 0;
         let answers = model.run(&tensors);
         let tensors = Vec::from_iter(tensors.chunks_exact(input.bytes()));
         for (index, prediction) in Prediction::each(model, &answers).enumerate() {
+            let origin = origins.all[index];
             let seen = input.element.read(tensors[index], model.mote().io_quantisation().input);
             let entry = Entry {
                 input: path.display().to_string(),
-                index,
-                place: (tensors.len() > 1).then(|| text::place(interface, input.shape, index)),
+                index: if is_recording { index } else { origin.index as usize },
+                place: (tensors.len() > 1).then(|| text::place(origin, is_recording)),
                 preparation: preparation.clone(),
                 drawing: self.show.then(|| text::drawing(seen.collect(), input.shape)),
                 ..self.entry(&prediction, interface.task, labels)

@@ -3,24 +3,23 @@
 use std::fmt;
 use std::io::IsTerminal;
 
-use motenet_core::meaning::Source;
 use motenet_core::model::Shape;
 use serde_json::Value;
 
 use super::{Entry, Predictions};
+use crate::data::Origin;
 use crate::data::names::shown;
-use crate::network::Interface;
 
 /// The classes that are listed for a file with one input.
 const LIKELIEST: usize = 5;
 
 /// Where in its file an input is.
-pub fn place(interface: &Interface, shape: Shape, index: usize) -> String {
-    let Source::Recording { stride } = interface.source else {
-        return format!("sample {}", index + 1);
-    };
-    let first = index * stride as usize;
-    format!("readings {} to {}", first + 1, first + shape.positions())
+pub fn place(Origin { index, count, .. }: Origin, is_window: bool) -> String {
+    if is_window {
+        format!("readings {} to {}", index + 1, index + count)
+    } else {
+        format!("sample {}", index + 1)
+    }
 }
 
 /// An input's brightness, as two characters for each position.

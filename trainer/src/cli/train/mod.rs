@@ -6,12 +6,15 @@ mod summary;
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
 
-use super::{Outcome, note, spinner};
-use crate::data::{self, Dataset, Loaded};
-use crate::evaluate::shown;
+use motenet_core::meaning::Task;
+
+use super::{Outcome, note, spinner, tell, warn};
+use crate::data::{self, Loaded};
 use crate::network::Graph;
 use crate::pipeline::Fitted;
-use crate::pipeline::folder::{FLOAT_MODEL, Folder, MODEL, REPORT};
+use crate::pipeline::folder::{FLOAT_MODEL, Folder, MODEL, REPORT, SEEN};
+use crate::pipeline::seen::Seen;
+use crate::pipeline::verdict::Verdict;
 use crate::recipe::Recipe;
 use crate::table::grouped;
 use crate::{Error, Result, train};
@@ -53,8 +56,8 @@ fn fraction(text: &str) -> std::result::Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let job = Job::prepare(args)?;
-    let (fitted, folder) = job.train()?;
-    let mut summary = Summary::new(&job, &fitted);
+    let (fitted, verdict, folder) = job.train()?;
+    let mut summary = Summary::new(&job, &fitted, &verdict);
     let failure = job.shortfall(&fitted);
     if failure.is_none() {
         summary.files = job.save(&folder, &fitted, None)?;
@@ -65,7 +68,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 /// A recipe with its data, ready to train.
 pub struct Job {
     pub recipe: Recipe,
-    pub data: Dataset,
+    pub data: Loaded,
     pub graph: Graph,
     out: PathBuf,
     args: Args,
@@ -91,15 +94,15 @@ impl Job {
             return Err(Error::in_file(Path::new(&args.recipe), "the recipe names no data")
                 .fix("set `path` under [data], or give --data"));
         }
-        let Loaded { dataset: data, notes, .. } = data::load(&recipe.data, recipe.train.seed)?;
-        notes.iter().for_each(note);
-        let graph = recipe.graph_for(&data)?;
+        let data = recipe.load_data()?;
+        tell(&data.account);
+        let graph = recipe.graph_for(&data.dataset)?;
         let out = args.out.clone().unwrap_or_else(|| Path::new("out").join(&recipe.name));
         Ok(Self { recipe, data, graph, out, args })
     }
 
     /// Claims the output folder, then trains, quantises and tests.
-    pub fn train(&self) -> Result<(Fitted, Folder)> {
+    pub fn train(&self) -> Result<(Fitted, Verdict, Folder)> {
         let folder = Folder::claim(&self.out)?;
         let has_checkpoint = folder.checkpoint().exists();
         if self.args.resume && !has_checkpoint {
@@ -112,10 +115,13 @@ impl Job {
             threads: self.args.threads.map_or(0, usize::from),
             checkpoint: Some(folder.checkpoint()),
             resume: self.args.resume && has_checkpoint,
+            // 0.1.0 clipped a quantity's far values.
+            is_resplit: self.data.account.is_changed
+                || self.data.dataset.interface.task == Task::Regress,
             ..train::Options::default()
         };
 
-        let Self { recipe, data, graph, .. } = self;
+        let Self { recipe, data: Loaded { dataset: data, .. }, graph, .. } = self;
         let title = format!("Training {} on {} samples", recipe.name, grouped(data.train.len()));
         let mut bar = progress::Bar::start(&title, data.interface.task)?;
         let show = move |progress: &train::Progress| bar.show(progress);
@@ -124,15 +130,19 @@ impl Job {
             let cause = format!("stopped at step {}, and saved a checkpoint", trained.steps);
             return Err(Error::new(cause).fix(progress::RESUME));
         }
-        let _waiting = spinner("quantising and testing");
-        Ok((Fitted::new(trained, data)?, folder))
+        let waiting = spinner("quantising and testing");
+        let fitted = Fitted::new(trained, data)?;
+        let verdict = Verdict::new(&fitted, &self.data);
+        drop(waiting);
+        verdict.warnings.iter().for_each(warn);
+        Ok((fitted, verdict, folder))
     }
 
     /// The failure that `--min-accuracy` asks for.
     pub fn shortfall(&self, fitted: &Fitted) -> Option<Error> {
         let score = fitted.test.score();
         let least = self.args.min_accuracy.filter(|&least| score < least || score.is_nan())?;
-        let [score, least] = [score, least].map(|score| shown(self.data.interface.task, score));
+        let [score, least] = [score, least].map(|score| fitted.test.scores.show(score));
         let cause = format!("the test score of {score} is below --min-accuracy {least}");
         Some(Error::new(format!("{cause}, so nothing in {} was replaced", self.out.display())))
     }
@@ -147,7 +157,9 @@ impl Job {
         progress::unless_interrupted()?;
         let mut outputs = vec![(MODEL, fitted.model.bytes()), (FLOAT_MODEL, fitted.float.bytes())];
         outputs.extend(report.map(|page| (REPORT, page.as_bytes())));
-        folder.replace(&outputs)?;
+        let seen = (!data::is_bundled(&self.recipe.data.path))
+            .then(|| Seen::encode(fitted, &self.data.dataset));
+        folder.replace(&[&outputs[..], &[(SEEN, &seen.unwrap_or_default())]].concat())?;
         Ok(outputs.iter().map(|(name, _)| self.out.join(name).display().to_string()).collect())
     }
 }

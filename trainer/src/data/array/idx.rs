@@ -3,10 +3,7 @@
 use std::io::{self, Read};
 
 use super::{Array, Scalar};
-
-pub fn is_idx(magic: &[u8]) -> bool {
-    matches!(magic, &[0, 0, code, 1..=4, ..] if scalar(code).is_some())
-}
+use crate::data::files::content::is_idx;
 
 fn scalar(code: u8) -> Option<Scalar> {
     match code {

@@ -6,7 +6,7 @@ pub(super) mod sets;
 
 use std::io::{self, Read};
 
-use motenet_core::model::{MAX_VALUES, Shape};
+use motenet_core::model::Shape;
 
 use super::Values;
 use super::answers::{Answers, Names};
@@ -131,26 +131,14 @@ impl Array {
         Ok(Self { dims, bytes, ..self })
     }
 
-    /// The shape of one row, taken as an input.
-    fn likely_shape(&self) -> io::Result<Shape> {
-        // An axis that is shorter than this may be a signal's channels.
-        const CHANNELS: usize = 16;
-        let shape = match self.dims.get(1..).unwrap_or_default() {
-            [] => Shape::vector(1),
-            &[values] => Shape::vector(values),
-            &[rows, length] if rows < CHANNELS && length > 2 * rows => Shape::signal(length, rows),
-            &[rows, width] if width < CHANNELS && rows != width => Shape::signal(rows, width),
-            &[height, width] => Shape::image(height, width, 1),
-            &[channels @ 1..=4, height, width @ (5..)] => Shape::image(height, width, channels),
-            &[height, width, channels] => Shape::image(height, width, channels),
-            dims => {
-                return Err(io::Error::other(format!("samples of {dims:?} have too many axes")));
-            }
-        };
-        if shape.values() > MAX_VALUES {
-            return Err(io::Error::other(format!("a sample may hold at most {MAX_VALUES} values")));
-        }
-        Ok(shape)
+    /// Up to about `most` rows, evenly spread.
+    pub(super) fn some_rows(&self, most: usize) -> Values {
+        let rows = *self.dims.first().unwrap_or(&1);
+        let each = self.len() / rows;
+        let taken = most.min(((1 << 22) / each).max(1));
+        let places =
+            (0..rows).step_by(rows.div_ceil(taken)).flat_map(|row| row * each..(row + 1) * each);
+        Values::narrowest(places.map(|at| self.number(at) as f32).collect())
     }
 
     /// Takes the array as one input of this shape, or as one to a row.

@@ -7,10 +7,10 @@ use motenet_core::model::{Element, Shape};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
 use super::{Array, Scalar};
-use crate::data::stream;
+use crate::data::files::content::NPY_MAGIC;
+use crate::data::files::stream;
 use crate::{Error, Result, files, limits};
 
-pub(in crate::data) const MAGIC: &[u8] = b"\x93NUMPY";
 /// A plain array's header is 128 bytes or so.
 const MAX_HEADER_BYTES: usize = 4096;
 
@@ -99,7 +99,7 @@ pub(in crate::data) fn parse(mut file: impl Read) -> io::Result<Array> {
 fn header(file: &mut impl Read) -> io::Result<NpyHeader> {
     let mut bytes = Vec::new();
     file.take(12).read_to_end(&mut bytes)?;
-    let end = match bytes.strip_prefix(MAGIC) {
+    let end = match bytes.strip_prefix(NPY_MAGIC) {
         Some(&[1, _, low, high, _, _]) => 10 + u64::from(u16::from_le_bytes([low, high])),
         Some(&[_, _, a, b, c, d]) => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
         _ => return Err(io::Error::other("it is not a NumPy .npy file")),

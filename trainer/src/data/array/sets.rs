@@ -7,26 +7,37 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use motenet_core::model::Shape;
 use zip::ZipArchive;
 
 use super::{Array, Scalar, idx, npy};
+use crate::data::account::{Account, Level};
 use crate::data::answers::Answers;
+use crate::data::files::content::{self, Content};
+use crate::data::files::{self, stream};
+use crate::data::names;
 use crate::data::samples::Part;
-use crate::data::{Found, Values, folders, names, stream};
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 /// The arrays of one data set. At least one holds inputs.
 pub struct Set {
     members: Vec<Member>,
 }
 
-struct Member {
+/// One array of inputs and its answers, before it is known what shape a sample has.
+pub struct Loose {
+    pub member: Member,
+    pub inputs: Array,
+    pub answers: Option<Answers>,
+}
+
+#[derive(Clone)]
+pub struct Member {
     file: PathBuf,
     /// Its name inside the file, if that is an `.npz`.
     entry: Option<String>,
     role: Role,
-    part: Option<Part>,
+    pub part: Option<Part>,
+    pub names_pictures: bool,
     /// The rest of its name, which tells EMNIST's sets apart.
     family: Vec<String>,
 }
@@ -37,19 +48,14 @@ enum Role {
     Answers,
 }
 
-/// Whether a file with these first bytes holds one array.
-pub fn is_array(magic: &[u8]) -> bool {
-    magic.starts_with(npy::MAGIC) || idx::is_idx(magic)
-}
-
 /// Reads an IDX or `.npy` file.
-pub fn read_file(path: &Path) -> Result<Array> {
-    if !idx::is_idx(&stream::magic(path)?) {
+fn read_file(path: &Path) -> Result<Array> {
+    if !content::is_idx(&stream::magic(path)?) {
         return npy::read(path);
     }
     let array = idx::parse(stream::open(path)?).map_err(|error| Error::in_file(path, error))?;
     // EMNIST stores its images transposed.
-    if folders::name(path).to_lowercase().starts_with("emnist") && array.dims.len() == 3 {
+    if files::name(path).to_lowercase().starts_with("emnist") && array.dims.len() == 3 {
         return array.transposed(&[0, 2, 1]).map_err(|error| Error::in_file(path, error));
     }
     Ok(array)
@@ -57,7 +63,8 @@ pub fn read_file(path: &Path) -> Result<Array> {
 
 impl Member {
     fn new(file: &Path, entry: Option<&str>) -> Option<Self> {
-        let mut words = names::words(&entry.map_or_else(|| folders::name(file), String::from));
+        let mut words = names::words(&entry.map_or_else(|| files::name(file), String::from));
+        let names_pictures = words.iter().any(|word| ["images", "imgs"].contains(&word.as_str()));
         let mut take = |known: &[&str]| {
             let index = words.iter().position(|word| known.contains(&word.as_str()));
             index.map(|index| words.remove(index)).is_some()
@@ -82,10 +89,22 @@ impl Member {
         let is_format =
             |word: &str| word.starts_with("idx") || ["ubyte", "int", "gz", "npy"].contains(&word);
         words.retain(|word| Part::named(word).is_none() && !is_format(word));
-        Some(Self { file: file.into(), entry: entry.map(String::from), role, part, family: words })
+        Some(Self {
+            file: file.into(),
+            entry: entry.map(String::from),
+            role,
+            part,
+            names_pictures,
+            family: words,
+        })
     }
 
-    fn error(&self, cause: impl std::fmt::Display) -> Error {
+    /// Its file, and its name there if that is an archive.
+    pub fn path(&self) -> PathBuf {
+        self.entry.iter().fold(self.file.clone(), |path, entry| path.join(entry))
+    }
+
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         match &self.entry {
             Some(entry) => Error::in_file(&self.file, format!("{entry}: {cause}")),
             None => Error::in_file(&self.file, cause),
@@ -108,7 +127,7 @@ impl Member {
         let mut array = self.read()?;
         // QMNIST has eight numbers for each image, and the class is the first.
         if let (Scalar::Signed(4), &[rows, 8]) = (array.scalar, &array.dims[..])
-            && folders::name(&self.file).contains("idx2")
+            && files::name(&self.file).contains("idx2")
         {
             array.bytes = array.bytes.chunks(32).flat_map(|row| &row[..4]).copied().collect();
             array.dims = vec![rows];
@@ -124,7 +143,7 @@ fn archive(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
 
 impl Set {
     /// The arrays in an `.npz`.
-    pub fn in_archive(path: &Path) -> Result<Self> {
+    pub fn in_archive(path: &Path, account: &mut Account) -> Result<Self> {
         let archive = archive(path)?;
         let arrays = Vec::from_iter(archive.file_names().flatten().filter(|n| n.ends_with(".npy")));
         if arrays.is_empty() {
@@ -132,19 +151,53 @@ impl Set {
                 .fix("unpack it; if it is a spreadsheet, save it as CSV"));
         }
         let members = arrays.iter().filter_map(|entry| Member::new(path, Some(entry)));
-        Self::new(path, members.collect())
+        let set = Self::new(path, members.collect())?;
+        Ok(set.among(&Vec::from_iter(arrays.iter().map(|entry| path.join(&**entry))), account))
+    }
+
+    /// One array of inputs, whatever its name.
+    pub fn alone(path: &Path) -> Self {
+        let member = Member {
+            file: path.into(),
+            entry: None,
+            role: Role::Inputs,
+            part: None,
+            names_pictures: false,
+            family: Vec::new(),
+        };
+        Self { members: vec![member] }
+    }
+
+    /// Counts those of the files that are no part of it.
+    pub fn among(self, files: &[PathBuf], account: &mut Account) -> Self {
+        let used = Vec::from_iter(self.members.iter().map(Member::path));
+        for file in files
+            .iter()
+            .filter(|file| !used.contains(file) && !files::has_extension(file, &["toml"]))
+        {
+            account.count(Level::Note, "file", "passed over, as neither inputs nor labels", || {
+                file.display().to_string()
+            });
+        }
+        self
     }
 
     pub fn in_folder(path: &Path, files: &[PathBuf]) -> Result<Self> {
-        let may_be_array = |one: &Member| stream::magic(&one.file).map_or(true, |m| is_array(&m));
-        let members = files.iter().filter_map(|file| Member::new(file, None));
-        Self::new(path, members.filter(may_be_array).collect())
+        let mut members = Vec::new();
+        for member in files.iter().filter_map(|file| Member::new(file, None)) {
+            match Content::of(&member.file) {
+                Ok(Content::Array) => members.push(member),
+                Err(damaged) if content::is_named_as_array(&member.file) => return Err(damaged),
+                _ => {}
+            }
+        }
+        Self::new(path, members)
     }
 
     /// An array and those beside it that are named like it.
     pub fn around(path: &Path) -> Result<Self> {
         let family = |file: &Path| Member::new(file, None).map(|member| member.family);
-        let mut files = folders::list(files::folder_of(path))?.files;
+        let mut files = files::list(crate::files::folder_of(path))?.0;
         files.retain(|file| family(file) == family(path));
         Self::in_folder(path, &files)
     }
@@ -173,43 +226,28 @@ impl Set {
         inputs().filter(|member| !exists || member.part == wanted).collect()
     }
 
-    /// Reads the inputs alone: the test split if there is one.
-    pub fn read_inputs(&self, shape: Shape) -> Result<Values> {
-        let mut values = Values::default();
-        for member in self.inputs(Some(Part::Test)) {
-            let more = member.read()?.into_inputs(shape);
-            more.and_then(|more| values.append(more)).map_err(|error| member.error(error))?;
-        }
-        Ok(values)
+    /// Reads one part or all, with or without their answers.
+    pub fn read(&self, wanted: Option<Part>, has_answers: bool) -> Result<Vec<Loose>> {
+        let read = |member: &Member| {
+            let partner = has_answers.then(|| self.partner(member)).transpose()?;
+            let inputs = member.read()?;
+            Ok(Loose {
+                member: member.clone(),
+                inputs,
+                answers: partner.map(Member::answers).transpose()?,
+            })
+        };
+        self.inputs(wanted).into_iter().map(read).collect()
     }
 
-    /// Reads one part or all, as inputs of `shape` if that is known.
-    pub fn read(&self, wanted: Option<Part>, shape: Option<Shape>) -> Result<Found> {
-        let members = self.inputs(wanted);
-        let mut all = self.read_labelled(members[0], shape)?;
-        for inputs in &members[1..] {
-            let more = self.read_labelled(inputs, Some(all.shape))?;
-            all.append(more).map_err(|error| inputs.error(error))?;
-        }
-        Ok(all)
-    }
-
-    fn read_labelled(&self, inputs: &Member, shape: Option<Shape>) -> Result<Found> {
+    fn partner(&self, inputs: &Member) -> Result<&Member> {
         let is_partner = |other: &&Member| other.role == Role::Answers && other.part == inputs.part;
         let partners = || self.members.iter().filter(is_partner);
-        let partner = partners().find(|other| other.family == inputs.family);
-        let Some(partner) = partner.or(partners().next()) else {
-            let fix = "save them alongside, with y or labels in place of x or images";
-            return Err(inputs.error("there are no labels for these inputs").fix(fix));
-        };
-        let array = inputs.read()?;
-        let shape = shape.map_or_else(|| array.likely_shape(), Ok).map_err(|e| inputs.error(e))?;
-        let values = array.into_inputs(shape).map_err(|error| inputs.error(error))?;
-        let answers = partner.answers()?;
-        let (samples, labels) = (values.len() / shape.values(), answers.len());
-        if samples != labels {
-            return Err(partner.error(format!("it has {labels} labels for {samples} inputs")));
-        }
-        Ok(Found { parts: vec![inputs.part; samples], ..Found::new(shape, values, answers) })
+        partners().find(|other| other.family == inputs.family).or(partners().next()).ok_or_else(
+            || {
+                let fix = "save them alongside, with y or labels in place of x or images";
+                inputs.error("there are no labels for these inputs").fix(fix)
+            },
+        )
     }
 }

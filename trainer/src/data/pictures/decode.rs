@@ -1,4 +1,4 @@
-//! Decodes PNG and JPEG files, the right way up and within bounds.
+//! Decodes PNG, JPEG, BMP and PGM files, the right way up and within bounds.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -36,8 +36,9 @@ pub fn with<T>(path: &Path, prepare: impl FnOnce(DynamicImage, bool) -> T) -> Re
     decode().map_err(|error| unreadable(path, error))
 }
 
-/// A picture's height and width when it is the right way up, from its header alone.
-pub fn upright_size(path: &Path) -> Result<[usize; 2]> {
+/// A picture's height and width when it is the right way up, and whether it has 16 bits, from its
+/// header alone.
+pub fn header(path: &Path) -> Result<([usize; 2], bool)> {
     use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
     let (decoder, orientation) = open(path).map_err(|error| unreadable(path, error))?;
     let (width, height) = decoder.dimensions();
@@ -45,7 +46,9 @@ pub fn upright_size(path: &Path) -> Result<[usize; 2]> {
         Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH => [width, height],
         _ => [height, width],
     };
-    Ok(size.map(|side| side as usize))
+    let colour = decoder.color_type();
+    let is_deep = colour.bytes_per_pixel() > colour.channel_count() && !colour.has_alpha();
+    Ok((size.map(|side| side as usize), is_deep))
 }
 
 fn open(path: &Path) -> ImageResult<(impl ImageDecoder, Orientation)> {
@@ -70,7 +73,8 @@ fn pixels(decoder: &impl ImageDecoder) -> u64 {
 fn unreadable(path: &Path, error: ImageError) -> Error {
     match error {
         ImageError::Unsupported(_) => {
-            Error::in_file(path, "it is not a PNG or JPEG picture").fix("save it as one of those")
+            Error::in_file(path, "it is not a PNG, JPEG, BMP or PGM picture")
+                .fix("save it as one of those")
         }
         ImageError::Limits(_) => {
             let [pixels, side] = [MAX_PIXELS as usize, MAX_SIDE as usize].map(grouped);

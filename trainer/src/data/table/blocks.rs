@@ -6,7 +6,7 @@ use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::number::tidy;
-use crate::data::stream::Stream;
+use crate::data::files::stream::Stream;
 
 const BLOCK_BYTES: u64 = 1 << 20;
 const MAX_ROW_BYTES: usize = 8 << 20;
@@ -19,13 +19,16 @@ pub struct Blocks {
     ended: bool,
     /// Whether lines end in a carriage return alone, as on old Macs.
     returns_only: bool,
+    /// Whether a row of totals has been dropped.
+    pub has_totals: bool,
 }
 
 impl Blocks {
     pub fn new(file: Stream) -> io::Result<Self> {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        let (text, pending) = (Box::new(text), Vec::new());
         let mut blocks =
-            Self { text: Box::new(text), pending: Vec::new(), ended: false, returns_only: false };
+            Self { text, pending, ended: false, returns_only: false, has_totals: false };
         while !blocks.ended && blocks.pending.iter().filter(is_line_end).nth(8).is_none() {
             blocks.read_more()?;
         }
@@ -39,14 +42,15 @@ impl Blocks {
         if self.ended { &self.pending } else { &self.pending[..last_line_end(&self.pending)] }
     }
 
-    /// Whether the line of the head that starts here is the file's last.
-    pub fn is_last_line(&self, start: usize) -> bool {
-        self.ended && !self.pending[start..].trim_ascii_end().contains(&b'\n')
+    /// Whether the head is all of the file.
+    pub fn is_last(&self) -> bool {
+        self.ended
     }
 
-    /// Drops the start of the head.
-    pub fn skip(&mut self, bytes: usize) {
-        self.pending.drain(..bytes);
+    /// Drops the first lines of the head.
+    pub fn skip_lines(&mut self, lines: u64) {
+        let above = self.pending.split_inclusive(is_newline).take(lines as usize);
+        self.pending.drain(..above.map(<[u8]>::len).sum::<usize>());
     }
 
     /// The next whole rows.
@@ -78,6 +82,7 @@ impl Blocks {
             && !above.split(is_newline).any(|line| line.starts_with(first_cell))
         {
             self.pending.truncate(above.len());
+            self.has_totals = true;
         }
     }
 
@@ -117,14 +122,14 @@ fn last_row_start(text: &[u8], delimiter: u8) -> usize {
     if !text.contains(&b'"') {
         return last_line_end(text);
     }
-    let (mut rows, mut start) = (Rows::new(text, delimiter), 0);
+    let (mut rows, mut start) = (Records::new(text, delimiter), 0);
     while let Some(place) = rows.advance() {
         start = place.byte;
     }
     start
 }
 
-pub struct Rows<'a> {
+pub struct Records<'a> {
     text: &'a [u8],
     reader: csv::Reader<&'a [u8]>,
     /// The cells of the row that was read last.
@@ -136,9 +141,10 @@ pub struct Rows<'a> {
 pub struct Place {
     pub byte: usize,
     pub lines_above: u64,
+    pub follows_empty_line: bool,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Records<'a> {
     pub fn new(text: &'a [u8], delimiter: u8) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
@@ -151,9 +157,16 @@ impl<'a> Rows<'a> {
         let (byte, lines) = (self.reader.position().byte() as usize, self.lines());
         let ends = || self.text[byte..].iter().take_while(is_line_end);
         let lines_above = lines + ends().filter(|byte| is_newline(byte)).count() as u64;
-        let place = Place { byte: byte + ends().count(), lines_above };
+        // After a carriage return, the first line feed still belongs to the row before.
+        let own = u64::from(self.text[..byte].ends_with(b"\r"));
+        let follows_empty_line = lines_above > lines + own;
+        let place = Place { byte: byte + ends().count(), lines_above, follows_empty_line };
         let read = self.reader.read_byte_record(&mut self.cells);
         read.expect("a flexible reader of bytes in memory cannot fail").then_some(place)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.reader.position().byte() as usize == self.text.len()
     }
 
     /// How many lines have been read.

@@ -2,35 +2,27 @@
 
 use csv::ByteRecord;
 use motenet_core::meaning::Task;
-use motenet_core::model::Shape;
 use rayon::prelude::*;
 
-use super::blocks::Rows;
+use super::blocks::Records;
 use super::head::is_remark;
 use super::number::{self, Mark};
-use super::{SAVE_AS_UTF8, Sheet, no_rows};
+use super::{Holds, Rows, SAVE_AS_UTF8, Sheet, Skip, no_rows};
 use crate::data::answers::{Answers, MAX_CLASSES, Names, too_many_classes};
-use crate::data::{Found, Values, names};
-use crate::{Error, Result, limits};
+use crate::data::{Values, names};
+use crate::{Error, Result};
 
-/// The chosen columns of some rows.
+/// Which columns to read, and as what.
 #[derive(Default)]
-pub struct Body {
-    /// The inputs, row after row.
-    pub values: Values,
-    /// The label of each row, if they are words.
-    words: Names,
-    /// The label of each row, if they are numbers.
-    numbers: Vec<f64>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Label {
-    column: usize,
-    /// Whether every answer must be a number.
-    is_number: bool,
-    /// Whether `NA` is a class, and not R's mark for a missing value.
-    has_na: bool,
+pub struct Binding {
+    pub numbers: Vec<usize>,
+    pub words: Vec<usize>,
+    pub labels: Vec<usize>,
+    pub task: Option<Task>,
+    pub group: Option<usize>,
+    pub clock: Option<usize>,
+    /// Whether a missing value is an error.
+    pub refuses_gaps: bool,
 }
 
 struct BadRow {
@@ -41,72 +33,89 @@ struct BadRow {
 
 type RowResult<T> = std::result::Result<T, BadRow>;
 
+/// What threads share to read blocks.
+struct Reader<'a> {
+    sheet: &'a Sheet,
+    binding: &'a Binding,
+    /// Whether every answer must be a number.
+    takes_numbers: bool,
+    /// The columns in which `NA` is a code, and not R's mark for a missing value.
+    with_na: Vec<usize>,
+}
+
+/// The rows of one block so far.
+#[derive(Default)]
+struct Block {
+    rows: Rows,
+    floats: Vec<f32>,
+    classes: Names,
+    quantities: Vec<f64>,
+}
+
 impl Sheet {
-    /// Reads these columns of every row, or until the labels are too many to be classes.
-    pub fn read(&mut self, inputs: &[usize], label: Option<Label>) -> Result<Body> {
-        let mut all = Body::default();
-        let mut lines_above = self.lines_above;
+    pub fn read(mut self, binding: &Binding) -> Result<Rows> {
+        let titles = self.titles.iter().map(|&line| (line as u32 + 1, Skip::Remark));
+        let mut all = Rows { skipped: titles.collect(), ..Rows::default() };
+        let mut lines_above = self.lines_above as u32;
         loop {
-            let blocks = std::iter::from_fn(|| self.blocks.next(self.delimiter).transpose());
-            let blocks = blocks.take(2 * rayon::current_num_threads().min(4));
+            let next = || self.blocks.next(self.dialect.delimiter).transpose();
+            let blocks = std::iter::from_fn(next).take(2 * rayon::current_num_threads().min(4));
             let blocks: std::io::Result<Vec<Vec<u8>>> = blocks.collect();
             let blocks = blocks.map_err(Error::at(&self.path))?;
             if blocks.is_empty() {
-                return if all.values.is_empty() { Err(no_rows(&self.path)) } else { Ok(all) };
+                break;
             }
-            let reader = Reader { table: self, inputs, label };
+            let reader = Reader::new(&self, binding);
             let read: Vec<_> = blocks.par_iter().map(|block| reader.block(block)).collect();
-            for (lines, body) in read {
-                lines_above += lines;
-                let body = body.map_err(|fault| self.error(lines_above + 1, fault))?;
-                limits::check_samples((all.values.len() + body.values.len()) / inputs.len())
-                    .and_then(|()| all.values.append(body.values))
-                    .map_err(Error::at(&self.path))?;
-                all.words.append(&body.words);
-                all.numbers.extend(body.numbers);
-                if all.words.distinct.len() > MAX_CLASSES {
-                    return Ok(all);
-                }
+            for (lines, rows) in read {
+                let end = lines_above.saturating_add(lines);
+                let rows = rows.map_err(|fault| self.error(end, fault))?;
+                all.append(rows, lines_above).map_err(Error::at(&self.path))?;
+                lines_above = end;
+            }
+            if matches!(&all.answers, Some(Answers::Names(all)) if all.distinct.len() > MAX_CLASSES)
+            {
+                return Err(too_many_classes(&self.path));
             }
         }
+        if all.len() == 0 {
+            return Err(no_rows(&self.path));
+        }
+        all.skipped.extend(self.blocks.has_totals.then_some((lines_above + 1, Skip::Remark)));
+        all.clock.unit = binding.clock.and_then(|at| self.columns[at].time_unit());
+        all.answers =
+            all.answers.take().map(|found| self.answers(found, binding, &all)).transpose()?;
+        Ok(all)
     }
 
-    /// Reads the inputs, and the answers in the column `at`, for this task if it is known.
-    pub fn samples(&mut self, inputs: &[usize], at: usize, task: Option<Task>) -> Result<Found> {
-        let seen = &self.columns[at].seen;
-        let mark = self.marks[at];
+    /// Takes labels for numbers if they all are.
+    fn answers(&self, answers: Answers, binding: &Binding, rows: &Rows) -> Result<Answers> {
+        let Answers::Names(words) = answers else { return Ok(answers) };
+        let column = &self.columns[binding.labels[0]];
         // `true` is a number as an input, but a better name for a class than `1`.
-        let number =
-            |word: &String| number::parse(word, mark).filter(|_| word.contains(char::is_numeric));
-        let is_code = |word: &&String| matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
-        let has_na = seen.iter().filter(is_code).count() > 2;
-        let is_varied = seen.iter().filter_map(number).count() > 100;
-        let is_number = task.map_or(is_varied, |task| task == Task::Regress);
-        let label = Label { column: at, is_number, has_na };
-        let Body { values, words, mut numbers } = self.read(inputs, Some(label))?;
-        let found = |answers| Ok(Found::new(Shape::vector(inputs.len()), values, answers));
-        if is_number {
-            return found(Answers::numbers(&self.columns[at].name, numbers));
-        }
-        let parsed: Vec<Option<f64>> = words.distinct.iter().map(number).collect();
-        numbers.extend(words.codes.iter().filter_map(|&code| parsed[code as usize]));
+        let number = |word: &String| {
+            number::parse(word, column.mark).filter(|_| word.contains(char::is_numeric))
+        };
+        let parsed = Vec::from_iter(words.distinct.iter().map(number));
+        let numbers = Vec::from_iter(words.codes.iter().filter_map(|&code| parsed[code as usize]));
         let strays = words.codes.len() - numbers.len();
-        let are_too_many = words.distinct.len() > MAX_CLASSES;
-        // A stray word among numbers is a fault and not a class. Reading again finds its row.
-        if task.is_none() && numbers.len() > 2 && strays <= 2 && (strays > 0 || are_too_many) {
-            return Self::open(&self.path)?.samples(inputs, at, Some(Task::Regress));
+        let stray = words.codes.iter().position(|&code| parsed[code as usize].is_none());
+        // A stray word among numbers is a fault and not a class.
+        if let Some(row) =
+            stray.filter(|_| binding.task.is_none() && numbers.len() > 2 && strays <= 2)
+        {
+            return Err(
+                self.error(rows.lines[row], not_a_number(words.get(row), binding.labels[0]))
+            );
         }
-        if are_too_many {
-            return Err(too_many_classes(&self.path));
-        }
-        let numbers = Answers::numbers(&self.columns[at].name, numbers);
+        let numbers = Answers::numbers(&column.name, numbers);
         let are_names = strays > 0
             || words.distinct.iter().any(|word| names::is_padded(word))
-                && task.unwrap_or_else(|| numbers.likely_task()) == Task::Classify;
-        found(if are_names { Answers::Names(words) } else { numbers })
+                && binding.task.unwrap_or_else(|| numbers.likely_task()) == Task::Classify;
+        Ok(if are_names { Answers::Names(words) } else { numbers })
     }
 
-    fn error(&self, row: u64, BadRow { column, cause, fix }: BadRow) -> Error {
+    fn error(&self, row: u32, BadRow { column, cause, fix }: BadRow) -> Error {
         let column = column.map_or(String::new(), |at| {
             let name = format!(" (`{}`)", names::shown(&self.columns[at].name));
             format!(", column {}{}", at + 1, if self.has_header { &name } else { "" })
@@ -115,89 +124,196 @@ impl Sheet {
     }
 }
 
-/// What threads share to read blocks.
-struct Reader<'a> {
-    table: &'a Sheet,
-    inputs: &'a [usize],
-    label: Option<Label>,
-}
-
-impl Reader<'_> {
-    /// Also gives the number of lines in the block, or above its first bad row.
-    fn block(&self, text: &[u8]) -> (u64, RowResult<Body>) {
-        let (mut rows, mut body) = (Rows::new(text, self.table.delimiter), Body::default());
-        let mut floats = Vec::with_capacity(text.len() / 2);
-        while let Some(place) = rows.advance() {
-            if rows.cells.as_slice().trim_ascii().is_empty() {
-                continue;
-            }
-            let start = floats.len();
-            if let Err(fault) = self.row(&rows.cells, &mut floats, &mut body) {
-                if !self.holds_no_data(&rows.cells) {
-                    return (place.lines_above, Err(fault));
-                }
-                floats.truncate(start);
-            }
-        }
-        (rows.lines(), Ok(Body { values: Values::narrowest(floats), ..body }))
+impl<'a> Reader<'a> {
+    fn new(sheet: &'a Sheet, binding: &'a Binding) -> Self {
+        let is_varied = |&at: &usize| {
+            let column = &sheet.columns[at];
+            let is_mostly_new = column.filled >= 20 && 5 * column.seen.len() > 4 * column.filled;
+            let is_code = column.seen.iter().any(|cell| names::is_padded(cell));
+            column.holds != Holds::Words && !is_code && (column.seen.len() > 100 || is_mostly_new)
+        };
+        let takes_numbers = match binding.task {
+            Some(task) => task == Task::Regress,
+            None => binding.labels.len() > 1 || binding.labels.iter().any(is_varied),
+        };
+        let is_code = |word: &&String| matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
+        let has_na = |&at: &usize| sheet.columns[at].seen.iter().filter(is_code).count() > 2;
+        let with_na = binding.labels.iter().chain(&binding.words).copied().filter(has_na).collect();
+        Self { sheet, binding, takes_numbers, with_na }
     }
 
-    fn row(&self, cells: &ByteRecord, floats: &mut Vec<f32>, body: &mut Body) -> RowResult<()> {
-        let (least, most) = (self.table.least_cells, self.table.columns.len());
-        if cells.len() < least || (most..cells.len()).any(|at| !cells[at].trim_ascii().is_empty()) {
+    /// Also gives the number of lines in the block, or down to its first bad row.
+    fn block(&self, text: &[u8]) -> (u32, RowResult<Rows>) {
+        let text = self.sheet.dialect.plain(text);
+        let mut records = Records::new(&text, self.sheet.dialect.delimiter);
+        let mut block = Block { floats: Vec::with_capacity(text.len() / 2), ..Block::default() };
+        block.rows.words.resize_with(self.binding.words.len(), Names::default);
+        let mut is_paused = false;
+        while let Some(place) = records.advance() {
+            let (cells, line) = (&records.cells, place.lines_above as u32 + 1);
+            is_paused |= place.follows_empty_line;
+            if cells.as_slice().trim_ascii().is_empty() {
+                is_paused = true;
+                continue;
+            }
+            let start = block.floats.len();
+            let is_unended = records.is_at_end() && !text.ends_with(b"\n");
+            let skip = match self.row(cells, is_unended, &mut block) {
+                Ok(None) => {
+                    let rows = &mut block.rows;
+                    rows.pauses.extend(std::mem::take(&mut is_paused).then_some(rows.lines.len()));
+                    rows.lines.push(line);
+                    continue;
+                }
+                Ok(Some(skip)) => self.holds_no_data(cells).unwrap_or(skip),
+                Err(fault) => match self.holds_no_data(cells) {
+                    Some(skip) => skip,
+                    None if is_unended && self.is_cut(cells) => Skip::Cut,
+                    None => return (line, Err(fault)),
+                },
+            };
+            block.floats.truncate(start);
+            block.rows.skipped.push((line, skip));
+            is_paused = true;
+        }
+        let Block { mut rows, floats, classes, quantities } = block;
+        rows.pauses.extend(is_paused.then_some(rows.len()));
+        rows.values = Values::narrowest(floats);
+        let titles = self.binding.labels.iter().map(|&at| self.sheet.columns[at].name.clone());
+        rows.answers = match (self.binding.labels.len(), self.takes_numbers) {
+            (0, _) => None,
+            (_, true) => Some(Answers::Numbers { titles: titles.collect(), values: quantities }),
+            (_, false) => Some(Answers::Names(classes)),
+        };
+        (records.lines() as u32, Ok(rows))
+    }
+
+    /// Adds a row, or says why it is left out. Until all is well, only `floats` grows.
+    fn row(&self, cells: &ByteRecord, is_unended: bool, to: &mut Block) -> RowResult<Option<Skip>> {
+        let Binding { numbers, words, labels, group, clock, .. } = self.binding;
+        if self.is_ragged(cells) {
+            let most = self.sheet.columns.len();
             let cause = format!("it has {} cells, where the table has {most} columns", cells.len());
             let fix = "mend the row or delete it; a cell that holds the separator needs quotes";
             return Err(BadRow { column: None, cause, fix });
         }
-        for &column in self.inputs {
+        for &column in numbers {
             let digit = |byte: u8| u16::from(byte - b'0');
             // A fast path for pixels, which are most of the cells in large tables.
-            floats.push(match cells.get(column).unwrap_or_default() {
+            to.floats.push(match cells.get(column).unwrap_or_default() {
                 &[a @ b'0'..=b'9'] => digit(a).into(),
                 &[a @ b'0'..=b'9', b @ b'0'..=b'9'] => (digit(a) * 10 + digit(b)).into(),
                 &[a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] => {
                     (digit(a) * 100 + digit(b) * 10 + digit(c)).into()
                 }
-                cell => self.number(cell, column)? as f32,
+                _ => self.number(cells, column)? as f32,
             });
         }
-        let Some(Label { column, is_number, has_na }) = self.label else { return Ok(()) };
-        let cell = cells.get(column).unwrap_or_default();
-        if is_number {
-            body.numbers.push(self.number(cell, column)?);
-            return Ok(());
+        if numbers.is_empty() && self.holds_no_data(cells).is_some() {
+            return Ok(Some(Skip::Remark));
         }
-        match text(cell, column)? {
-            "NA" if has_na => body.words.push("NA"),
-            word if number::is_missing(word) => return Err(not_a_number(word, column)),
-            word if word.is_ascii() => body.words.push(word),
-            word => body.words.push(&word.replace('\u{a0}', " ")),
+        let words = words.iter().map(|&at| self.word(cells, at)).collect::<RowResult<Vec<_>>>()?;
+        let group = group.map(|at| text(cells, at)).transpose()?;
+        if self.takes_numbers {
+            let start = to.quantities.len();
+            let read = labels
+                .iter()
+                .try_for_each(|&at| self.number(cells, at).map(|n| to.quantities.push(n)));
+            if read.is_err() || to.quantities[start..].iter().any(|number| number.is_nan()) {
+                to.quantities.truncate(start);
+                return read.map(|()| Some(Skip::Unlabelled));
+            }
+        } else if let Some(&at) = labels.first() {
+            let word = self.word(cells, at)?;
+            if word.is_empty() {
+                return Ok(Some(if is_unended { Skip::Cut } else { Skip::Unlabelled }));
+            }
+            if is_unended && at + 1 == cells.len() && to.classes.has_only_longer(word) {
+                return Ok(Some(Skip::Cut));
+            }
+            to.classes.push(word);
         }
-        Ok(())
+        to.rows.words.iter_mut().zip(words).for_each(|(all, word)| all.push(word));
+        group.iter().for_each(|group| to.rows.groups.push(group));
+        to.rows.clock.times.extend(clock.map(|at| {
+            text(cells, at)
+                .ok()
+                .and_then(|cell| self.sheet.columns[at].time(cell))
+                .unwrap_or(f64::NAN)
+        }));
+        Ok(None)
     }
 
-    fn number(&self, cell: &[u8], column: usize) -> RowResult<f64> {
-        let mark = self.table.marks[column];
-        let plain = fast_float2::parse::<f64, _>(cell).ok();
-        if let Some(number) = plain.filter(|&n| mark != Mark::Comma && (n as f32).is_finite()) {
+    fn is_ragged(&self, cells: &ByteRecord) -> bool {
+        let mut beyond = self.sheet.columns.len()..cells.len();
+        cells.len() < self.sheet.least_cells || beyond.any(|at| !cells[at].trim_ascii().is_empty())
+    }
+
+    /// NaN if the value is missing, and may be.
+    fn number(&self, cells: &ByteRecord, at: usize) -> RowResult<f64> {
+        let column = &self.sheet.columns[at];
+        let plain = fast_float2::parse::<f64, _>(cells.get(at).unwrap_or_default()).ok();
+        if let Some(number) =
+            plain.filter(|&n| column.mark != Mark::Comma && (n as f32).is_finite())
+        {
             return Ok(number);
         }
-        let cell = text(cell, column)?;
-        number::parse(cell, mark).ok_or_else(|| not_a_number(cell, column))
+        let cell = text(cells, at)?;
+        let is_gap = !self.binding.refuses_gaps && number::is_missing_number(cell);
+        column.number(cell).or(is_gap.then_some(f64::NAN)).ok_or_else(|| not_a_number(cell, at))
     }
 
-    /// Whether a row is blank, a remark, or the header again, as when a logger restarts.
-    fn holds_no_data(&self, cells: &ByteRecord) -> bool {
-        let cells: Vec<_> = cells.iter().map(String::from_utf8_lossy).collect();
-        let tidy = || cells.iter().map(|cell| number::tidy(cell));
-        tidy().all(str::is_empty)
-            || tidy().eq(self.table.header.iter().map(String::as_str))
-            || tidy().next().is_some_and(is_remark) && !tidy().any(number::is_number)
+    /// Empty if the value is missing, and may be.
+    fn word<'c>(&self, cells: &'c ByteRecord, at: usize) -> RowResult<&'c str> {
+        match text(cells, at)? {
+            "NA" if self.with_na.contains(&at) => Ok("NA"),
+            word if !number::is_missing(word) => Ok(word),
+            word if self.binding.refuses_gaps => Err(not_a_number(word, at)),
+            _ => Ok(""),
+        }
+    }
+
+    /// Whether a line is a remark, the header again, or a message from the logger.
+    fn holds_no_data(&self, record: &ByteRecord) -> Option<Skip> {
+        let Sheet { header, columns, dialect, .. } = self.sheet;
+        let cells = Vec::from_iter(record.iter().map(String::from_utf8_lossy));
+        let cells = Vec::from_iter(cells.iter().map(|cell| number::tidy(cell)));
+        let stamps = usize::from(dialect.stamped);
+        let said = cells.get(stamps..).unwrap_or_default();
+        if said.iter().all(|cell| cell.is_empty())
+            || header.get(stamps..).is_some_and(|header| said == header)
+            || is_remark(said[0]) && !said.iter().any(|cell| number::is_number(cell))
+        {
+            return Some(Skip::Remark);
+        }
+        // For each input that has a cell, whether it is a number.
+        let read = self.binding.numbers.iter().filter_map(|&at| {
+            let cell = cells.get(at).filter(|cell| !number::is_missing_number(cell))?;
+            Some(
+                cell.starts_with(|first: char| !first.is_alphabetic())
+                    && cell.contains(char::is_numeric)
+                    || columns[at].number(cell).is_some(),
+            )
+        });
+        let read = Vec::from_iter(read);
+        let words = read.iter().filter(|&&is_number| !is_number).count();
+        let is_message = if self.is_ragged(record) || columns.len() == stamps + 1 {
+            read.first() != Some(&true) && 2 * words >= read.len() && (words > 0 || said.len() <= 2)
+        } else {
+            words >= 2 && 2 * words > read.len()
+        };
+        is_message.then_some(Skip::Message)
+    }
+
+    /// Whether a bad last line, which has no line end, stops short.
+    fn is_cut(&self, cells: &ByteRecord) -> bool {
+        let last = cells.iter().next_back().unwrap_or_default().trim_ascii();
+        cells.len() < self.sheet.least_cells || last.iter().all(|byte| b"-+.\0".contains(byte))
     }
 }
 
-fn text(cell: &[u8], column: usize) -> RowResult<&str> {
-    str::from_utf8(cell).map(number::tidy).map_err(|_| BadRow {
+fn text(cells: &ByteRecord, column: usize) -> RowResult<&str> {
+    str::from_utf8(cells.get(column).unwrap_or_default()).map(number::tidy).map_err(|_| BadRow {
         column: Some(column),
         cause: "its text is not UTF-8".into(),
         fix: SAVE_AS_UTF8,
@@ -205,11 +321,13 @@ fn text(cell: &[u8], column: usize) -> RowResult<&str> {
 }
 
 fn not_a_number(cell: &str, column: usize) -> BadRow {
-    const FILL_IN: &str = "fill it in, delete the row, or leave the column out with `ignore`";
+    const FILL_IN: &str = "fill it in, delete the row, or train with `missing` set to drop or fill";
     let shown = names::shown(cell);
     let (cause, fix) = match () {
         _ if cell.is_empty() => ("the value is missing".into(), FILL_IN),
-        _ if number::is_missing(cell) => (format!("the value is missing (`{shown}`)"), FILL_IN),
+        _ if number::is_missing_number(cell) => {
+            (format!("the value is missing (`{shown}`)"), FILL_IN)
+        }
         _ if number::is_number(cell) => (
             format!("the comma in `{shown}` could mark decimals or thousands"),
             "save the file with decimal points and no marks between thousands",

@@ -1,58 +1,64 @@
-//! Tells what each column holds, and chooses the label and the inputs among them.
+//! Tells what a column holds. A name alone decides nothing: the values must bear it out.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 
-use super::Sheet;
-use super::number::{self, Mark, is_missing};
-use crate::data::answers::names_a_class;
-use crate::data::{DataOptions, Details, names};
-use crate::{Error, Result};
+use super::number::{self, Mark};
+use super::time;
+use crate::data::names;
 
 /// A column with one of these names surely holds the answers.
 pub const LABELS: [&str; 4] = ["label", "labels", "class", "target"];
-/// A table with this many columns may be one of pixels.
-const PIXELS: usize = 64;
-/// Words in the names of columns that tell the time, if their values agree.
-const CLOCKS: [&str; 14] = [
-    "time", "t", "ts", "ms", "millis", "micros", "sec", "seconds", "elapsed", "epoch", "uptime",
-    "unix", "created", "at",
+/// Words in the names of columns that tell the time.
+const CLOCKS: [&str; 18] = [
+    "time",
+    "timestamp",
+    "date",
+    "datetime",
+    "ts",
+    "ms",
+    "millis",
+    "micros",
+    "sec",
+    "seconds",
+    "elapsed",
+    "epoch",
+    "uptime",
+    "unix",
+    "created",
+    "at",
+    "tick",
+    "ticks",
 ];
-/// The last words of columns that number the rows, if no value recurs.
-const SERIALS: [&str; 8] = ["serial", "seq", "sample", "row", "record", "no", "nr", "number"];
+/// The last words of columns that number the rows.
+const SERIALS: [&str; 13] = [
+    "id", "index", "idx", "serial", "seq", "sample", "row", "record", "no", "nr", "number", "n",
+    "counter",
+];
 
 pub struct Column {
     /// From the header, or else `column 1` and so on.
     pub name: String,
-    pub kind: Kind,
-    /// The values of its first rows, each once.
+    pub holds: Holds,
+    /// The values of the rows that were looked at, each once, and how many rows had one.
     pub seen: HashSet<String>,
-    /// Whether any value recurs in its first rows.
-    pub repeats: bool,
+    pub filled: usize,
     /// Whether its first rows keep rising: ten or more in even steps, or thirty in any.
-    is_ramp: bool,
+    pub is_ramp: bool,
+    /// What stands beside each of its numbers, such as `cm`.
+    pub unit: Option<String>,
+    pub(super) mark: Mark,
+    pub(super) day_first: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Holds {
     Numbers,
     Words,
     Time,
     Id,
-    Empty,
-}
-
-impl Kind {
-    /// Why such a column is no input.
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Numbers => "ignored",
-            Self::Words => "text",
-            Self::Time => "a timestamp",
-            Self::Id => "an id",
-            Self::Empty => "empty",
-        }
-    }
+    /// Whole numbers in even steps, under a name that does not say why: a count, or a sweep.
+    Steps,
+    Nothing,
 }
 
 pub fn names_the_label(name: &str) -> bool {
@@ -60,220 +66,139 @@ pub fn names_the_label(name: &str) -> bool {
 }
 
 impl Column {
-    /// Looks at the tidy cells of a column's first rows.
-    pub fn new(name: &str, mark: Mark, mut cells: Vec<&str>) -> Self {
-        cells.retain(|cell| !cell.is_empty());
-        let seen: HashSet<&str> = cells.iter().copied().collect();
-        let repeats = seen.len() < cells.len();
-        let numbers = Vec::from_iter(cells.iter().filter_map(|cell| number::parse(cell, mark)));
-        let kind =
-            if cells.is_empty() { Kind::Empty } else { kind(name, &cells, &numbers, repeats) };
-        let is_ramp = numbers.len() >= 10 && rises_evenly(&numbers)
-            || numbers.len() >= 30 && numbers.is_sorted() && 2 * seen.len() > numbers.len();
-        let seen = seen.into_iter().map(String::from).collect();
-        Self { name: name.into(), kind, seen, repeats, is_ramp }
-    }
-}
-
-fn kind(name: &str, cells: &[&str], numbers: &[f64], repeats: bool) -> Kind {
-    if names::has_word(name, &["timestamp", "date", "datetime"]) {
-        return Kind::Time;
-    }
-    if names::ends_in(name, &["id", "uuid", "guid"])
-        || ["index", "idx", "unnamed0", "rownames"].contains(&names::words(name).concat().as_str())
-    {
-        return Kind::Id;
-    }
-    let most = |test: fn(&str) -> bool| 2 * cells.iter().filter(|c| test(c)).count() >= cells.len();
-    if 2 * numbers.len() < cells.len() {
-        // Numbers that cannot be read are to be refused by row, not quietly left out.
-        return match () {
-            _ if most(is_date) => Kind::Time,
-            _ if most(|cell| is_missing(cell) || is_measure(cell)) => Kind::Numbers,
-            _ => Kind::Words,
+    /// Looks at the tidy cells of a column's first rows, and of some later ones.
+    pub(super) fn new(name: &str, mark: Mark, first: &[&str], later: &[&str]) -> Self {
+        let all = first.iter().chain(later).copied();
+        let cells = Vec::from_iter(all.clone().filter(|cell| !number::is_missing(cell)));
+        let mut column = Self {
+            name: name.into(),
+            holds: if all.clone().all(str::is_empty) { Holds::Nothing } else { Holds::Numbers },
+            seen: HashSet::<&str>::from_iter(all.filter(|cell| !cell.is_empty()))
+                .into_iter()
+                .map(String::from)
+                .collect(),
+            filled: cells.len(),
+            is_ramp: false,
+            unit: None,
+            mark,
+            day_first: true,
         };
+        let plain = cells.iter().filter(|cell| number::parse(cell, mark).is_some()).count();
+        if plain < cells.len() {
+            column.holds = column.among_text(&cells, plain);
+        }
+        if column.holds == Holds::Numbers && !cells.is_empty() {
+            let numbers =
+                |cells: &[&str]| Vec::from_iter(cells.iter().filter_map(|c| column.number(c)));
+            let (first, all) = (numbers(first), numbers(&cells));
+            let moves = first.windows(2).filter(|pair| pair[1] > pair[0]).count();
+            column.is_ramp = first.len() >= 10 && rises_evenly(&first)
+                || first.len() >= 30 && first.is_sorted() && 2 * moves >= first.len();
+            column.holds = column.among_numbers(&first, &all);
+        }
+        column
     }
-    let steps: Vec<f64> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    let count = |test: fn(f64) -> bool| steps.iter().filter(|&&step| test(step)).count();
-    let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
-    let is_clock = names::has_word(name, &CLOCKS);
-    let is_unix_time = numbers.iter().all(|&number| number > 1e9);
-    // Spreadsheets count days from 1900, so these are the years 2000 to 2060.
-    let is_day = numbers.iter().all(|number| (36_526.0..58_441.0).contains(number));
-    let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
-    let is_serial = names::ends_in(name, &SERIALS) && !repeats;
-    match () {
-        _ if is_clock && (is_unix_time || rises >= 2 && rises >= 10 * falls) => Kind::Time,
-        _ if is_day && rises >= 9 && falls == 0 => Kind::Time,
-        _ if is_whole && steps.len() >= 9 && (is_serial || rises_evenly(numbers)) => Kind::Id,
-        _ => Kind::Numbers,
+
+    /// Whether any value recurs.
+    pub fn repeats(&self) -> bool {
+        self.seen.len() < self.filled
+    }
+
+    /// The number in a tidy cell, with or without the column's unit.
+    pub fn number(&self, cell: &str) -> Option<f64> {
+        number::parse(cell, self.mark).or_else(|| {
+            let (size, unit) = number::with_unit(cell)?;
+            number::parse(size, self.mark).filter(|_| Some(unit) == self.unit.as_deref())
+        })
+    }
+
+    /// The time in a tidy cell: its number, or else its seconds.
+    pub(super) fn time(&self, cell: &str) -> Option<f64> {
+        self.number(cell).or_else(|| time::seconds(cell, self.day_first))
+    }
+
+    /// The seconds in one count of this clock, if its name or its cells tell.
+    pub(super) fn time_unit(&self) -> Option<f64> {
+        let number = self.seen.iter().filter_map(|cell| self.number(cell)).reduce(f64::max);
+        let name = format!("{} {}", self.name, self.unit.as_deref().unwrap_or_default());
+        number.map_or(Some(1.0), |number| time::unit(&name, number))
+    }
+
+    /// Whether this clock tells the date, and not only the time of day or since a start.
+    pub fn is_dated(&self) -> bool {
+        self.seen.iter().any(|cell| self.time(cell) > Some(1e9))
+    }
+
+    /// What a column holds if only `plain` of its cells are plain numbers.
+    fn among_text(&mut self, cells: &[&str], plain: usize) -> Holds {
+        let is_date =
+            |cell: &&&str| [true, false].iter().any(|&d| time::seconds(cell, d).is_some());
+        if 2 * plain < cells.len() && 2 * cells.iter().filter(is_date).count() >= cells.len() {
+            self.day_first = time::is_day_first(cells);
+            return Holds::Time;
+        }
+        let mut units = HashMap::<&str, usize>::new();
+        for cell in cells.iter().filter(|cell| !number::is_number(cell)) {
+            *units.entry(number::with_unit(cell).map_or("", |(_, unit)| unit)).or_default() += 1;
+        }
+        let words = units.remove("").unwrap_or(0);
+        let measures: usize = units.values().sum();
+        let commonest = units.iter().max_by_key(|&(unit, count)| (count, unit));
+        let is_one_unit = units.len() == 1 && measures > plain;
+        // A few codes such as `2`, `4` and `5more` are words. Among many numbers, a word is a
+        // fault, to be refused by row.
+        let are_codes = self.seen.len() <= 12 && 3 * self.seen.len() <= cells.len();
+        let odd = words + if is_one_unit { 0 } else { measures };
+        if 2 * words > cells.len() || are_codes && odd > 2 && 20 * odd >= cells.len() {
+            return Holds::Words;
+        }
+        self.unit = commonest.filter(|_| measures > plain).map(|(&unit, _)| unit.into());
+        Holds::Numbers
+    }
+
+    fn among_numbers(&self, first: &[f64], all: &[f64]) -> Holds {
+        let count = |test: fn(f64) -> bool| first.windows(2).filter(|p| test(p[1] - p[0])).count();
+        let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
+        let each =
+            |test: fn(f64) -> bool| !all.is_empty() && all.iter().all(|&number| test(number));
+        // `T` is a temperature.
+        let is_clock = names::has_word(&self.name, &CLOCKS)
+            || self.name.split(|letter: char| !letter.is_alphabetic()).next() == Some("t");
+        let is_dated = each(|number| time::unix_unit(number).is_some())
+            || each(|number| (19_500_101.0..21_000_101.0).contains(&number));
+        let is_steady = rises >= 2 && rises >= 10 * falls || falls >= 9 && rises == 0;
+        let is_stamp = names::has_word(&self.name, &["timestamp", "date", "datetime"]);
+        // Spreadsheets count days from 1900, so these are the years 2000 to 2060.
+        let is_day = each(|number| (36_526.0..58_441.0).contains(&number));
+        if is_clock && (is_dated || is_steady)
+            || is_stamp && (is_day || falls == 0)
+            || is_day && rises >= 9 && falls == 0
+        {
+            return Holds::Time;
+        }
+        if !each(|number| number.fract() == 0.0 && number >= 0.0) {
+            return Holds::Numbers;
+        }
+        let words = names::words(&self.name).concat();
+        let is_serial = names::ends_in(&self.name, &SERIALS)
+            || ["unnamed0", "rownames"].contains(&words.as_str());
+        let is_id = names::ends_in(&self.name, &["id", "uuid", "guid"]);
+        // A short reading, such as an `index` finger's, may happen never to recur.
+        let is_dense = all.iter().all(|&number| number <= 10.0 * all.len() as f64);
+        let is_long = each(|number| number >= 10_000.0) && 10 * self.seen.len() >= 8 * all.len();
+        let is_unique = !self.repeats() && (all.is_sorted() || is_dense || is_id || is_long);
+        match () {
+            _ if is_serial && is_unique && (is_id || all.len() >= 10 || all.is_sorted()) => {
+                Holds::Id
+            }
+            _ if is_id && (is_long || words != "id" || all.is_sorted()) => Holds::Id,
+            _ if first.len() >= 10 && rises_evenly(first) && !self.repeats() => Holds::Steps,
+            _ => Holds::Numbers,
+        }
     }
 }
 
 fn rises_evenly(numbers: &[f64]) -> bool {
     let mut steps = numbers.windows(2).map(|pair| pair[1] - pair[0]);
     steps.all(|step| step > 0.0 && step <= 1.5 * (numbers[1] - numbers[0]))
-}
-
-/// Such as `2024-01-31`, `31 Jan 2024` or `12:30`.
-fn is_date(cell: &str) -> bool {
-    let numbers = cell.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
-    cell.starts_with(|first: char| first.is_ascii_digit())
-        && numbers.count() >= 2
-        && (cell.contains(':') || cell.matches(['-', '/', '.', ' ']).count() >= 2)
-}
-
-/// A number, perhaps with a unit, such as `12%`, `5 kg` or `$3.50`.
-fn is_measure(cell: &str) -> bool {
-    let size = cell.trim_end_matches(|letter: char| !letter.is_ascii_digit());
-    !size.is_empty()
-        && cell.len() - size.len() <= 5
-        && number::is_number(size.trim_start_matches(['$', '€', '£']))
-}
-
-impl Sheet {
-    /// Opens one recording. Its clock, and columns that say what or who was recorded, are no
-    /// channels: a model would learn the class from them, and a chip has no such readings.
-    pub fn open_recording(path: &Path) -> Result<Self> {
-        const TAGS: [&str; 7] =
-            ["label", "class", "activity", "gesture", "subject", "user", "participant"];
-        let mut table = Self::open(path)?;
-        table.find_clock();
-        for column in table.columns.iter_mut().filter(|column| column.kind == Kind::Numbers) {
-            if names::ends_in(&column.name, &TAGS) && column.seen.len() == 1 {
-                column.kind = Kind::Id;
-            }
-        }
-        Ok(table)
-    }
-
-    /// Among readings, takes a first column that keeps rising for their clock, whatever its name.
-    pub(super) fn find_clock(&mut self) {
-        if let [first @ Column { kind: Kind::Numbers, is_ramp: true, .. }, _, ..] =
-            &mut self.columns[..]
-        {
-            first.kind = Kind::Time;
-        }
-    }
-
-    pub fn find(&self, name: &str) -> Option<usize> {
-        self.index.find(name)
-    }
-
-    pub fn require(&self, name: &str) -> Result<usize> {
-        self.find(name).ok_or_else(|| {
-            let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
-            let likeness =
-                |other: &&str| strsim::jaro_winkler(&names::shown(name), &names::shown(other));
-            let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            let listed = names::listed(&names);
-            let fix = match closest.filter(|closest| likeness(closest) > 0.9) {
-                Some(close) => format!("did you mean `{}`? It has {listed}", names::shown(close)),
-                None => format!("it has {listed}"),
-            };
-            Error::in_file(&self.path, format!("it has no column `{}`", names::shown(name)))
-                .fix(fix)
-        })
-    }
-
-    /// The likeliest of `candidates` to hold the answers: one named so, or like `gesture_label`,
-    /// or the only one of words, or else the first or the last.
-    pub fn likely_label(&self, candidates: &[usize]) -> Option<usize> {
-        let named = candidates.iter().rfind(|&&at| self.is_named_label(at));
-        let usable: Vec<usize> =
-            candidates.iter().copied().filter(|&at| self.may_be_label(at)).collect();
-        let mut worded = usable.iter().filter(|&&at| self.columns[at].kind == Kind::Words);
-        let only_worded = worded.next().filter(|_| worded.next().is_none());
-        let at_an_end = match &usable[..] {
-            [first, .., last] if self.is_label_first(*first, *last) => Some(first),
-            _ => usable.last(),
-        };
-        let ends_so = |at: &&usize| names::ends_in(&self.columns[**at].name, &["label", "target"]);
-        named.or(usable.iter().rfind(ends_so)).or(only_worded).or(at_an_end).copied()
-    }
-
-    pub fn is_named_label(&self, at: usize) -> bool {
-        names_the_label(&self.columns[at].name)
-    }
-
-    fn may_be_label(&self, at: usize) -> bool {
-        let (column, is_last) = (&self.columns[at], at + 1 == self.columns.len());
-        match column.kind {
-            Kind::Numbers => true,
-            Kind::Words if self.sampled_rows < 10 => true,
-            Kind::Words if self.is_all_sampled && column.seen.len() == 1 => false,
-            Kind::Words => column.repeats || is_last,
-            // Such as `class_id`, or the `y` of a straight line.
-            Kind::Id if column.repeats => is_last || names::has_word(&column.name, &LABELS),
-            Kind::Id => is_last && at == 1,
-            Kind::Time | Kind::Empty => false,
-        }
-    }
-
-    fn is_label_first(&self, first: usize, last: usize) -> bool {
-        let (first, last) = (&self.columns[first], &self.columns[last]);
-        if self.has_header {
-            let is_likely = |column: &Column| {
-                column.name.eq_ignore_ascii_case("y") || names_a_class(&column.name)
-            };
-            return is_likely(first) && !is_likely(last) && last.kind != Kind::Words;
-        }
-        let is_coded = |Column { seen, repeats, .. }: &Column| {
-            *repeats && seen.len() <= 30 && seen.iter().all(|cell| cell.parse::<i16>().is_ok())
-        };
-        // Tables of pixels put the label first, and their last pixel is a corner that seldom changes.
-        is_coded(first) && (!is_coded(last) || self.columns.len() > PIXELS && last.seen.len() == 1)
-    }
-
-    /// The columns of numbers that are neither the label, nor ids, nor timestamps.
-    pub fn choose_inputs(&self, label: Option<usize>, options: &DataOptions) -> Result<Vec<usize>> {
-        let named = |names: &[String]| -> Result<HashSet<usize>> {
-            names.iter().map(|name| self.require(name)).collect()
-        };
-        let (ignored, kept) = (named(&options.ignore)?, named(&options.keep)?);
-        let allowed = || self.all_but(ignored.iter().chain(&label)).into_iter();
-        let is_input = |at: &usize| self.columns[*at].kind == Kind::Numbers || kept.contains(at);
-        let mut inputs: Vec<usize> = allowed().filter(is_input).collect();
-        if inputs.is_empty() {
-            // A count or a time is the input, if there is nothing else to learn from.
-            let holds_numbers = |&at: &usize| {
-                let seen = &self.columns[at].seen;
-                !seen.is_empty() && seen.iter().all(|cell| number::is_number(cell))
-            };
-            inputs.extend(allowed().rfind(holds_numbers));
-        }
-        if inputs.is_empty() {
-            return Err(Error::in_file(&self.path, "it has no column of numbers to learn from")
-                .fix("give each sample a row, with its readings and its label"));
-        }
-        Ok(inputs)
-    }
-
-    /// Names the chosen columns, and says why each other one is left out.
-    pub fn details(&self, inputs: &[usize], label: Option<usize>) -> Details {
-        let name = |at: usize| self.columns[at].name.clone();
-        let with_reason = |at: usize| (name(at), self.columns[at].kind.reason());
-        let unused = self.all_but(inputs.iter().chain(&label));
-        Details {
-            columns: inputs.iter().map(|&at| name(at)).filter(|_| self.has_header).collect(),
-            label: label.map(name),
-            left_out: unused.into_iter().map(with_reason).collect(),
-            ..Details::default()
-        }
-    }
-
-    pub fn all_but<'a>(&self, columns: impl IntoIterator<Item = &'a usize>) -> Vec<usize> {
-        let unwanted: HashSet<&usize> = columns.into_iter().collect();
-        (0..self.columns.len()).filter(|at| !unwanted.contains(at)).collect()
-    }
-
-    /// Puts `pixel2` before `pixel10`, if these are many columns and all are named so.
-    pub fn sort_numbered(&self, columns: &mut [usize]) {
-        let numbered = |&at: &usize| names::numbered(&self.columns[at].name);
-        let stem = columns.first().map(|first| numbered(first).0);
-        let is_alike = |(own, number): (&str, Option<u64>)| Some(own) == stem && number.is_some();
-        if columns.len() >= PIXELS && columns.iter().map(numbered).all(is_alike) {
-            columns.sort_by_key(numbered);
-        }
-    }
 }

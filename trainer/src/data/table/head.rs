@@ -1,17 +1,21 @@
-//! Finds a table's form from its first rows: the delimiter, the header and where the data starts.
+//! Finds a table's header, and where its data starts, from its first rows.
 
 use std::collections::HashSet;
 
-use super::blocks::{Place, Rows};
+use csv::ByteRecord;
+
+use super::blocks::Records;
 use super::columns::names_the_label;
+use super::dialect::Dialect;
 use super::number::{self, Mark, is_missing, is_number};
 
-/// In order of preference, since a comma is the likeliest to be something else.
-const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+/// The first rows are at least so many, and hold about so many cells.
+const LEAST_ROWS: usize = 40;
+const ENOUGH_CELLS: usize = 20_000;
 
-/// One of the first rows.
+/// One of the rows that are looked at.
 pub struct Row {
-    pub place: Place,
+    pub lines_above: u64,
     /// Tidied.
     pub cells: Vec<String>,
 }
@@ -21,11 +25,22 @@ pub struct Head {
     pub header: Option<Row>,
     /// The first rows of data. There is at least one.
     pub rows: Vec<Row>,
+    /// The lines above the data.
+    pub lines_above: u64,
+    /// Those of them that are neither empty nor the header, from 0.
+    pub titles: Vec<u64>,
     /// The number of cells that most rows have.
     pub usual_cells: usize,
+    /// Whether they are all the rows of the text.
+    pub is_whole: bool,
 }
 
 impl Row {
+    pub fn new(lines_above: u64, record: &ByteRecord) -> Self {
+        let tidy = |cell| number::tidy(&String::from_utf8_lossy(cell)).to_owned();
+        Self { lines_above, cells: record.iter().take(super::MAX_COLUMNS + 1).map(tidy).collect() }
+    }
+
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
     }
@@ -40,66 +55,54 @@ impl Row {
     }
 }
 
-/// The delimiter that finds the most numbers.
-pub fn delimiter(text: &[u8]) -> u8 {
-    let numbers = |&delimiter: &u8| {
-        let rows = first_rows(text, delimiter, 2_000);
-        rows.iter().flat_map(|row| &row.cells).filter(|cell| is_number(cell)).count()
-    };
-    let present = DELIMITERS.into_iter().filter(|delimiter| text.contains(delimiter));
-    present.rev().max_by_key(numbers).unwrap_or(b',')
-}
-
-/// Reads at least 40 filled rows, and then more until they hold about `enough` cells.
-fn first_rows(text: &[u8], delimiter: u8, enough: usize) -> Vec<Row> {
-    let (mut reader, mut rows, mut read) = (Rows::new(text, delimiter), Vec::new(), 0);
-    while let Some(place) = reader.advance().filter(|_| rows.len() < 40 || read < enough) {
-        let tidy = |cell| number::tidy(&String::from_utf8_lossy(cell)).to_owned();
-        let cells = reader.cells.iter().take(super::MAX_COLUMNS + 1).map(tidy).collect();
-        let row = Row { place, cells };
+/// Gives the first filled rows, and whether there are no more.
+fn first_rows(text: &[u8], delimiter: u8) -> (Vec<Row>, bool) {
+    let (mut records, mut rows, mut read) = (Records::new(text, delimiter), Vec::new(), 0);
+    while let Some(place) = records.advance() {
+        if rows.len() >= LEAST_ROWS && read >= ENOUGH_CELLS {
+            return (rows, false);
+        }
+        let row = Row::new(place.lines_above, &records.cells);
         if row.width() > 0 {
-            read += row.cells.len().max(10);
+            read += if is_remark(row.cell(0)) { 1 } else { row.cells.len().max(10) };
             rows.push(row);
         }
     }
-    rows
+    (rows, true)
 }
 
 impl Head {
-    /// `None` if there are no rows of numbers.
-    pub fn new(text: &[u8], delimiter: u8) -> Option<Self> {
-        let mut rows = first_rows(text, delimiter, 20_000);
+    /// Sorts the start of a plain text. `None` if there are no rows of data.
+    pub fn new(text: &[u8], dialect: &Dialect) -> Option<Self> {
+        let (mut rows, is_whole) = first_rows(text, dialect.delimiter);
         while rows.last().is_some_and(|row| row.cells.len() == 1 && is_remark(row.cell(0))) {
             rows.pop();
         }
-        // Whatever stands above the data, the later rows are typical of it.
-        let mut typical: Vec<&Row> = rows.iter().filter(|row| has_number(row)).collect();
-        typical.drain(..typical.len() / 2);
-        typical.sort_by_key(|row| row.cells.len());
-        let usual_cells = typical.get(typical.len() / 2)?.cells.len();
-        let is_numeric = |&column: &usize| {
-            2 * typical.iter().filter(|row| is_number(row.cell(column))).count() >= typical.len()
-        };
-        let numeric: Vec<usize> = (0..usual_cells).filter(is_numeric).collect();
-        let numbers = |row: &Row| numeric.iter().filter(|&&at| is_number(row.cell(at))).count();
-        let is_data = |row: &Row| has_number(row) && 2 * numbers(row) >= numeric.len();
-
-        let first_whole = rows.iter().position(|row| numbers(row) == numeric.len());
-        let above = (0..first_whole.unwrap_or(rows.len())).filter(|&index| !is_data(&rows[index]));
-        let header =
-            fullest(&rows, above).filter(|&at| 2 * rows[at].distinct_cells() > usual_cells);
-        let first_data =
-            rows.iter().position(|row| is_data(row) && row.cells.len() >= usual_cells)?;
-        let header = header.or(is_header_of_numbers(&rows[first_data..]).then_some(first_data));
-        let start = match header {
-            Some(at) if are_units(&rows[at + 1..], &numeric) => at + 2,
-            Some(at) => at + 1,
-            None => first_data,
-        };
+        let (usual_cells, header, start) = among_numbers(&rows).or_else(|| among_words(&rows))?;
         let mut data = rows.split_off(start);
-        let header = header.map(|at| rows.swap_remove(at));
-        data.retain(|row| header.as_ref().is_none_or(|header| header.cells != row.cells));
-        (!data.is_empty()).then_some(Self { header, rows: data, usual_cells })
+        let mut header = header.map(|at| rows.remove(at));
+        // Messages and a last line that was cut short say nothing of the columns.
+        let lines_above = data.first()?.lines_above;
+        data.retain(|row| {
+            row.cells.len() >= usual_cells
+                && header.as_ref().is_none_or(|one| one.cells != row.cells)
+        });
+        data.first()?;
+        if !dialect.keys.is_empty() {
+            rows.extend(header.replace(Row { lines_above: 0, cells: named_once(dialect) }));
+        }
+        if let Some(Row { cells, .. }) = &mut header {
+            // R gives its row names no column in the header, and NumPy puts a `#` before one.
+            if cells.len() + 1 == usual_cells && are_row_names(&data, usual_cells) {
+                cells.insert(0, "row names".into());
+            } else if cells.len() == usual_cells + 1 && cells[0] == "#" {
+                cells.remove(0);
+            } else if dialect.stamped {
+                cells[0] = "monitor time".into();
+            }
+        }
+        let titles = rows.iter().map(|row| row.lines_above).collect();
+        Some(Self { header, rows: data, lines_above, titles, usual_cells, is_whole })
     }
 
     /// Each column's decimal mark: the one that its own cells prove, or else the other columns'.
@@ -117,19 +120,87 @@ impl Head {
     }
 }
 
-/// Whether a line is a comment, or the fence that a table has in a README.
+/// The usual number of cells, the header's row if there is one, and the first row of data.
+type Layout = (usize, Option<usize>, usize);
+
+fn among_numbers(rows: &[Row]) -> Option<Layout> {
+    // Whatever stands above the data, the later rows are typical of it.
+    let mut typical = Vec::from_iter(rows.iter().filter(|row| has_number(row)));
+    typical.drain(..typical.len() / 2);
+    typical.sort_by_key(|row| row.cells.len());
+    let usual_cells = typical.get(typical.len() / 2)?.cells.len();
+    let is_numeric = |&column: &usize| {
+        2 * typical.iter().filter(|row| is_number(row.cell(column))).count() >= typical.len()
+    };
+    let numeric: Vec<usize> = (0..usual_cells).filter(is_numeric).collect();
+    let numbers = |row: &Row| numeric.iter().filter(|&&at| is_number(row.cell(at))).count();
+    let is_data = |row: &Row| has_number(row) && 2 * numbers(row) >= numeric.len();
+    // A row whose numbers are all missing is no header.
+    let is_gap = |row: &Row| numeric.iter().all(|&at| is_missing(row.cell(at)));
+    let may_name =
+        |row: &Row| !is_data(row) && !is_gap(row) && !row.cell(0).starts_with(['@', '%']);
+
+    let first_whole = rows.iter().position(|row| has_number(row) && numbers(row) == numeric.len());
+    let above = (0..first_whole.unwrap_or(rows.len())).filter(|&index| may_name(&rows[index]));
+    let header = fullest(rows, above).filter(|&at| {
+        let is_message = usual_cells > 1 && rows[at].width() == 1;
+        2 * rows[at].distinct_cells() > usual_cells && !is_message
+    });
+    let first_data = rows.iter().position(|row| is_data(row) && row.cells.len() >= usual_cells)?;
+    let header = header.or(is_header_of_numbers(&rows[first_data..]).then_some(first_data));
+    let start = match header {
+        Some(at) if are_units(&rows[at + 1..], &numeric) => at + 2,
+        Some(at) => at + 1,
+        None => first_data,
+    };
+    Some((usual_cells, header, start))
+}
+
+/// In a table of nothing but words, a header's words do not recur.
+fn among_words(rows: &[Row]) -> Option<Layout> {
+    let usual_cells = rows.get(rows.len() / 2)?.cells.len();
+    let is_usual = |row: &&Row| row.cells.len() == usual_cells && !is_remark(row.cell(0));
+    let first = rows.iter().position(|row| is_usual(&row) && 2 * row.width() > usual_cells)?;
+    let is_name = |at: usize| {
+        is_unique(&rows[first..], at) && !rows[first].cell(at).starts_with(char::is_numeric)
+    };
+    let header = (0..usual_cells).all(is_name).then_some(first);
+    let start = first + usize::from(header.is_some());
+    let is_table = usual_cells > 1 && 2 * rows.iter().filter(is_usual).count() > rows.len();
+    (is_table && start < rows.len()).then_some((usual_cells, header, start))
+}
+
+/// The header of lines that name their own values. A name that recurs is numbered.
+fn named_once(dialect: &Dialect) -> Vec<String> {
+    let named = dialect.keys.iter().enumerate().map(|(at, key)| {
+        match dialect.keys[..at].iter().filter(|other| *other == key).count() {
+            0 => key.clone(),
+            earlier => format!("{key} {}", earlier + 1),
+        }
+    });
+    dialect.stamped.then(String::new).into_iter().chain(named).collect()
+}
+
+fn are_row_names(rows: &[Row], cells: usize) -> bool {
+    let firsts = HashSet::<&str>::from_iter(rows.iter().map(|row| row.cell(0)));
+    firsts.len() == rows.len()
+        && firsts.iter().all(|cell| !is_number(cell) || cell.parse::<u64>().is_ok())
+        && rows.iter().any(|row| row.width() == cells)
+}
+
+/// Whether a line is a comment, a declaration of ARFF's, or the fence that a table has in a README.
 pub fn is_remark(line: &str) -> bool {
-    line.starts_with("```") || line.starts_with('#') && !is_missing(line)
+    line.starts_with("```") || line.starts_with(['#', '%', '@']) && !is_missing(line)
 }
 
 fn has_number(row: &Row) -> bool {
-    row.cells.iter().any(|cell| is_number(cell))
+    !row.cell(0).starts_with(['@', '%']) && row.cells.iter().any(|cell| is_number(cell))
 }
 
 /// The candidate with the most names. The later wins a tie, unless it is a row of units just below.
 fn fullest(rows: &[Row], candidates: impl Iterator<Item = usize>) -> Option<usize> {
     candidates.reduce(|best, next| {
-        let together = rows[best].place.lines_above + 1 == rows[next].place.lines_above;
+        let together = rows[best].lines_above + 1 == rows[next].lines_above;
         let names = rows[next].distinct_cells() + usize::from(!together);
         if names > rows[best].distinct_cells() { next } else { best }
     })

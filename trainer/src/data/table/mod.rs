@@ -1,57 +1,71 @@
-//! CSV and TSV files, as spreadsheets and loggers save them.
+//! Tables and logs, as spreadsheets, loggers and serial monitors save them.
 //!
-//! The first rows give a table's form and what its columns hold. Then the chosen columns are read
-//! in one pass, so the text is never in memory whole.
+//! The first rows give a table's dialect and what its columns hold. Then the chosen columns are
+//! read in one pass, so the text is never in memory whole.
 
 mod blocks;
 mod body;
 mod columns;
+mod dialect;
 mod head;
+pub mod impulse;
 mod number;
-mod samples;
+mod rows;
+mod time;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{names, stream};
+use super::files::content::Content;
+use super::files::{has_extension, stream};
+use super::names;
 use crate::{Error, Result};
-use blocks::Blocks;
-use columns::Column;
-pub use columns::{Kind, names_the_label};
+use blocks::{Blocks, Records};
+pub use body::Binding;
+pub use columns::{Column, Holds, LABELS, names_the_label};
+use dialect::Dialect;
 use head::{Head, Row};
-use number::Mark;
+pub use rows::{Clock, Rows, Skip};
 
-/// The extensions of tables in a folder.
-pub const EXTENSIONS: [&str; 4] = ["csv", "tsv", "txt", "log"];
 const MAX_COLUMNS: usize = 65_536;
+/// Wider tables are known well enough from their first rows.
+const MAX_SURVEYED_COLUMNS: usize = 256;
 const SAVE_AS_UTF8: &str = "save the file as \"CSV UTF-8\"";
 
 /// A table whose first rows have been looked at.
 pub struct Sheet {
-    path: PathBuf,
+    pub path: PathBuf,
     pub columns: Vec<Column>,
-    /// Each column's decimal mark.
-    marks: Vec<Mark>,
-    has_header: bool,
+    pub has_header: bool,
+    /// The rows that have been looked at.
+    sample: Vec<Row>,
+    is_all_sampled: bool,
     index: names::Index,
     /// The header's cells, as the file has them.
     header: Vec<String>,
-    delimiter: u8,
+    dialect: Dialect,
     /// The fewest cells that a row may have.
     least_cells: usize,
-    sampled_rows: usize,
-    is_all_sampled: bool,
-    /// Lines above the first row of data.
+    /// Lines above the first row of data, and those of them that are neither empty nor the header.
     lines_above: u64,
+    titles: Vec<u64>,
     blocks: Blocks,
 }
 
 impl Sheet {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut blocks = Blocks::new(stream::open(path)?).map_err(Error::at(path))?;
-        let delimiter = head::delimiter(blocks.head());
-        blocks.drop_totals(delimiter);
-        let Some(head) = Head::new(blocks.head(), delimiter) else {
+        if Content::of(path)? != Content::Sheet {
+            return Err(Error::in_file(path, "it is not a table").fix("save it as CSV"));
+        }
+        let text: stream::Stream = if has_extension(path, &["json"]) {
+            Box::new(std::io::Cursor::new(impulse::as_table(path)?))
+        } else {
+            stream::open(path)?
+        };
+        let mut blocks = Blocks::new(text).map_err(Error::at(path))?;
+        let dialect = Dialect::of(blocks.head());
+        blocks.drop_totals(dialect.delimiter);
+        let Some(head) = Head::new(&dialect.plain(blocks.head()), &dialect) else {
             if blocks.head().trim_ascii().is_empty() {
                 return Err(Error::in_file(path, "it is empty"));
             }
@@ -66,31 +80,120 @@ impl Sheet {
             return Err(Error::in_file(path, format!("it has over {MAX_COLUMNS} columns")));
         }
         let names = column_names(head.header.as_ref(), width, path)?;
-        let marks = head.marks(width, delimiter);
-        let cells = |at| head.rows.iter().map(|row| row.cell(at)).collect();
-        let start = head.rows[0].place;
-        let is_all_sampled = blocks.is_last_line(head.rows[head.rows.len() - 1].place.byte);
-        blocks.skip(start.byte);
+        let marks = head.marks(width, dialect.delimiter);
+        let cells = |at| Vec::from_iter(head.rows.iter().map(|row| row.cell(at)));
+        let column = |at: usize| Column::new(&names[at], marks[at], &cells(at), &[]);
+        let lines_above = head.lines_above;
+        blocks.skip_lines(lines_above);
         Ok(Self {
             path: path.into(),
-            columns: (0..width).map(|at| Column::new(&names[at], marks[at], cells(at))).collect(),
-            marks,
+            columns: (0..width).map(column).collect(),
             index: names::Index::new(&names),
             has_header: head.header.is_some(),
             header: head.header.map(|header| header.cells).unwrap_or_default(),
-            delimiter,
+            dialect,
             least_cells: width.min(head.usual_cells),
-            sampled_rows: head.rows.len(),
-            is_all_sampled,
-            lines_above: start.lines_above,
+            is_all_sampled: head.is_whole && blocks.is_last(),
+            sample: head.rows,
+            lines_above,
+            titles: head.titles,
             blocks,
         })
     }
+
+    /// Opens a table, and also looks at rows from all through it, since it may be sorted.
+    pub fn survey(path: &Path) -> Result<Self> {
+        const MOST_ROWS: usize = 2000;
+        let mut sheet = Self::open(path)?;
+        if sheet.is_all_sampled || sheet.columns.len() > MAX_SURVEYED_COLUMNS {
+            return Ok(sheet);
+        }
+        let (mut spread, mut count, mut step) = (Vec::new(), 0usize, 1);
+        let (mut blocks, delimiter) = (Self::open(path)?.blocks, sheet.dialect.delimiter);
+        while let Some(block) = blocks.next(delimiter).map_err(Error::at(path))? {
+            let block = sheet.dialect.plain(&block);
+            let mut records = Records::new(&block, delimiter);
+            while records.advance().is_some() {
+                count += 1;
+                if count > sheet.sample.len() && count.is_multiple_of(step) {
+                    let row = Row::new(0, &records.cells);
+                    let is_data = row.cells.len() >= sheet.least_cells && row.cells != sheet.header;
+                    spread.extend(is_data.then_some(row));
+                }
+                if spread.len() == MOST_ROWS {
+                    // An odd step sees all of any rows that alternate.
+                    spread = spread.into_iter().step_by(2).collect();
+                    step = 2 * step + 1;
+                }
+            }
+            crate::limits::check_samples(count).map_err(Error::at(path))?;
+        }
+        for (at, column) in sheet.columns.iter_mut().enumerate() {
+            let [first, later] = [&sheet.sample, &spread]
+                .map(|rows| Vec::from_iter(rows.iter().map(|r| r.cell(at))));
+            *column = Column::new(&column.name, column.mark, &first, &later);
+        }
+        sheet.sample.extend(spread);
+        Ok(sheet)
+    }
+
+    /// A column's cells in the rows that have been looked at.
+    pub fn cells(&self, at: usize) -> impl Iterator<Item = &str> {
+        self.sample.iter().map(move |row| row.cell(at))
+    }
+
+    /// Those cells as numbers, or NaN.
+    pub fn numbers(&self, at: usize) -> Vec<f64> {
+        self.cells(at).map(|cell| self.columns[at].number(cell).unwrap_or(f64::NAN)).collect()
+    }
+
+    /// Those cells as a clock.
+    pub fn clock(&self, at: usize) -> Clock {
+        let column = &self.columns[at];
+        let times = self.cells(at).map(|cell| column.time(cell).unwrap_or(f64::NAN));
+        Clock { times: times.collect(), unit: column.time_unit() }
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let numbered =
+            || self.index.find(&made_up_name(name.parse::<usize>().ok()?.checked_sub(1)?));
+        self.index.find(name).or_else(numbered)
+    }
+
+    pub fn require(&self, name: &str) -> Result<usize> {
+        self.find(name).ok_or_else(|| {
+            let names: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
+            let likeness =
+                |other: &&str| strsim::jaro_winkler(&names::shown(name), &names::shown(other));
+            let closest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            let listed = names::listed(&names);
+            let fix = match closest.filter(|closest| likeness(closest) > 0.9) {
+                Some(close) => format!("did you mean `{}`? It has {listed}", names::shown(close)),
+                None => format!("it has {listed}"),
+            };
+            Error::in_file(&self.path, format!("it has no column `{}`", names::shown(name)))
+                .fix(fix)
+        })
+    }
+
+    pub fn all_but<'a>(&self, columns: impl IntoIterator<Item = &'a usize>) -> Vec<usize> {
+        let unwanted: HashSet<&usize> = columns.into_iter().collect();
+        (0..self.columns.len()).filter(|at| !unwanted.contains(at)).collect()
+    }
+}
+
+/// The name of a column that has none.
+pub fn made_up_name(at: usize) -> String {
+    format!("column {}", at + 1)
+}
+
+pub fn is_made_up(name: &str) -> bool {
+    matches!(names::numbered(name), ("column ", Some(_)))
 }
 
 fn no_rows(path: &Path) -> Error {
     Error::in_file(path, "it has no rows of numbers")
-        .fix("give each sample a row, with commas, semicolons or tabs between its values")
+        .fix("give each sample a row, with commas, semicolons, tabs or spaces between its values")
 }
 
 fn column_names(header: Option<&Row>, width: usize, path: &Path) -> Result<Vec<String>> {
@@ -100,7 +203,7 @@ fn column_names(header: Option<&Row>, width: usize, path: &Path) -> Result<Vec<S
         let cell = header.map_or("", |header| header.cell(at));
         let cell = cell.strip_prefix('#').filter(|_| at == 0).map_or(cell, str::trim);
         let name = match cell {
-            "" => format!("column {}", at + 1),
+            "" => made_up_name(at),
             name => name.replace(char::is_whitespace, " "),
         };
         if name.contains(char::REPLACEMENT_CHARACTER) {

@@ -23,6 +23,23 @@ pub fn is_missing(cell: &str) -> bool {
         || cell.starts_with('#') && cell.ends_with(['!', '?'])
 }
 
+/// As [`is_missing`], with the words that could be a class in a column of words.
+pub fn is_missing_number(cell: &str) -> bool {
+    const WORDS: [&str; 7] = ["na", "null", "none", "nil", "-", "--", "."];
+    is_missing(cell) || WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// Splits such as `4.9 cm`, `12%` or `$3.50` into a number and its unit.
+pub fn with_unit(cell: &str) -> Option<(&str, &str)> {
+    let (size, unit) = match cell.strip_prefix(['$', '€', '£']) {
+        Some(size) => (size, &cell[..cell.len() - size.len()]),
+        None => cell.split_at(cell.find(|l: char| l.is_alphabetic() || "%°$€£".contains(l))?),
+    };
+    // Only a power ends in a digit: `0x1F` and `12AB34` are codes.
+    let has_digit = unit.trim_end_matches(['2', '3']).contains(|l: char| l.is_ascii_digit());
+    (unit.len() <= 8 && !has_digit && is_number(size.trim())).then(|| (size.trim(), unit))
+}
+
 /// The finite number in a tidy cell.
 pub fn parse(cell: &str, mark: Mark) -> Option<f64> {
     let plain = fast_float2::parse::<f64, _>(cell).ok();
@@ -60,6 +77,8 @@ fn spelt(cell: &str, mark: char) -> Option<f64> {
     if let Some(bit) = ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word)) {
         return Some(bit as f64);
     }
+    // Some loggers end each line as a statement.
+    let cell = cell.strip_suffix(';').unwrap_or(cell);
     let negated = (cell.strip_prefix(['-', '−']).or_else(|| cell.strip_suffix('-')))
         .or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));
     let size = negated.unwrap_or_else(|| cell.strip_prefix('+').unwrap_or(cell));

@@ -66,7 +66,7 @@ fn tensors_are_read_as_written_and_never_rescaled() {
 fn damaged_and_absurd_arrays_are_refused() {
     let folder = Scratch::new();
     folder.write("y.npy", npy_file("|u1", "False", "2,", &[0, 1]));
-    let read = |file: Vec<u8>| load(&DataOptions::new(folder.write("x.npy", file)), 1);
+    let read = |file: Vec<u8>| load(&Schema::new(folder.write("x.npy", file)), 1);
     assert_refused(read(npy_file("|O", "False", "2,", b"pickle")), "Python objects");
     assert_refused(read(npy_file("<f4", "False", "4294967296, 4294967296", &[])), "limit of 2 GiB");
     assert_refused(read(npy_file("|u1", "False", &"(".repeat(900), &[])), "Python objects");
@@ -87,7 +87,7 @@ fn numbered_arrays_are_not_taken_for_copies_of_one() {
     for name in ["x_0.npy", "x_1.npy", "y_0.npy", "y_1.npy"] {
         folder.write(name, npy_file("|u1", "False", "4,", &[0, 1, 0, 1]));
     }
-    assert_refused(load(&DataOptions::new(folder.path()), 1), "several data sets");
+    assert_refused(load(&Schema::new(folder.path()), 1), "several data sets");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{DataOptions, Dataset, Loaded, Samples, Targets, load};
+use super::{Dataset, Loaded, Samples, Schema, Targets, load};
 
 struct Scratch(tempfile::TempDir);
 
@@ -34,7 +34,7 @@ impl Scratch {
 }
 
 fn loaded(path: PathBuf) -> Loaded {
-    load(&DataOptions::new(path), 1).unwrap_or_else(|error| panic!("{error}"))
+    load(&Schema::new(path), 1).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[track_caller]

@@ -49,7 +49,7 @@ fn a_folder_of_pictures_takes_one_size_and_keeps_colour_only_if_it_has_some() {
         let again = load_for(&folder.path(), &data.interface, data.train.shape).unwrap();
         assert_eq!(rows(&again, &data.interface.labels)[9], all_rows(&data)[1]);
         folder.write("dark/5.png", &encoded(GrayImage::new(99, 99), ImageFormat::Png)[..50]);
-        let result = load(&DataOptions::new(folder.path()), 1);
+        let result = load(&Schema::new(folder.path()), 1);
         assert_refused(result, "5.png: the picture cannot be read");
     }
 }

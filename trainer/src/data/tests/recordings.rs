@@ -12,8 +12,8 @@ fn recording(number: usize, readings: usize) -> String {
     (0..readings).map(row).fold("time_ms,a,b\n".into(), |text, row| text + &row)
 }
 
-fn options(folder: &Scratch, window: usize, stride: usize) -> DataOptions {
-    DataOptions { window: Some(window), stride: Some(stride), ..DataOptions::new(folder.path()) }
+fn options(folder: &Scratch, window: usize, stride: usize) -> Schema {
+    Schema { window: Some(window), stride: Some(stride), ..Schema::new(folder.path()) }
 }
 
 fn readings_of(samples: &Samples, channel: usize) -> BTreeSet<usize> {

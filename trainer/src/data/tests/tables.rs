@@ -7,7 +7,7 @@ use crate::data::{Values, inputs_for, load_for, mnist};
 const CLEAN: &str = "width,mass,kind\n-5.5,1234.5,fox\n0.25,2000,fox\n1,30,bear\n7,0.125,bear\n";
 
 fn table(text: impl AsRef<[u8]>) -> crate::Result<Loaded> {
-    load(&DataOptions::new(Scratch::new().write("table.csv", text)), 1)
+    load(&Schema::new(Scratch::new().write("table.csv", text)), 1)
 }
 
 fn generated(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
@@ -32,7 +32,7 @@ fn a_logs_clock_is_left_out_and_its_label_is_found_by_its_last_word() {
     let row = |row: usize| format!("{},{},{}.5", row * 20 + row % 7 * 2, row / 100, row * 7 % 11);
     let folder = Scratch::new();
     let path = folder.write("log.csv", generated("tick,gesture_label,x", 200, row));
-    let loaded = load(&DataOptions { window: Some(8), ..DataOptions::new(path) }, 1).unwrap();
+    let loaded = load(&Schema { window: Some(8), ..Schema::new(path) }, 1).unwrap();
     assert_eq!(loaded.label.as_deref(), Some("gesture_label"));
     assert_eq!(loaded.dataset.interface.columns, ["x"]);
 }
@@ -120,9 +120,9 @@ fn ids_timestamps_and_text_are_left_out_and_named() {
 
     let folder = Scratch::new();
     let (keep, ignore) = (vec!["time_ms".into()], vec!["Reaction_Time".into()]);
-    let options = DataOptions { keep, ignore, ..DataOptions::new(folder.write("t.csv", text)) };
+    let options = Schema { keep, ignore, ..Schema::new(folder.write("t.csv", text)) };
     assert_eq!(load(&options, 1).unwrap().dataset.interface.columns, ["time_ms"]);
-    let misspelt = DataOptions { label: Some("lable".into()), ..options };
+    let misspelt = Schema { label: Some("lable".into()), ..options };
     assert_refused(load(&misspelt, 1), "did you mean `label`?");
 }
 
@@ -165,7 +165,7 @@ fn splits_are_seeded_stratified_and_apart() {
     let class = |row| ["common", "rare", "lone"][usize::from(row >= 180) + usize::from(row == 200)];
     let folder = Scratch::new();
     let path = folder.write("t.csv", generated("x,label", 201, |n| format!("{n}.5,{}", class(n))));
-    let [first, again, other] = [1, 1, 2].map(|seed| load(&DataOptions::new(&path), seed).unwrap());
+    let [first, again, other] = [1, 1, 2].map(|seed| load(&Schema::new(&path), seed).unwrap());
     let Dataset { train, validation, test, .. } = &first.dataset;
     let counts = [train, validation, test].map(|split| split.class_counts(3));
     assert_eq!(counts, [[126, 1, 14], [18, 0, 2], [36, 0, 4]]);
@@ -235,8 +235,7 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
         }
         let path = folder.write("t.csv", &text);
         let _ = load_for(&path, &interface, Shape::vector(2));
-        let options =
-            DataOptions { window: (round % 4 == 0).then_some(1), ..DataOptions::new(path) };
+        let options = Schema { window: (round % 4 == 0).then_some(1), ..Schema::new(path) };
         let Ok(Loaded { dataset: Dataset { test, interface, .. }, .. }) = load(&options, 1) else {
             continue;
         };

@@ -33,6 +33,9 @@ pub(super) struct Checkpoint {
     history: History,
     /// The parameters, and the optimiser's two slots. They are stored in plain order, unpadded.
     floats: [Vec<f32>; 3],
+    /// Whether the weights were trained on another split.
+    #[serde(skip)]
+    pub is_tainted: bool,
 }
 
 /// Checksums of what must not change while a run is stopped.
@@ -44,6 +47,11 @@ pub(super) struct Fingerprint {
 }
 
 impl Fingerprint {
+    /// A run that is tainted stays so when it is stopped again.
+    pub fn tainted(self, is_tainted: bool) -> Self {
+        Self { data: if is_tainted { !self.data } else { self.data }, ..self }
+    }
+
     pub fn new(graph: &Graph, data: &Dataset, settings: &Settings) -> Self {
         // Keys at their defaults are left out, so that adding one invalidates no checkpoint.
         let [chosen, defaults] = [settings, &Settings::default()]
@@ -97,7 +105,13 @@ pub fn save(path: &Path, fingerprint: Fingerprint, engine: &Engine, now: &Histor
 
 impl Checkpoint {
     /// Reads a checkpoint, which must be of this run.
-    pub fn load(path: &Path, graph: &Graph, data: &Dataset, settings: &Settings) -> Result<Self> {
+    pub fn load(
+        path: &Path,
+        graph: &Graph,
+        data: &Dataset,
+        settings: &Settings,
+        is_resplit: bool,
+    ) -> Result<Self> {
         let bytes = files::read_at_most(path, MAX_BYTES).map_err(|error| error.fix(START_AGAIN))?;
         let (version, body) = open(&bytes).map_err(|cause| refuse(path, cause))?;
         let mut now = Fingerprint::new(graph, data, settings);
@@ -113,10 +127,10 @@ impl Checkpoint {
             "the recipe's training settings have changed"
         } else if then.model != now.model {
             "the recipe's model has changed"
-        } else if then.data != now.data {
+        } else if ![now.data, !now.data].contains(&then.data) && !(version == 1 && is_resplit) {
             "the data has changed"
         } else {
-            return Ok(checkpoint);
+            return Ok(Self { is_tainted: then.data != now.data, ..checkpoint });
         };
         Err(Error::in_file(path, format!("{change} since this checkpoint was saved"))
             .fix(format!("undo the change, or {START_AGAIN}")))

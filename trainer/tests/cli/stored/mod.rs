@@ -63,7 +63,7 @@ fn train(
     observer: impl FnMut(&Progress) -> ControlFlow<()> + Send,
 ) -> Vec<f32> {
     let recipe = recipe(folder, "f32");
-    let data = motenet::data::load(&recipe.data, recipe.train.seed).unwrap().dataset;
+    let data = recipe.load_data().unwrap().dataset;
     let checkpoint = Some(folder.path("checkpoint"));
     let options =
         train::Options { threads: 1, lanes: Some(1), checkpoint, resume, ..Default::default() };

@@ -14,10 +14,10 @@ const MAX_PACKING: u64 = 100;
 const HARMLESS_BYTES: u64 = 32 << 20;
 
 /// A file's bytes, unpacked.
-pub(super) type Stream = Box<dyn Read + Send + Sync>;
+pub type Stream = Box<dyn Read + Send + Sync>;
 
 /// Opens a file, and unpacks it if its first bytes are gzip's.
-pub(super) fn open(path: &Path) -> Result<Stream> {
+pub fn open(path: &Path) -> Result<Stream> {
     let open = || {
         // A pipe will not do, since a file is opened twice: for its magic bytes, then to be read.
         if !path.metadata()?.is_file() {
@@ -29,7 +29,7 @@ pub(super) fn open(path: &Path) -> Result<Stream> {
 }
 
 /// Unpacks `packed` if its first bytes are gzip's.
-pub(super) fn unpacked(mut packed: impl BufRead + Send + Sync + 'static) -> io::Result<Stream> {
+pub fn unpacked(mut packed: impl BufRead + Send + Sync + 'static) -> io::Result<Stream> {
     if !packed.fill_buf()?.starts_with(&[0x1F, 0x8B]) {
         return Ok(Box::new(packed));
     }
@@ -37,14 +37,14 @@ pub(super) fn unpacked(mut packed: impl BufRead + Send + Sync + 'static) -> io::
 }
 
 /// The first bytes of a file, unpacked, which say what it is.
-pub(super) fn magic(path: &Path) -> Result<Vec<u8>> {
+pub fn magic(path: &Path) -> Result<Vec<u8>> {
     let mut magic = Vec::new();
     open(path)?.take(16).read_to_end(&mut magic).map_err(Error::at(path))?;
     Ok(magic)
 }
 
 /// Refuses a decompression bomb.
-pub(super) fn check_packing(packed_bytes: u64, unpacked_bytes: u64) -> io::Result<()> {
+pub fn check_packing(packed_bytes: u64, unpacked_bytes: u64) -> io::Result<()> {
     if unpacked_bytes > HARMLESS_BYTES.max(packed_bytes.saturating_mul(MAX_PACKING)) {
         return Err(io::Error::other(format!(
             "it unpacks to over {MAX_PACKING} times its size; if it is real data, unpack it first"
