@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Outcome, warn};
 use crate::data::names::{counted, listed, shown};
 use crate::data::{self, Dataset, Goal, Kind, Loaded, Missing, Samples, Schema, Split};
+use crate::network::Interface;
 use crate::recipe::Recipe;
 use crate::suggest::{self, Suggestion};
 use crate::table::grouped;
@@ -186,7 +187,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         "kind": data.schema.kind,
         "label": (!data.schema.label.is_empty()).then(|| data.schema.label.join(",")),
         "labels": interface.labels,
-        "columns": if interface.conventions.words.is_empty() { &interface.columns } else { &data.schema.columns },
+        "columns": columns(interface, &data.schema),
         "left_out": data.schema.ignore,
         "rate": data.schema.rate,
         "split": data.split,
@@ -214,6 +215,11 @@ fn seen_from(recipe: &Path, data: PathBuf) -> std::io::Result<PathBuf> {
 /// The splits, without a validation split that only repeats the training split.
 fn splits(Dataset { train, validation, test, .. }: &Dataset) -> impl Iterator<Item = &Samples> {
     [train, test].into_iter().chain((validation.values != train.values).then_some(validation))
+}
+
+/// The inputs' names. A column of words is named once, however many channels it has.
+fn columns<'a>(interface: &'a Interface, schema: &'a Schema) -> &'a [String] {
+    if schema.words.is_empty() { &interface.columns } else { &schema.columns }
 }
 
 /// What the data is, one fact to a line.
@@ -248,12 +254,12 @@ fn describe(Loaded { dataset, schema, split, account, .. }: &Loaded) -> Vec<Stri
         }
         Source::Values => format!("{} values", train.shape),
     };
-    let names = if interface.columns.is_empty() { "" } else { ": " };
+    let names = if columns(interface, schema).is_empty() { "" } else { ": " };
     let [train, validation, test] = [train, validation, test].map(|split| grouped(split.len()));
     let validation = if splits(dataset).count() == 3 { &validation } else { "the same" };
     let lines = [
         format!("task: {task}"),
-        format!("input: {input}{names}{}", listed(&interface.columns)),
+        format!("input: {input}{names}{}", listed(columns(interface, schema))),
         format!("samples: {train} to train, {validation} to validate and {test} to test"),
         format!("split: {split}"),
     ];

@@ -6,6 +6,7 @@ use super::answers::MAX_CLASSES;
 use super::guess::{self, Guessed};
 use super::read::Found;
 use super::samples::Part;
+use super::table::{is_made_up, made_up_name};
 use super::{Account, Dataset, Kind, Missing, Origins, Reader, Samples, Schema, Targets};
 use super::{checks, is_bundled, line, mnist, names, scaling, split};
 use crate::network::Interface;
@@ -74,6 +75,15 @@ pub fn load_as(reader: Reader, schema: &Schema, seed: u64) -> Result<Loaded> {
         }
     });
     inspect(&dataset, &origins, &mut account);
+    // A plain file without a header is read by position, so made-up names would only cost flash.
+    let Interface { columns, label_column, .. } = &mut dataset.interface;
+    let is_plain = schema.words.is_empty()
+        && schema.ignore.iter().all(|name| Some(name) == schema.clock.as_ref());
+    if is_plain && columns.iter().all(|name| is_made_up(name)) {
+        let last = made_up_name(columns.len() + schema.ignore.len());
+        columns.clear();
+        label_column.take_if(|name| *name == last);
+    }
     let [train, test, _] = origins;
     Ok(Loaded { dataset, schema, origins: [train, test], split, account })
 }

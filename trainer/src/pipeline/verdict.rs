@@ -4,12 +4,14 @@ use std::fmt;
 
 use super::Fitted;
 use crate::data::Loaded;
-use crate::data::names::counted;
+use crate::data::names::{counted, shown};
 use crate::evaluate::{Interval, Scores};
 use crate::table::significant;
 
-/// Quantising has cost a regression much of its precision if its error grows by this factor.
+/// Quantising has cost a regression much of its precision if its error grows by this factor, or
+/// its R² falls by this much.
 const COARSER: f64 = 1.5;
+const MOST_R2: f64 = 0.02;
 
 pub struct Verdict {
     pub split: String,
@@ -35,8 +37,10 @@ impl Verdict {
             (scores, &fitted.float_test.scores)
         {
             for (integer, float) in integer.each.iter().zip(&float.each) {
-                if integer.mean_absolute_error > COARSER * float.mean_absolute_error {
-                    let name = crate::data::names::shown(&integer.label);
+                if integer.mean_absolute_error > COARSER * float.mean_absolute_error
+                    || float.r2 - integer.r2 > MOST_R2
+                {
+                    let name = shown(&integer.label);
                     let [integer, float] =
                         [integer, float].map(|one| significant(one.mean_absolute_error));
                     warnings.push(format!(

@@ -15,7 +15,7 @@ mod weights;
 use motenet_core::meaning::Task;
 use motenet_core::model::{Format, Op};
 
-use crate::data::Samples;
+use crate::data::{Samples, Targets};
 use crate::evaluate::evaluate;
 use crate::network::{FloatMatrix, FloatNetwork, IntegerNetwork, Interface, ModelFile};
 use crate::{Error, Result};
@@ -68,13 +68,27 @@ pub fn quantise(
     }
     // In a small split, one borderline sample is over two points and shows no fault.
     let one_sample = if interface.task == Task::Classify { 1.5 / judged.len() as f64 } else { 0.0 };
-    if reference.score() - scores.score() <= TOLERANCE.max(one_sample) {
+    if reference.score() - scores.score()
+        <= (TOLERANCE * narrowness(samples, &judged)).max(one_sample)
+    {
         return Ok(best);
     }
     let culprit = blame::culprit(&network.graph, &float, &best, &judged)?;
     let loss = format!("{} from {} to {}", scores.measure(), reference.shown(), scores.shown());
     let cause = format!("quantising takes the validation {loss}, even with other ranges");
     Err(Error { message: format!("{cause}; {}", culprit.message), ..culprit })
+}
+
+/// How many times a quantity varies more in training than in the samples that are judged, or 1.
+/// Without the rare large answers, a split's R² makes much of a small error.
+fn narrowness(training: &Samples, judged: &Samples) -> f64 {
+    let variance = |samples: &Samples| {
+        let Targets::Quantities(all) = &samples.targets else { return 1.0 };
+        let values = all.iter().step_by(all.len() / samples.len()).map(|&value| f64::from(value));
+        let mean = values.clone().sum::<f64>() / samples.len() as f64;
+        values.map(|value| (value - mean).powi(2)).sum::<f64>() / samples.len() as f64
+    };
+    (variance(training) / variance(judged)).max(1.0)
 }
 
 /// Rounds every weight, with ranges that leave out the `ignored` share of the samples.

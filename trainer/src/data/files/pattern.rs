@@ -1,9 +1,15 @@
 //! What a file's path says: its class and its group.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use regex_lite::Regex;
 
 use crate::data::names;
 use crate::{Error, Result};
+
+/// What stands between the words of a name.
+pub const GAPS: [char; 4] = ['_', '-', ' ', '.'];
 
 /// A pattern such as `{label}_{group}_*`, for the end of a path without its extension.
 pub struct Pattern(Regex);
@@ -41,18 +47,24 @@ impl Pattern {
     }
 }
 
+/// A name without its date and time, any long number, and what a file manager adds to a copy.
+pub fn undated(name: &str) -> Cow<'_, str> {
+    const EXTRAS: [&str; 5] = [
+        r"[-_ ]*(19|20)\d\d-?\d\d-?\d\d([-_ T:]*\d)*Z?",
+        r"[-_ ]*\d\d-\d\d-20\d\d([-_ :]*\d)*",
+        r"\d{9,}",
+        r"\(\d+\)",
+        r"[-_ ]+(?i:copy)( \d+)?$",
+    ];
+    static ANY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&EXTRAS.join("|")).expect("it is valid"));
+    ANY.replace_all(name, "")
+}
+
 /// The class that a name such as `walk_01`, `walk (2)` or `walk_2026-03-01_10-30` gives.
 pub fn class_in(stem: &str) -> String {
-    const GAPS: [char; 3] = ['_', '-', ' '];
-    thread_local! {
-        /// A date with any time after it, a long number, or what a file manager adds to a copy.
-        static EXTRAS: Regex = Regex::new(concat!(
-            r"(?i)[-_ ]*(\d\d-\d\d-)?(19|20)\d\d-?\d\d-?\d\d([-_ T:]*\d)*Z?|[-_ ]*\d\d-\d\d-20\d\d",
-            r"([-_ :]*\d)*|\d{9,}|\(\d+\)|[-_ ]+copy( \d+)?$",
-        )).expect("it is valid");
-    }
     let stem = stem.split('.').next().unwrap_or_default();
-    let plain = EXTRAS.with(|extras| extras.replace_all(stem, ""));
+    let plain = undated(stem);
     let class = names::numbered(plain.trim_matches(GAPS)).0.trim_end_matches(GAPS);
     if class.is_empty() { stem } else { class }.into()
 }

@@ -50,11 +50,14 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], account: &mut Account) -> Res
     let is_sibling = usable.len() > 2
         && sheet.has_header
         && are_siblings(column(usable[usable.len() - 2]), column(last));
-    let mut ask = |likelier: usize, other: usize| {
-        let [a, b] = [likelier, other].map(|at| names::shown(&column(at).name));
+    let mut ask = |taken: usize, other: usize| {
+        let [a, b] = [taken, other].map(|at| names::shown(&column(at).name));
         let cause = format!("which column holds the answers: `{a}`, `{b}` or another?");
-        let fix = format!("name it with `--label`, or `label` in [data]; the likeliest is `{a}`");
-        account.ask(Error::in_file(&sheet.path, cause).fix(fix)).map(|()| likelier)
+        account.ask(
+            Error::in_file(&sheet.path, cause).fix("name it with `--label`, or `label` in [data]"),
+        )?;
+        account.note(format!("`{a}` is taken for the answers"));
+        Ok(taken)
     };
     match (&worded[..], &answers[..]) {
         (_, &[only]) => Ok(only),

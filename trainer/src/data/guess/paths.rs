@@ -4,12 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::data::Schema;
 use crate::data::account::Account;
-use crate::data::files::pattern::{Pattern, class_in};
+use crate::data::files::pattern::{GAPS, Pattern, class_in};
 use crate::data::names::{self, INDIVIDUALS};
 use crate::data::read::listing::{self, Entry};
 use crate::{Error, Result};
 
-const GAPS: [char; 4] = ['_', '-', ' ', '.'];
 /// With fewer groups than this, there is not one for each split.
 pub const LEAST_GROUPS: usize = 3;
 
@@ -143,8 +142,10 @@ fn pattern(
     let are_names = |words: &[&str]| are_words(words) && crosses(words, &classes, LEAST_GROUPS);
     let ask = |account: &mut Account, what: &str, pattern: &str, otherwise: &str| {
         let example = names::shown(&entries[0].steps.join("/"));
-        let cause = format!("in names such as `{example}`, which part is the class? {what}");
-        let fix = format!("give `--names \"{pattern}\"` if so, or else `--names \"{otherwise}\"`");
+        let cause = format!("what do names such as `{example}` say? {what}");
+        let fix = format!(
+            "if so give `--names \"{pattern}\"`, and if they are classes `--names \"{otherwise}\"`; if neither, `--split random`"
+        );
         account.ask(Error::in_file(&schema.path, cause).fix(fix)).map(|()| None)
     };
 
@@ -163,7 +164,7 @@ fn pattern(
                 && crosses(&stems, &folders, 2)
                 && stems.iter().all(|stem| !names_someone(stem)) =>
             {
-                return ask(account, "The folders may be people", "{group}/{label}#", "{label}/*");
+                return ask(account, "Are the folders people?", "{group}/{label}#", "{label}/*");
             }
             1.. if are_people(&folders) || are_names(&folders) => {
                 return Ok(Some(format!("{{group}}{below}")));
@@ -184,8 +185,16 @@ fn pattern(
         let prefix = words[0].rfind(GAPS).map_or("", |gap| &words[0][..=gap]);
         let group = format!("{prefix}{{group}}");
         let pattern = match at {
-            _ if !is_in_name && (are_people(&words) || are_names(&words)) => {
-                format!("{before}{group}{after}")
+            _ if !is_in_name && are_people(&words) => format!("{before}{group}{after}"),
+            _ if !is_in_name && are_names(&words) && has_label => format!("{before}{group}{after}"),
+            _ if !is_in_name && are_names(&words) => {
+                let [people, classes] =
+                    ["{group}", "{label}"].map(|part| format!("{before}{part}{after}"));
+                let what = format!(
+                    "Are {} people or machines?",
+                    names::listed(BTreeSet::from_iter(words))
+                );
+                return ask(account, &what, &people, &format!("{{group}}/{classes}"));
             }
             0 if is_in_name && are_people(&words) && split[0].len() > 1 => {
                 format!("{group}{}{{label}}#", gap(0))
@@ -193,7 +202,7 @@ fn pattern(
             1 if is_in_name && are_people(&words) => format!("{{label}}{}{group}{after}", gap(0)),
             1 if is_in_name && are_words(&words) && crosses(&words, &word(0), LEAST_GROUPS) => {
                 let pattern = format!("{{label}}{}{{group}}{after}", gap(0));
-                return ask(account, "The second may be a person", &pattern, "{label}#");
+                return ask(account, "Are the second words people?", &pattern, "{label}#");
             }
             _ => continue,
         };

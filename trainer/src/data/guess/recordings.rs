@@ -17,6 +17,8 @@ const USUAL_WINDOW: usize = 128;
 const LONGEST_EVENT: usize = 512;
 /// The rate that a clock with no unit is taken to be nearest to.
 const LIKELY_RATE: f64 = 60.0;
+/// A row with so many columns is likelier a sample than one reading.
+const WIDE: usize = 24;
 /// The rows that show whether a file's rows are readings.
 const SURVEYED_ROWS: usize = 1000;
 
@@ -43,14 +45,16 @@ pub fn kind(
     let is_flowing = all().any(|one| {
         rows_flow(one, labels.first().and_then(|&at| one.find(&sheet.columns[at].name)))
     });
-    let is_told = schema.stride.is_some() || schema.rate.is_some() && sheet.columns.len() < 16;
+    let is_told = schema.stride.is_some() || schema.rate.is_some() && sheet.columns.len() < WIDE;
+    let is_wide = sheet.columns.len() >= WIDE;
     let Some(&label) = labels.first() else {
         let is_one_each = entries
             .chunk_by(|a, b| (&a.class, a.part) == (&b.class, b.part))
             .all(|class| class.len() == 1);
         let is_doubtful = clock.is_none() && !sheet.columns[0].is_ramp && !is_told;
         let is_single = all().all(|one| one.cells(0).count() == 1);
-        if is_single || is_doubtful && is_one_each && !is_flowing && levels_differ(sheet, others) {
+        let is_row_enough = is_wide || levels_differ(sheet, others);
+        if is_single || is_doubtful && is_one_each && !is_flowing && is_row_enough {
             return account.decide(
                 "window",
                 "each row is a sample, since rows do not follow from one another",
@@ -77,7 +81,7 @@ pub fn kind(
         schema.kind = Some(Kind::Recording);
         account
             .decide("kind", "the rows are readings, and each stretch of one label is a recording");
-    } else if is_in_stretches && is_flowing && account.reader.asks() {
+    } else if is_in_stretches && is_flowing && !is_wide && !is_slow && account.reader.asks() {
         account
             .note("each row is taken for a sample; to learn from windows of rows, give `--window`");
     }
@@ -162,7 +166,7 @@ pub fn window(rows: &Found, recordings: &[Recording], schema: &mut Schema, accou
     let may_be_events =
         schema.window.is_none() && classes.is_some() && has_several && long <= LONGEST_EVENT;
     if may_be_events && schema.pad != Some(false) && are_bursts(rows, recordings) {
-        schema.window = Some(long.min(2 * short));
+        schema.window = Some(if 20 * long <= 21 * short { short } else { long.min(2 * short) });
         schema.pad = Some(true);
         account
             .decide("window", "each recording holds one short event, so a window covers all of it");

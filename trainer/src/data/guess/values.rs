@@ -122,7 +122,10 @@ pub fn split(found: &mut Found, given: &Schema, schema: &mut Schema, account: &m
                 format!("groups are told by {what}: {}", names::listed(&found.groups.distinct)),
             );
         } else {
-            account.warn(format!("by {what}, too few groups have each class to hold any out, so the score says nothing of a new one"));
+            // That each log is a sitting of its own was only a hope.
+            if schema.names.as_deref() != Some("{group}") {
+                account.warn(format!("by {what}, too few groups have each class to hold any out, so the score says nothing of a new one"));
+            }
             schema.group = None;
             schema.names = schema
                 .names

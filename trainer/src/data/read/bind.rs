@@ -23,7 +23,12 @@ pub fn bind(sheet: &Sheet, schema: &Schema, wanted: Wanted) -> Result<Binding> {
     let classes = wanted.model.map_or(&[][..], |model| &model.labels);
     let inputs = match wanted.model {
         Some(model) => inputs(sheet, schema, model)?,
-        None => schema.columns.iter().map(|name| sheet.require(name)).collect::<Result<_>>()?,
+        None => {
+            let all = schema.columns.iter().map(|name| sheet.require(name)).collect::<Result<_>>();
+            all.map_err(|error| {
+                error.fix("every file needs the same inputs: list those that all have in `columns`")
+            })?
+        }
     };
     let is_words = |index: usize| {
         schema.columns.get(index).is_some_and(|name| schema.words.contains_key(name))

@@ -229,13 +229,17 @@ fn find_classes(entries: &mut Vec<Entry>, account: &mut Account) {
     {
         return;
     }
-    let folders = HashSet::<&str>::from_iter(entries.iter().filter_map(Entry::folder)).len();
+    let folders = HashSet::<&str>::from_iter(entries.iter().filter_map(Entry::folder));
+    // Phones save each take in a folder of its own, such as `walk-2026-03-01_10-30-00`.
+    let are_takes =
+        folders.iter().all(|folder| (1..folder.len()).contains(&pattern::undated(folder).len()));
     let loose = entries.iter().filter(|entry| entry.folder().is_none()).count();
-    let by_folder = folders > 1 || loose == 0;
+    let by_folder = folders.len() > 1 || loose == 0;
     let reason = if by_folder { "outside the classes' folders" } else { "in a folder apart" };
     keep(entries, &format!("passed over, as {reason}"), account, |entry| {
-        let in_name = || pattern::class_in(entry.stem());
-        entry.class = Some(entry.folder().map_or_else(in_name, String::from));
+        let first = &entry.steps[0];
+        entry.class =
+            Some(if by_folder && !are_takes { first.clone() } else { pattern::class_in(first) });
         entry.folder().is_some() == by_folder
     });
 }

@@ -3,18 +3,25 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::data::{Origin, Samples};
+use crate::data::{Origin, Samples, Targets};
 
 /// A column with at most this many values is a setting or a code, and not a measurement.
 const FEW_VALUES: usize = 16;
 
-/// Gives each sample's run, with copies joined under the first of them.
-pub fn joined_runs(digests: &[u64], origins: &[Origin]) -> Vec<u32> {
+/// Gives each sample's run, with copies joined under the first of them. Their answers agree too.
+pub fn joined_runs(digests: &[u64], targets: &Targets, origins: &[Origin]) -> Vec<u32> {
     let mut keyed = Vec::new();
-    let mut rest = digests;
+    let answers: &[u32] = match targets {
+        Targets::Classes(classes) => classes,
+        Targets::Quantities(quantities) => bytemuck::cast_slice(quantities),
+    };
+    let each = answers.len() / digests.len();
+    let mut start = 0;
     for run in origins.chunk_by(|a, b| a.run == b.run) {
         let mut hasher = DefaultHasher::new();
-        rest.split_off(..run.len()).hash(&mut hasher);
+        let end = start + run.len();
+        (&digests[start..end], &answers[start * each..end * each]).hash(&mut hasher);
+        start = end;
         keyed.push((hasher.finish(), run[0].run));
     }
     keyed.sort_unstable();

@@ -102,7 +102,7 @@ impl Splitter<'_> {
     /// Gives each sample the run of its first copy, unless equal samples are to be expected.
     fn find_copies(&mut self) -> Option<Vec<u32>> {
         let origins = &self.found.origins.all;
-        let firsts = copies::joined_runs(&self.samples.digests(), origins);
+        let firsts = copies::joined_runs(&self.samples.digests(), &self.samples.targets, origins);
         let copied = origins.iter().zip(&firsts).filter(|&(origin, &first)| origin.run != first);
         let count = HashSet::<u32>::from_iter(copied.map(|(origin, _)| origin.run)).len();
         if count == 0 {

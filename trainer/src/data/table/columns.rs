@@ -149,7 +149,13 @@ impl Column {
         // fault, to be refused by row.
         let are_codes = self.seen.len() <= 12 && 3 * self.seen.len() <= cells.len();
         let odd = words + if is_one_unit { 0 } else { measures };
-        if 2 * words > cells.len() || are_codes && odd > 2 && 20 * odd >= cells.len() {
+        // So are tickets or part numbers, of which only some are all digits.
+        let is_text =
+            |cell: &&String| !number::is_number(cell) && number::with_unit(cell).is_none();
+        let are_varied = self.seen.iter().filter(is_text).count() > 10;
+        if 2 * words > cells.len()
+            || (are_codes || are_varied) && odd > 2 && 20 * odd >= cells.len()
+        {
             return Holds::Words;
         }
         self.unit = commonest.filter(|_| measures > plain).map(|(&unit, _)| unit.into());
