@@ -38,11 +38,9 @@ pub struct Suggestion {
 /// Designs a recipe for the data that `given` names. It fails if nothing fits the board.
 pub fn suggest(name: &str, given: &Schema, board: Option<&Board>) -> Result<Suggestion> {
     let (signal, score) = design(name, given, board)?;
-    let Schema { kind, label, .. } = &signal.data.schema;
     // Where in a row a value stands may matter, as in a spectrum, and convolutions lose that.
-    let is_flat = signal.data.dataset.train.shape.channels == 1 || !label.is_empty();
     let is_open = given.kind.is_none() && given.shape.is_none() && given.rate.is_none();
-    if *kind != Some(Kind::Signal) || !is_flat || !is_open || score >= Some(1.0 - CLEAR_LEAD) {
+    if !is_flat_signal(&signal.data) || !is_open || score >= Some(1.0 - CLEAR_LEAD) {
         return Ok(signal);
     }
     match (design(name, &Schema { kind: Some(Kind::Table), ..given.clone() }, board), score) {
@@ -80,29 +78,30 @@ fn design(name: &str, given: &Schema, board: Option<&Board>) -> Result<(Suggesti
     }
 }
 
-/// Settles L2 and class weights: by trials for rows, whose networks train quickly.
+/// Settles a table's L2 and any class weights by trials, and gives a row's score in them.
 fn tune(model: Model<'_>, data: &mut Loaded, settings: &mut Settings) -> Result<Option<f64>> {
-    let is_unbalanced =
-        train::is_unbalanced(&data.dataset.train.class_counts(data.dataset.interface.labels.len()));
-    let kind = data.schema.kind;
-    let is_flat =
-        kind == Some(Kind::Signal) && (model.input.channels == 1 || !data.schema.label.is_empty());
-    let Some(trial) =
-        (kind == Some(Kind::Table) || is_flat).then(|| Trial::new(data, SEED)).flatten()
-    else {
-        if is_unbalanced {
-            settings.class_weights = Some(true);
-            data.account.note("class weights are on, which trades some accuracy on common classes for the recall of rare ones");
-        }
-        return Ok(None);
-    };
+    let counts = data.dataset.train.class_counts(data.dataset.interface.labels.len());
+    let is_unbalanced = train::is_unbalanced(&counts);
+    let is_table = data.schema.kind == Some(Kind::Table);
+    let trial =
+        match (is_table || is_flat_signal(data)).then(|| Trial::folded(data, SEED)).flatten() {
+            Some(trial) => trial,
+            None if is_unbalanced => Trial::validated(&data.dataset),
+            None => return Ok(None),
+        };
     settings.class_weights = is_unbalanced.then_some(false);
     let plain =
-        if is_flat { trial.run(model, settings)? } else { trial.choose_l2(model, settings)? };
+        if is_table { trial.choose_l2(model, settings)? } else { trial.run(model, settings)? };
     if is_unbalanced {
         data.account.note(trial.choose_weights(model, settings, &plain)?);
     }
     Ok(Some(plain.score))
+}
+
+/// Whether samples are signals that could as well be rows of a table.
+fn is_flat_signal(Loaded { schema, dataset, .. }: &Loaded) -> bool {
+    schema.kind == Some(Kind::Signal)
+        && (dataset.train.shape.channels == 1 || !schema.label.is_empty())
 }
 
 /// Keeps a recipe's layers and settings, and fits its last layer to its data.

@@ -8,8 +8,9 @@ use motenet_core::model::Model;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::{Dataset, Loaded};
-use crate::evaluate::{ClassScores, Scores, evaluate, percent};
+use crate::data::{Dataset, Loaded, Samples, Targets};
+use crate::evaluate::{ClassScores, Evaluation, Scores, evaluate, percent};
+use crate::predict::softmax;
 use crate::train::{self, Settings};
 
 const STRENGTHS: [f32; 6] = [0.0, 0.001, 0.003, 0.01, 0.03, 0.1];
@@ -30,7 +31,7 @@ pub struct Trial {
 
 /// How settings did on the samples that were held out.
 pub struct Tried {
-    loss: f32,
+    error: f32,
     /// Accuracy, or R².
     pub score: f64,
     /// The mean recall of the classes.
@@ -39,7 +40,7 @@ pub struct Tried {
 
 impl Trial {
     /// `None` if there are too few samples.
-    pub fn new(data: &Loaded, seed: u64) -> Option<Self> {
+    pub fn folded(data: &Loaded, seed: u64) -> Option<Self> {
         let ([origins, _], data) = (&data.origins, &data.dataset);
         let thinning = data.train.len().div_ceil(MOST_SAMPLES);
         let samples = Vec::from_iter((0..data.train.len()).step_by(thinning));
@@ -55,12 +56,18 @@ impl Trial {
                     |&sample: &usize| (fold_of[&origins.all[sample].group] == fold) == held_out;
                 data.train.select(samples.iter().copied().filter(is_in))
             };
-            let (test, interface) = (data.test.select([]), data.interface.clone());
-            Dataset { train: part(false), validation: part(true), test, interface }
+            with_splits(data, part(false), part(true))
         };
         let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(samples.len()).min(FOLDS).min(groups.len());
         (samples.len() >= 2 * FOLDS && groups.len() > 1)
             .then(|| Self { folds: (0..folds).map(fold).collect(), thinning })
+    }
+
+    /// One trial on the validation split, for networks that take too long for several.
+    pub fn validated(data: &Dataset) -> Self {
+        let thinning = data.train.len().div_ceil(MOST_SAMPLES);
+        let train = data.train.select((0..data.train.len()).step_by(thinning));
+        Self { folds: vec![with_splits(data, train, data.validation.clone())], thinning }
     }
 
     pub fn run(&self, model: Model<'_>, settings: &Settings) -> Result<Tried> {
@@ -72,14 +79,10 @@ impl Trial {
         let one = |fold: &Dataset| {
             let run =
                 train::train(model, fold, &settings, &options, |_| ControlFlow::Continue(()))?;
-            let loss = run
-                .history
-                .last()
-                .and_then(|record| record.validation)
-                .map_or(f32::INFINITY, |last| last.loss);
-            Ok((loss, evaluate(&run.network.encode(&fold.interface)?, &fold.validation)?.scores))
+            let evaluation = evaluate(&run.network.encode(&fold.interface)?, &fold.validation)?;
+            Ok((squared_error(&evaluation, fold), evaluation.scores))
         };
-        let (losses, scores): (Vec<f32>, Vec<Scores>) =
+        let (errors, scores): (Vec<f32>, Vec<Scores>) =
             self.folds.par_iter().map(one).collect::<Result<_>>()?;
         let samples: usize = scores.iter().map(Scores::samples).sum();
         let score = scores.iter().map(|fold| fold.score() * fold.samples() as f64).sum::<f64>()
@@ -87,10 +90,10 @@ impl Trial {
         let classes = scores
             .iter()
             .filter_map(|fold| if let Scores::Classes(all) = fold { Some(all) } else { None });
-        Ok(Tried { loss: losses.iter().sum(), score, recall: ClassScores::mean_recall(classes) })
+        Ok(Tried { error: errors.iter().sum(), score, recall: ClassScores::mean_recall(classes) })
     }
 
-    /// Sets the strength of L2 with the lowest loss, of those that score no less than none does.
+    /// Sets the strength of L2 with the least error, of those that score no less than none does.
     pub fn choose_l2(&self, model: Model<'_>, settings: &mut Settings) -> Result<Tried> {
         let one = |l2| Ok((l2, self.run(model, &Settings { l2, ..settings.clone() })?));
         let all: Vec<(f32, Tried)> = STRENGTHS.into_par_iter().map(one).collect::<Result<_>>()?;
@@ -98,7 +101,7 @@ impl Trial {
         let (l2, best) =
             all.into_iter()
                 .reduce(|best, next| {
-                    if next.1.score >= plain && next.1.loss < best.1.loss { next } else { best }
+                    if next.1.score >= plain && next.1.error < best.1.error { next } else { best }
                 })
                 .expect("there are strengths");
         // The whole training split needs less regularisation than a part of it.
@@ -117,8 +120,8 @@ impl Trial {
         let weighted =
             self.run(model, &Settings { class_weights: Some(true), l2, ..settings.clone() })?;
         let cost = plain.score - weighted.score;
-        let is_chosen =
-            cost <= MOST_TRADED && weighted.recall - plain.recall > WORTHWHILE * cost.max(0.0);
+        let gain = weighted.recall - plain.recall;
+        let is_chosen = cost <= MOST_TRADED && gain >= WORTHWHILE * cost.max(0.0);
         settings.class_weights = Some(is_chosen);
         let [before, after] =
             [plain, &weighted].map(|tried| [tried.score, tried.recall].map(percent));
@@ -130,5 +133,35 @@ impl Trial {
             before[1],
             after[1]
         ))
+    }
+}
+
+fn with_splits(data: &Dataset, train: Samples, validation: Samples) -> Dataset {
+    Dataset { train, validation, test: data.test.select([]), interface: data.interface.clone() }
+}
+
+/// For classes, the Brier score. Cross-entropy would let a few confident mistakes outweigh all the
+/// rest, and so favour a network too weak to be sure of anything.
+fn squared_error(evaluation: &Evaluation, data: &Dataset) -> f32 {
+    let outputs = evaluation.outputs.chunks(data.interface.labels.len());
+    match &data.validation.targets {
+        Targets::Classes(classes) => {
+            let of_sample = |(logits, &class): (&[f32], &u32)| {
+                let misses = softmax(logits)
+                    .into_iter()
+                    .zip(0..)
+                    .map(|(share, at)| share - f32::from(at == class));
+                misses.map(|miss| miss * miss).sum::<f32>()
+            };
+            outputs.zip(classes).map(of_sample).sum()
+        }
+        Targets::Quantities(truth) => {
+            let pairs = evaluation
+                .outputs
+                .iter()
+                .zip(truth)
+                .zip(data.interface.output_scaling.iter().cycle());
+            pairs.map(|((said, truth), scaling)| ((said - truth) * scaling.gain).powi(2)).sum()
+        }
     }
 }

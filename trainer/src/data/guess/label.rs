@@ -78,6 +78,11 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], account: &mut Account) -> Res
     }
 }
 
+fn holds_classes(column: &Column) -> bool {
+    let is_code = |cell: &String| column.number(cell).is_none_or(|number| number.fract() == 0.0);
+    column.seen.len() <= 30 && column.repeats() && column.seen.iter().all(is_code)
+}
+
 fn are_siblings(a: &Column, b: &Column) -> bool {
     let [(stem_a, number_a), (stem_b, number_b)] =
         [a, b].map(|column| names::numbered(&column.name));
@@ -95,7 +100,7 @@ fn may_be_label(sheet: &Sheet, at: usize) -> bool {
             column.seen.len() > 1
                 && (2 * column.seen.len() <= column.filled || is_last && column.repeats())
                 || is_last && sheet.columns.len() == 2
-                || column.seen.len() == 1 && (is_last || sheet.columns.len() > 256)
+                || column.seen.len() == 1 && !sheet.is_surveyed()
         }
         // Such as `class_id`, or the `y` of a straight line.
         Holds::Id => column.repeats() && (is_last || names::has_word(&column.name, &LABELS)),
@@ -108,17 +113,12 @@ fn is_label_first(sheet: &Sheet, first: &Column, last: &Column) -> bool {
     if sheet.has_header {
         let is_likely = |column: &Column| {
             column.name.eq_ignore_ascii_case("y")
-                || names_a_class(&column.name)
+                || names_a_class(&column.name) && holds_classes(column)
                 || names_an_answer(column)
         };
         return is_likely(first) && !is_likely(last) && last.holds != Holds::Words;
     }
-    let is_coded = |column: &Column| {
-        let is_whole = |cell: &String| {
-            column.number(cell).is_some_and(|n| n.fract() == 0.0 && n.abs() < 32_768.0)
-        };
-        column.repeats() && column.seen.len() <= 30 && column.seen.iter().all(is_whole)
-    };
+    let is_coded = |column: &Column| column.holds != Holds::Words && holds_classes(column);
     // Tables of pixels put the label first, and their last pixel is a corner that seldom changes.
     let is_corner = sheet.columns.len() > 64 && last.seen.len() == 1 && first.seen.len() > 1;
     is_coded(first) && last.holds != Holds::Words && (!is_coded(last) || is_corner)

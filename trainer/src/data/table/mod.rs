@@ -137,6 +137,11 @@ impl Sheet {
         Ok(sheet)
     }
 
+    /// Whether the rows that a survey looks at stand for all of the table.
+    pub fn is_surveyed(&self) -> bool {
+        self.is_all_sampled || self.columns.len() <= MAX_SURVEYED_COLUMNS
+    }
+
     /// A column's cells in the rows that have been looked at.
     pub fn cells(&self, at: usize) -> impl Iterator<Item = &str> {
         self.sample.iter().map(move |row| row.cell(at))

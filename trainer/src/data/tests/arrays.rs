@@ -1,9 +1,9 @@
 use motenet_core::meaning::{Source, Task};
-use motenet_core::model::{Element, Shape};
+use motenet_core::model::Element;
 use zip::write::SimpleFileOptions;
 
 use super::*;
-use crate::data::{Values, load_for, mnist, npy};
+use crate::data::{Values, mnist, npy};
 
 fn npy_file(descr: &str, fortran: &str, shape: &str, values: &[u8]) -> Vec<u8> {
     let header =
@@ -135,4 +135,25 @@ fn an_npz_may_hold_names_one_hot_rows_or_quantities() {
     assert_eq!(data.interface.labels, ["0", "2"]);
     let data = read(npy_file("|u1", "False", "4, 2", &[1, 2, 3, 4, 5, 6, 7, 8]));
     assert_eq!((data.interface.task, data.interface.output_scaling.len()), (Task::Regress, 2));
+}
+
+#[test]
+fn a_failed_download_is_named() {
+    for (bytes, cause) in [
+        (&b""[..], "it is empty"),
+        (b"<!DOCTYPE html><p>404", "it is a web page"),
+        (b"Not Found", "it is damaged"),
+    ] {
+        let folder = Scratch::new();
+        for part in ["train", "t10k"] {
+            folder
+                .write(&format!("{part}-images-idx3-ubyte.gz"), idx_file(8, &[4, 2, 2], &[7; 16]));
+            folder.write(&format!("{part}-labels-idx1-ubyte.gz"), idx_file(8, &[4], &[0, 1, 0, 1]));
+        }
+        folder.write("train-images-idx3-ubyte.gz", bytes);
+        assert_refused(
+            load(&Schema::new(folder.path()), 1),
+            &format!("train-images-idx3-ubyte.gz: {cause}"),
+        );
+    }
 }

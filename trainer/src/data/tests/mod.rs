@@ -1,18 +1,26 @@
 //! Loads small files of each form, and checks the values that come out.
 
 mod arrays;
+mod columns;
+mod folders;
+mod logs;
 mod pictures;
 mod recordings;
 mod scaling;
+mod shapes;
+mod splits;
 mod tables;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{Dataset, Loaded, Samples, Schema, Targets, load};
+use motenet_core::model::Shape;
+
+use super::{Account, Dataset, Loaded, Samples, Schema, Targets, load};
+use crate::network::Interface;
 
 struct Scratch(tempfile::TempDir);
 
@@ -31,6 +39,30 @@ impl Scratch {
         std::fs::write(&path, bytes).unwrap();
         path
     }
+}
+
+fn table(text: impl AsRef<[u8]>) -> crate::Result<Loaded> {
+    load(&Schema::new(Scratch::new().write("table.csv", text)), 1)
+}
+
+fn generated(header: &str, count: usize, row: impl FnMut(usize) -> String) -> String {
+    (0..count).map(row).fold(format!("{header}\n"), |text, row| text + &row + "\n")
+}
+
+/// A seeded number from -1 to 1, with three decimals.
+fn noise(row: usize, column: usize) -> f32 {
+    let mut random = fastrand::Rng::with_seed((row * 1009 + column) as u64).fork();
+    random.i32(-1000..=1000) as f32 / 1000.0
+}
+
+fn load_for(path: &Path, interface: &Interface, input: Shape) -> crate::Result<Samples> {
+    super::load_for(path, interface, input).map(|matched| matched.samples)
+}
+
+#[track_caller]
+fn assert_told(account: &Account, words: &str) {
+    let all = Vec::from_iter(account.notes().chain(account.warnings()));
+    assert!(all.iter().any(|text| text.contains(words)), "`{words}` is not in: {all:#?}");
 }
 
 fn loaded(path: PathBuf) -> Loaded {

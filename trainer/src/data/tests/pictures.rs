@@ -2,10 +2,9 @@ use std::io::Cursor;
 
 use image::{DynamicImage, GrayImage, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage};
 use motenet_core::meaning::Source;
-use motenet_core::model::Shape;
 
 use super::*;
-use crate::data::{Inputs, Values, inputs_for, load_for, mnist};
+use crate::data::{Inputs, Values, inputs_for, mnist};
 
 fn encoded(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
@@ -120,7 +119,7 @@ fn blank_pictures_and_unknown_formats_are_named() {
         encoded(GrayImage::new(1, 1), ImageFormat::Png),
     ];
     blanks.iter().for_each(|file| assert_refused(prepared(file), "the picture is blank"));
-    assert_refused(prepared(b"GIF89a\x01\0\x01\0\0\0\0"), "not a PNG or JPEG");
+    assert_refused(prepared(b"GIF89a\x01\0\x01\0\0\0\0"), "not a PNG, JPEG, BMP or PGM");
     assert_refused(prepared(b"\0\0\0\x18ftypheic"), "its format is unknown");
 }
 
@@ -136,4 +135,47 @@ fn a_tight_crop_gives_the_same_input_as_a_whole_page() {
     for ink in [0, 255] {
         assert!(distance(&ring(300, ink), &ring(100, ink)) < 0.05);
     }
+}
+
+/// Loads six pictures of each of two classes, and checks that a model would read the same values.
+fn read_twice(extension: &str, draw: impl Fn(u32, u32) -> DynamicImage) -> Dataset {
+    let folder = Scratch::new();
+    for number in 0..12 {
+        let format = ImageFormat::from_extension(extension).unwrap();
+        folder.write(
+            &format!("{}/{number}.{extension}", number % 2),
+            encoded(draw(number % 2, number), format),
+        );
+    }
+    let data = loaded(folder.path()).dataset;
+    let again = load_for(&folder.path(), &data.interface, data.train.shape).unwrap();
+    let mut again = rows(&again, &data.interface.labels);
+    again.sort_by(|a, b| a.1.partial_cmp(&b.1).unwrap());
+    assert_eq!(again, all_rows(&data));
+    data
+}
+
+#[test]
+fn dark_deep_and_white_pictures_keep_their_pixels() {
+    let on_bar = |class, number: u32, x: u32, y: u32| [x, y][class as usize] == number / 2;
+    for extension in ["png", "bmp", "pgm"] {
+        let dark = read_twice(extension, |class, number| {
+            GrayImage::from_fn(8, 8, |x, y| Luma([15 * u8::from(on_bar(class, number, x, y))]))
+                .into()
+        });
+        assert_eq!(dark.train.values.extent(), (0.0, 15.0));
+        assert_eq!(dark.interface.input_scaling[0].apply(15.0), 1.0);
+    }
+    let thermal = read_twice("png", |class, number| {
+        let pixel = |x, y| Luma([29_500 + 100 * u16::from(on_bar(class, number, x, y))]);
+        image::ImageBuffer::from_fn(8, 8, pixel).into()
+    });
+    assert_eq!(thermal.train.values.extent(), (29_500.0, 29_600.0));
+    let white = read_twice("png", |class, number| {
+        RgbaImage::from_fn(8, 8, |x, y| {
+            Rgba([255, 255, 255, 255 * u8::from(on_bar(class, number, x, y))])
+        })
+        .into()
+    });
+    assert_eq!(white.train.values.extent(), (0.0, 255.0));
 }

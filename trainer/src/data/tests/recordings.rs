@@ -1,10 +1,9 @@
 use std::collections::BTreeSet;
 
 use motenet_core::meaning::Source;
-use motenet_core::model::Shape;
 
 use super::*;
-use crate::data::{inputs_for, load_for};
+use crate::data::inputs_for;
 
 /// Channel `a` tells which recording a reading is from, and `b` when it was taken.
 fn recording(number: usize, readings: usize) -> String {
@@ -29,11 +28,11 @@ fn no_recording_lands_in_two_splits() {
     }
     folder.write("run/.DS_Store", [0]);
     folder.write("run/short.csv", recording(99, 9));
-    let Loaded { dataset: data, notes, .. } = load(&options(&folder, 10, 4), 1).unwrap();
+    let Loaded { dataset: data, account, .. } = load(&options(&folder, 10, 4), 1).unwrap();
     assert_eq!(data.train.shape, Shape::signal(10, 2));
     assert_eq!(data.interface.source, Source::Recording { stride: 4 });
     assert_eq!(data.interface.columns, ["a", "b"]);
-    assert!(notes[0].starts_with("left out, as shorter than a window"), "{notes:?}");
+    assert_told(&account, "1 recording left out, as shorter than a window of 10");
     let sources = [&data.train, &data.validation, &data.test].map(|split| readings_of(split, 0));
     assert_eq!(sources.each_ref().map(BTreeSet::len), [14, 2, 4]);
     assert_eq!(BTreeSet::from_iter(sources.iter().flatten()).len(), 20);

@@ -1,5 +1,4 @@
-use motenet_core::meaning::Scaling;
-use motenet_core::model::Shape;
+use motenet_core::meaning::{Scaling, Task};
 
 use super::*;
 use crate::data::range_warning;
@@ -10,7 +9,7 @@ fn fitted(value: impl Fn(usize, f32) -> f32) -> Scaling {
     let values: Vec<f32> = (0..1000).map(|row| value(row, 2.0 * random.f32() - 1.0)).collect();
     let classes: Vec<u32> = (0..1000).map(|row| u32::from(row >= 990)).collect();
     let train = Samples::new(Shape::vector(1), values, classes).unwrap();
-    crate::data::scaling::for_inputs(&train, motenet_core::meaning::Source::Values)[0]
+    crate::data::scaling::for_inputs(&train, &Interface::new(Task::Classify))[0]
 }
 
 #[test]
@@ -69,4 +68,36 @@ fn values_in_other_units_earn_a_warning() {
     assert_eq!(scaled(1.0), None);
     assert!(scaled(1.0 / 255.0).unwrap().contains("from 0 to 1,"));
     assert!(scaled(256.0).is_some());
+}
+
+#[test]
+fn a_far_input_with_a_far_answer_is_no_glitch_and_a_glitch_is_named() {
+    let text = generated("wind,gust,rain", 400, |row| {
+        let wind = if row % 80 == 7 { 40.0 + noise(row, 0) } else { 2.0 + noise(row, 0) };
+        format!("{wind},{},{}", if row == 100 { 999.0 } else { noise(row, 1) }, wind * wind)
+    });
+    let Loaded { dataset, account, .. } = table(text).unwrap();
+    let Interface { input_scaling, output_scaling, .. } = dataset.interface;
+    assert!(input_scaling[0].high > 40.0 && output_scaling[0].high > 1600.0);
+    assert!(input_scaling[1].high < 2.0);
+    assert_told(&account, "1 of `gust` (first in");
+    assert_told(&account, "table.csv row 102)");
+}
+
+#[test]
+fn someone_who_keeps_still_is_not_taken_for_other_units() {
+    let scaling = |offset| Scaling { low: -4000.0, high: 4000.0, offset, gain: 1e-3 };
+    let input_scaling = [0.0, 0.0, 800.0, 0.0, 0.0, 0.0].map(scaling).to_vec();
+    let interface = Interface { input_scaling, ..Interface::new(Task::Classify) };
+    let warning = |reading: fn(usize, usize) -> f32| {
+        let values = Vec::from_iter((0..6000).map(|at| reading(at / 6, at % 6)));
+        range_warning(&values.into(), &interface)
+    };
+    assert_eq!(
+        warning(|at, channel| noise(at, channel) + [30.0, 9.0, 1000.0, 0.0, 0.0, 0.0][channel]),
+        None
+    );
+    assert!(
+        warning(|at, channel| noise(at, channel) * if channel < 3 { 2.0 } else { 500.0 }).is_some()
+    );
 }

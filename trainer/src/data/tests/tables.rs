@@ -1,18 +1,9 @@
-use motenet_core::meaning::{Source, Task};
-use motenet_core::model::Shape;
+use motenet_core::meaning::Task;
 
 use super::*;
-use crate::data::{Values, inputs_for, load_for, mnist};
+use crate::data::{Missing, Values, inputs_for};
 
 const CLEAN: &str = "width,mass,kind\n-5.5,1234.5,fox\n0.25,2000,fox\n1,30,bear\n7,0.125,bear\n";
-
-fn table(text: impl AsRef<[u8]>) -> crate::Result<Loaded> {
-    load(&Schema::new(Scratch::new().write("table.csv", text)), 1)
-}
-
-fn generated(header: &str, count: usize, row: impl Fn(usize) -> String) -> String {
-    (0..count).fold(format!("{header}\n"), |text, index| text + &row(index) + "\n")
-}
 
 #[test]
 fn codes_keep_their_zeros_and_na_may_be_one() {
@@ -24,7 +15,7 @@ fn codes_keep_their_zeros_and_na_may_be_one() {
     assert_eq!(labels(["01", "001", "0001"]).unwrap(), ["0001", "001", "01"]);
     assert_eq!(labels(["1", "1.0", "2"]).unwrap(), ["1", "2"]);
     assert_eq!(labels(["NA", "EU", "AS"]).unwrap(), ["AS", "EU", "NA"]);
-    assert_refused(labels(["NA", "cat", "dog"]), "the value is missing (`NA`)");
+    assert_eq!(labels(["NA", "cat", "dog"]).unwrap(), ["cat", "dog"]);
 }
 
 #[test]
@@ -33,7 +24,7 @@ fn a_logs_clock_is_left_out_and_its_label_is_found_by_its_last_word() {
     let folder = Scratch::new();
     let path = folder.write("log.csv", generated("tick,gesture_label,x", 200, row));
     let loaded = load(&Schema { window: Some(8), ..Schema::new(path) }, 1).unwrap();
-    assert_eq!(loaded.label.as_deref(), Some("gesture_label"));
+    assert_eq!(loaded.schema.label, ["gesture_label"]);
     assert_eq!(loaded.dataset.interface.columns, ["x"]);
 }
 
@@ -74,21 +65,34 @@ fn a_table_as_people_save_it_gives_the_clean_values() {
 
 #[test]
 fn a_bad_cell_is_named_by_row_and_column() {
+    let table = |text: &dyn AsRef<[u8]>| {
+        let folder = Scratch::new();
+        load(
+            &Schema {
+                missing: Some(Missing::Refuse),
+                ..Schema::new(folder.write("table.csv", text))
+            },
+            1,
+        )
+    };
     for bad in ["", "NaN", "inf", "n/a", "#DIV/0!", "about 3", "1e99"] {
-        assert_refused(table(CLEAN.replace("1234.5", bad)), "table.csv: row 2, column 2 (`mass`)");
+        assert_refused(table(&CLEAN.replace("1234.5", bad)), "table.csv: row 2, column 2 (`mass`)");
         let spaced = CLEAN.replace("30", bad).replace('\n', "\r\n\r\n");
-        assert_refused(table(spaced), "row 7, column 2 (`mass`)");
+        assert_refused(table(&spaced), "row 7, column 2 (`mass`)");
     }
-    assert_refused(table(CLEAN.replace("1,30,bear", "1,30,")), "row 4, column 3 (`kind`)");
-    assert_refused(table(CLEAN.replace("0.25", "0,25")), "row 3: it has 4 cells");
-    assert_refused(table(CLEAN.replace("0.25,", "")), "row 3: it has 2 cells");
-    assert_refused(table("a\tb\n1,234\tx\n2,345\ty\n"), "decimals or thousands");
+    assert_refused(table(&CLEAN.replace("1,30,bear", "1,30,")), "row 4, column 3 (`kind`)");
+    assert_refused(table(&CLEAN.replace("0.25", "0,25")), "row 3: it has 4 cells");
+    assert_refused(table(&CLEAN.replace("0.25,", "")), "row 3: it has 2 cells");
+    assert_refused(table(&"a\tb\n1,234\tx\n2,345\ty\n"), "decimals or thousands");
     let latin_1 = b"a,b\n1,caf\xE9\n2,th\xE9\n";
-    assert_refused(table(latin_1), "row 2, column 2 (`b`): its text is not UTF-8");
-    assert_refused(table("a,b,label\n5 kg,1,x\n6 kg,2,y\n"), "`5 kg` is not a finite number");
-    assert_refused(table("a,b\n1,3\n5,4\n2,x\n9,3\n"), "row 4, column 2 (`b`): `x` is not");
-    assert_refused(table("a,b\n"), "no rows of numbers");
-    assert_refused(table(""), "it is empty");
+    assert_refused(table(&latin_1), "row 2, column 2 (`b`): its text is not UTF-8");
+    assert_refused(
+        table(&"a,b,label\n5 kg,1,x\n6 kg,2,y\n7 g,3,y\n"),
+        "`7 g` is not a finite number",
+    );
+    assert_refused(table(&"a,b\n1,3\n5,4\n2,x\n9,3\n"), "row 4, column 2 (`b`): `x` is not");
+    assert_refused(table(&"a,b\n"), "no rows of numbers");
+    assert_refused(table(&""), "it is empty");
 }
 
 #[test]
@@ -116,20 +120,20 @@ fn ids_timestamps_and_text_are_left_out_and_named() {
     });
     let found = table(&text).unwrap();
     assert_eq!(found.dataset.interface.columns, ["reaction_time"]);
-    assert_eq!(found.left_out, ["column 1", "UserId", "when", "time_ms", "note"]);
+    assert_eq!(found.schema.ignore, ["column 1", "UserId", "when", "time_ms", "note"]);
 
     let folder = Scratch::new();
     let (keep, ignore) = (vec!["time_ms".into()], vec!["Reaction_Time".into()]);
     let options = Schema { keep, ignore, ..Schema::new(folder.write("t.csv", text)) };
     assert_eq!(load(&options, 1).unwrap().dataset.interface.columns, ["time_ms"]);
-    let misspelt = Schema { label: Some("lable".into()), ..options };
+    let misspelt = Schema { label: vec!["lable".into()], ..options };
     assert_refused(load(&misspelt, 1), "did you mean `label`?");
 }
 
 #[test]
 fn the_label_is_found_in_any_column() {
     let label = |header, row: fn(usize) -> String| {
-        table(generated(header, 30, row)).unwrap().label.unwrap()
+        table(generated(header, 30, row)).unwrap().schema.label.concat()
     };
     assert_eq!(label("a,pose,b", |n| format!("{}.5,p{},{}", n % 7, n % 3, n % 5)), "pose");
     assert_eq!(label("a,Class,b", |n| format!("{}.5,{},{}", n % 7, n % 3, n % 5)), "Class");
@@ -172,7 +176,7 @@ fn splits_are_seeded_stratified_and_apart() {
     assert_eq!(all_rows(&first.dataset).len(), 201);
     assert_eq!(test.values, again.dataset.test.values);
     assert_ne!(test.values, other.dataset.test.values);
-    assert!(first.notes[0].ends_with("`lone` (0), `rare` (4)"), "{:?}", first.notes);
+    assert_told(&first.account, "`lone` (0), `rare` (4)");
 }
 
 #[test]
@@ -190,24 +194,6 @@ fn a_model_finds_its_columns_and_classes_by_name() {
         let inputs = inputs_for(&folder.write("new.csv", unlabelled), &interface, shape).unwrap();
         assert_eq!(inputs.values, Values::Bytes(vec![1, 2]), "{unlabelled}");
     }
-}
-
-#[test]
-fn a_table_of_pixels_is_a_picture_and_a_wide_table_is_not() {
-    let digits =
-        rows(&mnist::test().select(0..60), &Vec::from_iter((0..10).map(|n| n.to_string())));
-    let text = |pixel: &dyn Fn(&[f32], usize) -> f32| {
-        generated("", digits.len(), |row| {
-            let (label, pixels) = &digits[row];
-            (0..784).fold(label.clone(), |line, at| format!("{line},{}", pixel(pixels, at)))
-        })
-    };
-    let data = table(text(&|pixels, at| pixels[at])).unwrap().dataset;
-    assert_eq!(data.train.shape, Shape::image(28, 28, 1));
-    assert_eq!(data.interface.source, Source::Handwriting);
-    assert!(matches!(data.train.values, Values::Bytes(_)));
-    let data = table(text(&|pixels, at| pixels[at * at * 31 % 787 % 784])).unwrap().dataset;
-    assert_eq!((data.train.shape, data.interface.source), (Shape::vector(784), Source::Values));
 }
 
 #[test]
@@ -240,7 +226,7 @@ fn a_mangled_table_gives_finite_values_or_an_error() {
             continue;
         };
         let mut input = vec![0.0; test.shape.values()];
-        test.scaled(0, &interface.input_scaling, &mut input);
+        test.scaled(0, &interface, &mut input);
         assert!(input.iter().all(|value| value.abs() < 5.01), "{}", text.escape_ascii());
     }
 }
@@ -274,7 +260,7 @@ fn serial_numbers_and_times_are_left_out_of_a_shuffled_table() {
         let serial = row * 7 % 31 * 3;
         format!("{serial},{},{},{serial},{}", 1_700_000_000 + serial, row % 4, row % 2)
     });
-    assert_eq!(table(text).unwrap().left_out, ["sample_no", "created_at"]);
+    assert_eq!(table(text).unwrap().schema.ignore, ["sample_no", "created_at"]);
 }
 
 #[test]
