@@ -73,6 +73,7 @@ pub fn clipped(values: &Values, origins: &Origins, interface: &Interface) -> Opt
 /// when they are in other units or were scaled already.
 pub fn range_warning(values: &Values, interface: &Interface) -> Option<String> {
     let scalings = &interface.input_scaling;
+    scalings.first()?;
     let count = values.len().min(SURVEYED_VALUES);
     let channel = |at: usize| (at..count).step_by(scalings.len()).map(|index| values.get(index));
     let extent = |at| statistics::extent(channel(at));
