@@ -29,6 +29,8 @@ impl Section<'_> {
     pub const NAMES: u32 = 10;
     pub const DROPS_GAPS: u32 = 12;
     pub const PADS: u32 = 14;
+    pub const BLACK_GROUND: u32 = 16;
+    pub const GROUP: u32 = 18;
 }
 
 impl<'a> Section<'a> {

@@ -37,6 +37,8 @@ fn everything() -> Conventions {
         drops_gaps: true,
         pads: true,
         deep_pixels: true,
+        black_ground: true,
+        group: Some("who".into()),
     }
 }
 

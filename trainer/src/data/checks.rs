@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::names::{self, counted};
 use super::statistics::{self, correlation};
 use super::{Origins, Samples, Targets, Values};
-use crate::network::Interface;
+use crate::network::{Interface, Words};
 use crate::table::significant;
 
 /// About how many values, or rows, are looked at where not all need to be.
@@ -119,25 +119,36 @@ pub(super) fn leak(train: &Samples, interface: &Interface) -> Option<String> {
     if rows.len() < 30 || train.shape.positions() > 1 || width > 256 {
         return None;
     }
-    let gives_away = |&channel: &usize| {
-        let values = Vec::from_iter(
-            rows.iter().map(|row| f64::from(train.values.get(row * width + channel))),
-        );
-        match &train.targets {
-            Targets::Classes(classes) => {
-                separates(&values, &Vec::from_iter(rows.iter().map(|&row| classes[row])))
-            }
-            Targets::Quantities(all) => (0..interface.labels.len()).any(|quantity| {
-                let answers =
-                    rows.iter().map(|row| f64::from(all[row * interface.labels.len() + quantity]));
-                correlation(&values, &Vec::from_iter(answers)).abs() > 0.99
-            }),
+    let value = |row: usize, channel: usize| train.values.get(row * width + channel);
+    let gives_away = |values: Vec<f64>, is_ordered: bool| match &train.targets {
+        Targets::Classes(classes) => {
+            separates(&values, &Vec::from_iter(rows.iter().map(|&row| classes[row])), is_ordered)
         }
+        Targets::Quantities(all) => (0..interface.labels.len()).any(|quantity| {
+            let answers =
+                rows.iter().map(|row| f64::from(all[row * interface.labels.len() + quantity]));
+            correlation(&values, &Vec::from_iter(answers)).abs() > 0.99
+        }),
     };
-    let columns =
-        Vec::from_iter((0..width).filter(gives_away).filter_map(|at| interface.columns.get(at)));
+    let (mut columns, mut count, mut channel) = (Vec::new(), 0, 0);
+    while let Some(name) = interface.columns.get(channel) {
+        let words = interface.conventions.words.iter().find(|words| words.channel == channel);
+        let channels = channel..channel + words.map_or(1, Words::channels);
+        // Each word's channel counts as its own number.
+        let code = |&row: &usize| {
+            channels
+                .clone()
+                .zip(1..)
+                .map(|(at, weight)| f64::from(value(row, at)) * f64::from(weight))
+                .sum()
+        };
+        if gives_away(rows.iter().map(code).collect(), words.is_none()) {
+            columns.push(words.map_or(name, |words| &words.column));
+        }
+        (count, channel) = (count + 1, channels.end);
+    }
     // Where most columns do, the task is only easy.
-    (!columns.is_empty() && 2 * columns.len() <= width).then(|| {
+    (!columns.is_empty() && 2 * columns.len() <= count).then(|| {
         format!(
             "{} gives the answer away by itself; unless the chip will know it, leave it out with `ignore`",
             names::quoted(columns)
@@ -145,8 +156,8 @@ pub(super) fn leak(train: &Samples, interface: &Interface) -> Option<String> {
     })
 }
 
-/// Whether a few ranges of the values each hold one class, with next to no exception.
-fn separates(values: &[f64], classes: &[u32]) -> bool {
+/// Whether the values, or if they are ordered a few ranges of them, each hold one class, with next to no exception.
+fn separates(values: &[f64], classes: &[u32], is_ordered: bool) -> bool {
     let mut pairs = Vec::from_iter(values.iter().zip(classes));
     pairs.sort_by(|a, b| a.0.total_cmp(b.0).then(a.1.cmp(b.1)));
     let (mut errors, mut winners) = (0, Vec::new());
@@ -161,5 +172,7 @@ fn separates(values: &[f64], classes: &[u32]) -> bool {
     sorted.sort_unstable();
     let counts = Vec::from_iter(sorted.chunk_by(|a, b| a == b).map(<[u32]>::len));
     let others = classes.len() - counts.iter().max().unwrap_or(&0);
-    others >= 10 && 50 * errors <= others && winners.len() <= counts.len().max(others / 25)
+    others >= 10
+        && 50 * errors <= others
+        && (!is_ordered || winners.len() <= counts.len().max(others / 25))
 }

@@ -40,5 +40,5 @@ pub use matching::{Inputs, Matched, calibration_for, inputs_for, load_for};
 pub use mnist::mnist;
 pub use origins::{Origin, Origins};
 pub use samples::{Dataset, Samples, Targets, Values};
-pub use schema::{Goal, Kind, Missing, Schema, Split, is_bundled};
+pub use schema::{Goal, Ground, Kind, Missing, Schema, Split, is_bundled};
 pub use training::{ENOUGH_TO_TEST, Loaded, load, load_as};

@@ -139,8 +139,14 @@ struct Survey {
 impl Survey {
     fn linear(&self, at: impl Fn(usize, usize) -> f32) -> Scaling {
         let at = &at;
-        let sample =
-            |&sample: &usize| (0..self.positions).map(move |position| at(sample, position));
+        let mark = (self.positions == 1)
+            .then(|| mark(self.groups.iter().flatten().map(|&sample| at(sample, 0))))
+            .flatten();
+        let sample = |&sample: &usize| {
+            (0..self.positions)
+                .map(move |position| at(sample, position))
+                .filter(move |&value| Some(value) != mark)
+        };
         let extents = |group: &Vec<usize>| {
             Vec::from_iter(
                 group.iter().map(|index| extent(sample(index))).filter(|(low, high)| low <= high),
@@ -179,6 +185,20 @@ impl Survey {
         });
         Scaling { low, high, ..scaling }
     }
+}
+
+/// The one value, such as -9999, that recurs far from all others, and so marks a failed reading.
+fn mark(values: impl Iterator<Item = f32>) -> Option<f32> {
+    let mut sorted = Vec::from_iter(values.filter(|value| !value.is_nan()));
+    sorted.sort_unstable_by(f32::total_cmp);
+    let kinds = Vec::from_iter(sorted.chunk_by(|a, b| a == b));
+    let [lowest, second, .., penultimate, highest] = kinds[..] else { return None };
+    let is_mark = |same: &[f32], gap: f32, rest: f32| {
+        kinds.len() > 10 && gap > 10.0 * rest && (3..sorted.len() / 3).contains(&same.len())
+    };
+    let low = is_mark(lowest, second[0] - lowest[0], highest[0] - second[0]).then_some(lowest[0]);
+    low.or(is_mark(highest, highest[0] - penultimate[0], penultimate[0] - lowest[0])
+        .then_some(highest[0]))
 }
 
 /// Covers all the values, with a margin, and gives them a mean of 0 and a deviation of 1.

@@ -52,6 +52,8 @@ pub struct Schema {
     pub colour: Option<bool>,
     /// The bits of a raw pixel: 8 or 16.
     pub bits: Option<u8>,
+    /// What the transparent parts of pictures become.
+    pub ground: Option<Ground>,
     pub split: Option<Split>,
     /// The fraction of the samples that is held out for validation.
     pub validation: Option<f32>,
@@ -90,6 +92,13 @@ pub enum Missing {
     Fill,
     /// It is an error.
     Refuse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ground {
+    White,
+    Black,
 }
 
 /// Which samples are held out of training.
@@ -194,8 +203,17 @@ impl Schema {
 
     /// The schema that a model brings, so that its files are read as its training files were.
     pub(super) fn of_model(path: &Path, interface: &Interface, input: Shape) -> Self {
-        let Conventions { rate, words, units, names, drops_gaps, pads, deep_pixels } =
-            interface.conventions.clone();
+        let Conventions {
+            rate,
+            words,
+            units,
+            names,
+            drops_gaps,
+            pads,
+            deep_pixels,
+            black_ground,
+            group,
+        } = interface.conventions.clone();
         let mut columns = interface.columns.clone();
         for column in words.iter().rev() {
             let end = column.channel + column.channels();
@@ -230,6 +248,8 @@ impl Schema {
             stride,
             pad: Some(pads),
             bits: Some(if deep_pixels { 16 } else { 8 }),
+            ground: black_ground.then_some(Ground::Black),
+            group,
             units,
             ..Self::new(path)
         }
@@ -261,6 +281,8 @@ impl Schema {
             drops_gaps: self.missing == Some(Missing::Drop),
             pads: self.pad == Some(true),
             deep_pixels: self.bits == Some(16),
+            black_ground: self.ground == Some(Ground::Black),
+            group: self.group.clone().filter(|_| self.is_recording()),
         };
         let source = match self.kind {
             Some(Kind::Recording) => Source::Recording { stride: self.stride.unwrap_or(1) as u32 },

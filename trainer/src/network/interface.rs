@@ -44,6 +44,10 @@ pub struct Conventions {
     pub pads: bool,
     /// Whether raw pixels have 16 bits.
     pub deep_pixels: bool,
+    /// Whether the transparent parts of pictures become black, and not white.
+    pub black_ground: bool,
+    /// The column at whose changes a log's recordings end, such as that of the person.
+    pub group: Option<String>,
 }
 
 /// A column of words. Two words share one channel, named as the column, with the codes 0 and 1.

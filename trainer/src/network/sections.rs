@@ -10,8 +10,17 @@ use crate::{Error, Result};
 
 /// Each section's tag and contents, in the order of their tags.
 pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)>> {
-    let Conventions { rate, words, units, names, drops_gaps, pads, deep_pixels } =
-        &interface.conventions;
+    let Conventions {
+        rate,
+        words,
+        units,
+        names,
+        drops_gaps,
+        pads,
+        deep_pixels,
+        black_ground,
+        group,
+    } = &interface.conventions;
     if !rate.iter().all(is_a_rate) || !words.iter().all(|words| lie_within(words, channels)) {
         return Err(Error::new("the model's rate or words do not suit its input"));
     }
@@ -26,6 +35,8 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         (Section::NAMES, names.as_ref().map(encoded)),
         (Section::DROPS_GAPS, drops_gaps.then(Vec::new)),
         (Section::PADS, pads.then(Vec::new)),
+        (Section::BLACK_GROUND, black_ground.then(Vec::new)),
+        (Section::GROUP, group.as_ref().map(encoded)),
     ];
     Ok(sections.into_iter().filter_map(|(tag, bytes)| Some((tag, bytes?))).collect())
 }
@@ -44,6 +55,8 @@ pub fn parse(mote: &Mote) -> Conventions {
         drops_gaps: find(Section::DROPS_GAPS).is_some(),
         pads: find(Section::PADS).is_some(),
         deep_pixels: find(Section::DEEP_PIXELS).is_some(),
+        black_ground: find(Section::BLACK_GROUND).is_some(),
+        group: find(Section::GROUP).and_then(decoded),
     }
 }
 

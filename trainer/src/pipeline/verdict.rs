@@ -38,7 +38,7 @@ impl Verdict {
         {
             for (integer, float) in integer.each.iter().zip(&float.each) {
                 if integer.mean_absolute_error > COARSER * float.mean_absolute_error
-                    || float.r2 - integer.r2 > MOST_R2
+                    || float.r2 > 0.0 && float.r2 - integer.r2 > MOST_R2
                 {
                     let name = shown(&integer.label);
                     let [integer, float] =

@@ -68,9 +68,9 @@ pub fn quantise(
     }
     // In a small split, one borderline sample is over two points and shows no fault.
     let one_sample = if interface.task == Task::Classify { 1.5 / judged.len() as f64 } else { 0.0 };
-    if reference.score() - scores.score()
-        <= (TOLERANCE * narrowness(samples, &judged)).max(one_sample)
-    {
+    let tolerance = (TOLERANCE * narrowness(samples, &judged)).max(one_sample);
+    // A model that does worse than the mean has nothing to lose.
+    if reference.score() - scores.score() <= tolerance || reference.score() <= 0.0 {
         return Ok(best);
     }
     let culprit = blame::culprit(&network.graph, &float, &best, &judged)?;

@@ -8,7 +8,7 @@ use super::{Recipe, layer};
 use crate::{Error, Result};
 
 /// The keys that come first in their section, in order, and what to say beside each.
-const NOTES: [(&str, &str); 32] = [
+const NOTES: [(&str, &str); 33] = [
     ("path", "relative to this file"),
     ("kind", "table, signal, recording, picture, handwriting or grid"),
     ("label", "the column to predict"),
@@ -22,6 +22,7 @@ const NOTES: [(&str, &str); 32] = [
     ("size", "height and width"),
     ("colour", "false makes pictures grey"),
     ("bits", "8 or 16 to a pixel"),
+    ("ground", "what transparent parts become: white or black"),
     ("clock", "the column that tells the time"),
     ("rate", "readings a second; other rates are resampled"),
     ("window", "readings in one input"),

@@ -81,7 +81,9 @@ struct Answered {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let model = ModelFile::open(&args.model)?;
-    let interface = model.interface();
+    let mut interface = model.interface();
+    // An array that lacked some rows would no longer line up with its file.
+    interface.conventions.drops_gaps &= args.out.is_none();
     let plan = model.mote().plan();
     if let Some(out) = &args.out {
         files::check_apart(out, args.inputs.iter().chain([&args.model]))?;

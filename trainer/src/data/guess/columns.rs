@@ -1,22 +1,18 @@
 //! Guesses each column's role: answer, group, clock, input or none.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::label::{self, names_an_answer};
-use super::paths::LEAST_GROUPS;
-use super::recordings;
+use super::roles::{self, Roles};
 use super::shape::Hints;
-use crate::data::account::{Account, Reader};
-use crate::data::names::{self, INDIVIDUALS, SITTINGS};
-use crate::data::read::bind::{self, Series};
+use super::{label, recordings};
+use crate::data::Schema;
+use crate::data::account::Account;
+use crate::data::names;
+use crate::data::read::bind;
 use crate::data::read::listing::Entry;
-use crate::data::statistics::correlation;
-use crate::data::table::{Column, Holds, LABELS, Sheet, names_the_label};
-use crate::data::{Goal, Kind, Schema};
+use crate::data::table::{Holds, Series, Sheet};
 use crate::{Error, Result};
 
-/// The most words that a column may have, to be an input.
-pub const MOST_WORDS: usize = 64;
 /// Files of other classes that are looked at, beside the first.
 const OTHER_FILES: usize = 3;
 
@@ -55,7 +51,7 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
         ![&ignored, &kept, &pinned].iter().any(|all| all.contains(at)) && Some(*at) != group
     };
     let free = Vec::from_iter((0..sheet.columns.len()).filter(is_free));
-    let labels = labels(entries, &sheet, &others, &free, schema, account)?;
+    let labels = label::choose(entries, &sheet, &others, &free, schema, account)?;
     let spare = sheet.all_but(labels.iter().chain(&kept).chain(&pinned));
     let names_groups = schema.names.as_ref().is_some_and(|names| names.contains("{group}"));
     if group.is_some() && names_groups {
@@ -64,11 +60,7 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
         );
     }
     if group.is_none() && schema.split.is_none() && !names_groups && entries[0].part.is_none() {
-        group = spare
-            .iter()
-            .copied()
-            .filter(|&at| is_group(&sheet, at, entries.len()))
-            .min_by_key(|&at| !names_individuals(&sheet.columns[at]));
+        group = roles::group(&sheet, &spare, &labels, entries.len());
     }
     let spare = Vec::from_iter(spare.into_iter().filter(|&at| Some(at) != group));
     recordings::kind(entries, &sheet, &others, &labels, schema, account);
@@ -76,6 +68,25 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
         .filter(|_| sheet.columns.len() > labels.len() + 1));
 
     let roles = Roles { sheet: &sheet, labels: &labels, schema, reader: account.reader };
+    if pinned.is_empty() && schema.clock.is_none() {
+        let open = Vec::from_iter(spare.iter().copied().filter(|at| !ignored.contains(at)));
+        roles.ask_of_sweeps(&open, account)?;
+    }
+    if roles.schema.is_recording()
+        && let Some(&at) = spare.iter().find(|&&at| roles.alternates(at) && !ignored.contains(&at))
+    {
+        let cause = format!(
+            "its rows take turns by `{}`, so they are not readings of the same channels",
+            names::shown(&name(at))
+        );
+        account.ask(
+            Error::in_file(&sheet.path, cause)
+                .fix("give each reading one row, or else leave that column out with `--ignore`"),
+        )?;
+    }
+    if sheet.is_stamped() && pinned.is_empty() && !account.reader.asks() {
+        account.decide("columns", "the value after the monitor's time is an input");
+    }
     let reason = |at: usize| match () {
         _ if Some(at) == group => Some("the group"),
         _ if kept.contains(&at) && !ignored.contains(&at) => None,
@@ -111,7 +122,11 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
 
     let series =
         Series::among(&sheet, &inputs, &[]).filter(|series| series.columns.len() == inputs.len());
-    let hints = Hints::new(&sheet, &inputs, series.as_ref().filter(|_| pinned.is_empty()));
+    let hints = Hints::new(
+        &sheet,
+        &inputs,
+        series.as_ref().filter(|series| pinned.is_empty() || series.columns == inputs),
+    );
     if let Some(series) = series.filter(|_| pinned.is_empty() && !schema.is_recording()) {
         inputs = series.columns;
     }
@@ -151,177 +166,4 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
     schema.group = group.map(name);
     schema.clock = clock.map(name);
     Ok(hints)
-}
-
-/// The columns of answers. There are none if each file's path gives its class.
-fn labels(
-    entries: &[Entry],
-    sheet: &Sheet,
-    others: &[Sheet],
-    free: &[usize],
-    schema: &Schema,
-    account: &mut Account,
-) -> Result<Vec<usize>> {
-    let classes =
-        HashSet::<&String>::from_iter(entries.iter().filter_map(|entry| entry.class.as_ref()));
-    let is_by_path = classes.len() > 1;
-    if !schema.label.is_empty() {
-        let find = |name: &String| match sheet.find(name) {
-            Some(at) => vec![Ok(at)],
-            None => name.split(',').map(|name| sheet.require(name.trim())).collect(),
-        };
-        return match schema.label.iter().flat_map(find).collect::<Result<Vec<_>>>() {
-            Err(error) if is_by_path => account.ask(error).map(|()| Vec::new()),
-            Ok(all) if HashSet::<&usize>::from_iter(&all).len() < all.len() => {
-                Err(Error::in_file(&sheet.path, "`label` names one column twice"))
-            }
-            all => all,
-        };
-    }
-    if is_by_path {
-        let varies = |&at: &usize| {
-            let name = &sheet.columns[at].name;
-            let mut all =
-                others.iter().chain([sheet]).filter_map(|one| Some(&one.columns[one.find(name)?]));
-            all.any(|column| (2..=MOST_WORDS).contains(&column.seen.len()) && column.repeats())
-        };
-        // Files named `monday` and `tuesday` are not two classes if a column says what each holds.
-        let is_unnamed = classes.len() == entries.len() && entries[0].folder().is_none();
-        let differs = |at: usize| {
-            entries[0].class.as_ref().is_some_and(|class| {
-                sheet.columns[at].holds == Holds::Words
-                    && !sheet.columns[at]
-                        .seen
-                        .iter()
-                        .any(|word| names::loosely(word) == names::loosely(class))
-            })
-        };
-        let is_label = |at: &usize| {
-            let column = &sheet.columns[*at];
-            (names_the_label(&column.name) || names_an_answer(column))
-                && (varies(at) || is_unnamed && differs(*at))
-        };
-        let is_told = schema.names.as_ref().is_some_and(|names| names.contains("{label}"));
-        let label = free.iter().copied().rfind(is_label).filter(|_| !is_told);
-        if let Some(at) = label {
-            account.decide(
-                "label",
-                format!(
-                    "each file is labelled by its column `{}`",
-                    names::shown(&sheet.columns[at].name)
-                ),
-            );
-        }
-        return Ok(Vec::from_iter(label));
-    }
-    let unowned =
-        Vec::from_iter(free.iter().copied().filter(|&at| !names_individuals(&sheet.columns[at])));
-    let has_words = unowned.iter().any(|&at| sheet.columns[at].holds == Holds::Words);
-    let is_who =
-        !has_words && free.last().is_some_and(|&at| sheet.columns[at].holds == Holds::Words);
-    Ok(vec![label::choose(sheet, if is_who { free } else { &unowned }, account)?])
-}
-
-/// The one word that a name such as `subject_id` or `run #` has, beside those for a number.
-fn noun(column: &Column) -> Option<String> {
-    let mut words = names::words(&column.name);
-    words.retain(|word| {
-        !["id", "no", "nr", "num", "number", "name", "code"].contains(&word.as_str())
-    });
-    words.pop().filter(|_| words.is_empty())
-}
-
-fn names_individuals(column: &Column) -> bool {
-    noun(column).is_some_and(|noun| INDIVIDUALS.contains(&noun.as_str())) && holds_codes(column)
-}
-
-fn holds_codes(column: &Column) -> bool {
-    column.seen.iter().all(|cell| column.number(cell).is_none_or(|number| number.fract() == 0.0))
-}
-
-/// Whether a column names people, machines or runs that each have several rows.
-fn is_group(sheet: &Sheet, at: usize, files: usize) -> bool {
-    let column = &sheet.columns[at];
-    let cells = Vec::from_iter(sheet.cells(at));
-    let is_in_stretches = 3 * cells.chunk_by(|a, b| a == b).count() <= cells.len();
-    let is_sitting = noun(column).is_some_and(|noun| SITTINGS.contains(&noun.as_str()));
-    let is_id = names::ends_in(&column.name, &["id"]) && column.holds != Holds::Numbers;
-    let is_named = names_individuals(column)
-        || is_id && (is_in_stretches || column.seen.len() >= 10)
-        || is_sitting && is_in_stretches && holds_codes(column);
-    is_named && 2 * column.seen.len() <= column.filled && column.seen.len() * files >= LEAST_GROUPS
-}
-
-struct Roles<'a> {
-    sheet: &'a Sheet,
-    labels: &'a [usize],
-    schema: &'a Schema,
-    reader: Reader,
-}
-
-impl Roles<'_> {
-    /// Why a column is no input, if it is not.
-    fn objection(&self, at: usize) -> Option<&'static str> {
-        let column = &self.sheet.columns[at];
-        let is_tag =
-            names_an_answer(column) || names_the_label(&column.name) || names_individuals(column);
-        let takes_words = matches!(self.schema.kind, None | Some(Kind::Table))
-            && !matches!(self.reader, Reader::Import(_));
-        let are_few = column.seen.len() <= MOST_WORDS && 3 * column.seen.len() <= column.filled;
-        // A row of many readings may end early.
-        let is_sparse =
-            self.sheet.columns.len() < 64 && 5 * column.filled < 2 * self.sheet.cells(at).count();
-        match column.holds {
-            Holds::Time => Some("a timestamp"),
-            Holds::Id => Some("an id"),
-            Holds::Nothing => Some("empty"),
-            _ if is_sparse => Some("mostly empty"),
-            _ if self.labels.is_empty() && is_tag && column.seen.len() == 1 => {
-                Some("it says what or who was recorded")
-            }
-            _ if self.restates_label(at) => Some("it gives the answer away"),
-            Holds::Words if column.seen.len() == 1 => Some("always the same word"),
-            Holds::Words if names::ends_in(&column.name, &["id", "uuid", "guid"]) => Some("an id"),
-            Holds::Words => (!takes_words || !are_few).then_some("text"),
-            Holds::Steps => (!self.is_swept(at)).then_some("a counter"),
-            Holds::Numbers => None,
-        }
-    }
-
-    /// Whether a column is named after the label, and has one value for each of its values.
-    fn restates_label(&self, at: usize) -> bool {
-        let &[label] = self.labels else { return false };
-        let [column, answers] = [at, label].map(|at| &self.sheet.columns[at]);
-        if column.seen.len() != answers.seen.len() || column.seen.len() < 2 || !column.repeats() {
-            return false;
-        }
-        let words = names::words(&answers.name);
-        let is_alike = |word: &String| words.contains(word) || LABELS.contains(&word.as_str());
-        let mut pairs = HashMap::new();
-        (names::words(&column.name).iter().any(is_alike) && self.sheet.has_header
-            || names_an_answer(column))
-            && self
-                .sheet
-                .cells(at)
-                .zip(self.sheet.cells(label))
-                .all(|(a, b)| *pairs.entry(a).or_insert(b) == b)
-    }
-
-    /// Whether even steps are a setting that a quantity was measured against. Steps of 1 mostly
-    /// count rows, so then the quantity must follow them closely.
-    fn is_swept(&self, at: usize) -> bool {
-        let Some(&label) = self.labels.first() else { return false };
-        let [steps, answers] = [at, label].map(|at| self.sheet.numbers(at));
-        let column = &self.sheet.columns[label];
-        let is_quantity = match self.schema.task {
-            Some(task) => task == Goal::Regression,
-            None => {
-                column.seen.len() > 20 || answers.iter().any(|number| number.fract().abs() > 0.0)
-            }
-        };
-        is_quantity
-            && column.holds != Holds::Words
-            && !self.schema.is_recording()
-            && (steps[1] - steps[0] != 1.0 || correlation(&steps, &answers).abs() > 0.8)
-    }
 }

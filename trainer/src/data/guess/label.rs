@@ -1,37 +1,87 @@
 //! Guesses which column holds the answers.
 
+use std::collections::HashSet;
+
+use super::roles::{MOST_WORDS, holds_codes, names_an_answer, names_individuals};
 use crate::data::account::Account;
 use crate::data::answers::names_a_class;
-use crate::data::names;
+use crate::data::read::listing::Entry;
+use crate::data::statistics::mean;
 use crate::data::table::{Column, Holds, LABELS, Sheet, names_the_label};
+use crate::data::{Schema, names};
 use crate::{Error, Result};
 
-/// Words for a column that is seldom anything but the answer.
-const ANSWERS: [&str; 14] = [
-    "label",
-    "class",
-    "target",
-    "species",
-    "activity",
-    "gesture",
-    "digit",
-    "letter",
-    "diagnosis",
-    "outcome",
-    "fault",
-    "pose",
-    "cultivar",
-    "variety",
-];
-
-pub fn names_an_answer(column: &Column) -> bool {
-    let words = names::words(&column.name);
-    let last = words.iter().rfind(|word| !["id", "name", "code", "type"].contains(&word.as_str()));
-    last.is_some_and(|word| ANSWERS.contains(&word.as_str()))
+/// The columns of answers. There are none if each file's path gives its class.
+pub fn choose(
+    entries: &[Entry],
+    sheet: &Sheet,
+    others: &[Sheet],
+    free: &[usize],
+    schema: &Schema,
+    account: &mut Account,
+) -> Result<Vec<usize>> {
+    let classes =
+        HashSet::<&String>::from_iter(entries.iter().filter_map(|entry| entry.class.as_ref()));
+    let is_by_path = classes.len() > 1;
+    if !schema.label.is_empty() {
+        let find = |name: &String| match sheet.find(name) {
+            Some(at) => vec![Ok(at)],
+            None => name.split(',').map(|name| sheet.require(name.trim())).collect(),
+        };
+        return match schema.label.iter().flat_map(find).collect::<Result<Vec<_>>>() {
+            Err(error) if is_by_path => account.ask(error).map(|()| Vec::new()),
+            Ok(all) if HashSet::<&usize>::from_iter(&all).len() < all.len() => {
+                Err(Error::in_file(&sheet.path, "`label` names one column twice"))
+            }
+            all => all,
+        };
+    }
+    if is_by_path {
+        let varies = |&at: &usize| {
+            let name = &sheet.columns[at].name;
+            let mut all =
+                others.iter().chain([sheet]).filter_map(|one| Some(&one.columns[one.find(name)?]));
+            all.any(|column| (2..=MOST_WORDS).contains(&column.seen.len()) && column.repeats())
+        };
+        // Files named `monday` and `tuesday` are not two classes if a column says what each holds.
+        let is_unnamed = classes.len() == entries.len() && entries[0].folder().is_none();
+        let differs = |at: usize| {
+            entries[0].class.as_ref().is_some_and(|class| {
+                sheet.columns[at].holds == Holds::Words
+                    && !sheet.columns[at]
+                        .seen
+                        .iter()
+                        .any(|word| names::loosely(word) == names::loosely(class))
+            })
+        };
+        let is_label = |at: &usize| {
+            let column = &sheet.columns[*at];
+            (names_the_label(&column.name) || names_an_answer(column))
+                && (varies(at) || is_unnamed && differs(*at))
+        };
+        let is_told = schema.names.as_ref().is_some_and(|names| names.contains("{label}"));
+        let label = free.iter().copied().rfind(is_label).filter(|_| !is_told);
+        if let Some(at) = label {
+            account.decide(
+                "label",
+                format!(
+                    "each file is labelled by its column `{}`",
+                    names::shown(&sheet.columns[at].name)
+                ),
+            );
+        }
+        return Ok(Vec::from_iter(label));
+    }
+    let unowned =
+        Vec::from_iter(free.iter().copied().filter(|&at| !names_individuals(&sheet.columns[at])));
+    let has_words = unowned.iter().any(|&at| sheet.columns[at].holds == Holds::Words);
+    let is_who =
+        !has_words && free.last().is_some_and(|&at| sheet.columns[at].holds == Holds::Words);
+    Ok(vec![among(sheet, if is_who { free } else { &unowned }, account)?])
 }
 
 /// One of `candidates` that is named as the answers are, or else the last, or else the first.
-pub fn choose(sheet: &Sheet, candidates: &[usize], account: &mut Account) -> Result<usize> {
+fn among(sheet: &Sheet, candidates: &[usize], account: &mut Account) -> Result<usize> {
     let column = |at: usize| &sheet.columns[at];
     let usable = Vec::from_iter(candidates.iter().copied().filter(|&at| may_be_label(sheet, at)));
     let named = candidates.iter().rfind(|&&at| names_the_label(&column(at).name));
@@ -74,13 +124,21 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], account: &mut Account) -> Res
         {
             ask(last, first)
         }
+        _ if column(last).holds != Holds::Words && is_first_the_odd_one(sheet) => ask(last, first),
         _ => Ok(last),
     }
 }
 
 fn holds_classes(column: &Column) -> bool {
-    let is_code = |cell: &String| column.number(cell).is_none_or(|number| number.fract() == 0.0);
-    column.seen.len() <= 30 && column.repeats() && column.seen.iter().all(is_code)
+    column.seen.len() <= 30 && column.repeats() && holds_codes(column)
+}
+
+/// Whether, in a long row with no header, the first column is the one that is unlike its neighbour.
+fn is_first_the_odd_one(sheet: &Sheet) -> bool {
+    let count = sheet.columns.len();
+    let step = |a: usize, b: usize| (mean(&sheet.numbers(a)) - mean(&sheet.numbers(b))).abs();
+    let may_be = !sheet.has_header && count > 64 && sheet.columns[0].seen.len() > 1;
+    may_be && holds_classes(&sheet.columns[0]) && step(0, 1) > step(count - 1, count - 2)
 }
 
 fn are_siblings(a: &Column, b: &Column) -> bool {

@@ -8,15 +8,17 @@ mod label;
 mod paths;
 mod pictures;
 mod recordings;
+mod roles;
 pub mod shape;
 mod values;
 
 use super::account::Account;
 use super::answers::Answers;
 use super::read::bind::Wanted;
-use super::read::listing::{Entry, Listing};
+use super::read::listing::{self, Entry, Listing};
 use super::read::{self, Found};
 use super::samples::Part;
+use super::table::Sheet;
 use super::{Goal, Kind, Schema, Split};
 use crate::{Error, Result};
 
@@ -60,6 +62,14 @@ fn sheets(
 ) -> Result<Found> {
     paths::pick_sensor(&mut entries, schema, account)?;
     let survey = columns::choose(&entries, schema, account)?;
+    if let Some(label) = schema.label.first() {
+        let has_label = |entry: &Entry| {
+            Sheet::open(&entry.path).map_or(true, |sheet| sheet.find(label).is_some())
+        };
+        listing::keep(&mut entries, "passed over, as test data with no labels", account, |entry| {
+            entry.part != Some(Part::Test) || has_label(entry)
+        });
+    }
     paths::choose(&mut entries, !schema.label.is_empty(), schema, account)?;
     let tables = read::rows::read(entries, schema, Wanted { answers: true, model: None }, account)?;
 
@@ -168,6 +178,7 @@ fn refuse_idle_keys(
         ("pad", given.pad.is_some() && !windows, RECORDINGS),
         ("size", given.size.is_some() && !pictures, PICTURES),
         ("colour", given.colour.is_some() && !pictures, PICTURES),
+        ("ground", given.ground.is_some() && !pictures, PICTURES),
         ("bits", given.bits.is_some() && !pictures, PICTURES),
         ("split", given.split.is_some() && form == Form::Bundled, "your own data"),
         (

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::roles::LEAST_GROUPS;
 use crate::data::Schema;
 use crate::data::account::Account;
 use crate::data::files::pattern::{GAPS, Pattern, class_in};
@@ -9,50 +10,49 @@ use crate::data::names::{self, INDIVIDUALS};
 use crate::data::read::listing::{self, Entry};
 use crate::{Error, Result};
 
-/// With fewer groups than this, there is not one for each split.
-pub const LEAST_GROUPS: usize = 3;
-
 /// Applies the schema's pattern if it has one. Otherwise asks for one if takes have a file for each sensor.
 pub fn pick_sensor(entries: &mut Vec<Entry>, schema: &Schema, account: &mut Account) -> Result<()> {
-    const SENSORS: [&str; 12] = [
-        "acc",
-        "accel",
-        "accelerometer",
-        "gyr",
-        "gyro",
-        "gyroscope",
-        "mag",
-        "magnetometer",
-        "gravity",
-        "orientation",
-        "barometer",
-        "compass",
+    const SENSORS: [&str; 9] =
+        ["acc", "gyr", "mag", "grav", "rot", "orient", "baro", "compass", "quat"];
+    const ENDINGS: [&str; 12] = [
+        "",
+        "el",
+        "eler",
+        "elerometer",
+        "eleration",
+        "o",
+        "oscope",
+        "netometer",
+        "ity",
+        "ation",
+        "meter",
+        "ernion",
     ];
+    let is_sensor = |word: &String| {
+        SENSORS.iter().any(|stem| word.strip_prefix(stem).is_some_and(|end| ENDINGS.contains(&end)))
+    };
     if schema.names.is_some() {
         return apply(entries, schema, account);
     }
     let mut takes = HashMap::<_, BTreeSet<&str>>::new();
     for entry in entries.iter() {
-        let mut words = names::words(entry.stem());
-        let Some(at) = words.iter().position(|word| SENSORS.contains(&word.as_str())) else {
-            continue;
-        };
-        words.remove(at);
-        takes.entry((entry.path.parent(), words)).or_default().insert(entry.stem());
+        let words = names::words(entry.stem());
+        // What tells one take from another in a folder is a number.
+        let take =
+            Vec::from_iter(words.iter().filter(|word| word.contains(char::is_numeric)).cloned());
+        if words.iter().any(is_sensor) {
+            let class =
+                words.first().filter(|word| entry.folder().is_none() && !is_sensor(word)).cloned();
+            takes.entry((entry.path.parent(), class, take)).or_default().insert(entry.stem());
+        }
     }
     let Some(stems) = takes.into_values().filter(|stems| stems.len() > 1).min() else {
         return Ok(());
     };
-    let word = stems
-        .iter()
-        .flat_map(|stem| names::words(stem))
-        .find(|word| SENSORS.contains(&word.as_str()));
     let first = stems.first().copied().unwrap_or_default();
-    let pattern = if names::words(first).len() == 1 {
-        first.into()
-    } else {
-        format!("*{}*", word.unwrap_or_default())
-    };
+    let word =
+        names::words(first).into_iter().find(is_sensor).filter(|word| word.len() < first.len());
+    let pattern = word.map_or(first.into(), |word| format!("*{word}*"));
     let cause = format!(
         "each take has a file for each sensor ({}): which one is meant?",
         names::listed(&stems)
@@ -117,11 +117,28 @@ fn tokens(stem: &str) -> Vec<&str> {
     tokens
 }
 
-/// Whether several `values` each go with several `keys`, as people do with what they record.
-fn crosses(values: &[&str], keys: &[&str], least: usize) -> bool {
-    let pairs = HashSet::<(&&str, &&str)>::from_iter(values.iter().zip(keys));
-    let [values, keys] = [values, keys].map(|all| HashSet::<&&str>::from_iter(all).len());
-    values >= least && keys >= 2 && 4 * pairs.len() >= 3 * values * keys
+/// Whether each of two kinds of word goes with most of the other, as people and classes do.
+fn crosses(a: &[&str], b: &[&str]) -> bool {
+    let pairs = HashSet::<(&&str, &&str)>::from_iter(a.iter().zip(b));
+    let [a, b] = [a, b].map(|all| HashSet::<&&str>::from_iter(all).len());
+    a.min(b) >= 2 && a.max(b) >= LEAST_GROUPS && 4 * pairs.len() >= 3 * a * b
+}
+
+fn are_people(words: &[&str]) -> bool {
+    words.iter().all(|word| names_someone(word))
+        && HashSet::<&&str>::from_iter(words).len() >= LEAST_GROUPS
+}
+
+fn are_words(words: &[&str]) -> bool {
+    let is_plain = |letter: char| letter.is_alphabetic() || GAPS.contains(&letter);
+    words.iter().all(|word| word.len() > 1 && word.chars().all(is_plain))
+}
+
+/// What paths seem to say.
+enum Reading<'a> {
+    Pattern(String),
+    /// Words that cross the classes, and the patterns for their being groups and their being classes.
+    Doubt(Vec<&'a str>, [String; 2]),
 }
 
 fn pattern(
@@ -130,89 +147,93 @@ fn pattern(
     schema: &Schema,
     account: &mut Account,
 ) -> Result<Option<String>> {
-    let classes =
-        Vec::from_iter(entries.iter().map(|entry| entry.class.as_deref().unwrap_or_default()));
-    let are_people = |words: &[&str]| {
-        words.iter().all(|word| names_someone(word))
-            && HashSet::<&&str>::from_iter(words).len() >= LEAST_GROUPS
+    let fits = |reading: &Reading| {
+        let (Reading::Pattern(text) | Reading::Doubt(_, [text, _])) = reading;
+        Pattern::new(text).is_ok_and(|pattern| {
+            entries.iter().all(|entry| pattern.find(&entry.steps.join("/")).is_some())
+        })
     };
-    let are_words = |words: &[&str]| {
-        words.iter().all(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
-    };
-    let are_names = |words: &[&str]| are_words(words) && crosses(words, &classes, LEAST_GROUPS);
-    let ask = |account: &mut Account, what: &str, pattern: &str, otherwise: &str| {
-        let example = names::shown(&entries[0].steps.join("/"));
-        let cause = format!("what do names such as `{example}` say? {what}");
-        let fix = format!(
-            "if so give `--names \"{pattern}\"`, and if they are classes `--names \"{otherwise}\"`; if neither, `--split random`"
-        );
-        account.ask(Error::in_file(&schema.path, cause).fix(fix)).map(|()| None)
-    };
-
-    let depth = entries[0].steps.len();
-    let stems = Vec::from_iter(entries.iter().map(|entry| class_in(entry.stem())));
-    let stems = Vec::from_iter(stems.iter().map(String::as_str));
-    for level in (0..depth - 1).filter(|_| entries.iter().all(|entry| entry.steps.len() == depth)) {
-        let folders = Vec::from_iter(entries.iter().map(|entry| entry.steps[level].as_str()));
-        let below = "/*".repeat(depth - 1 - level);
-        match level {
-            0 if has_label && are_people(&folders) => return Ok(Some(format!("{{group}}{below}"))),
-            0 if are_people(&folders) && depth > 2 => {
-                return Ok(Some(format!("{{group}}/{{label}}{}", &below[2..])));
-            }
-            0 if are_people(&folders)
-                && crosses(&stems, &folders, 2)
-                && stems.iter().all(|stem| !names_someone(stem)) =>
-            {
-                return ask(account, "Are the folders people?", "{group}/{label}#", "{label}/*");
-            }
-            1.. if are_people(&folders) || are_names(&folders) => {
-                return Ok(Some(format!("{{group}}{below}")));
-            }
-            _ => {}
+    match in_folders(entries, has_label).or_else(|| in_names(entries, has_label)).filter(fits) {
+        Some(Reading::Pattern(pattern)) => Ok(Some(pattern)),
+        Some(Reading::Doubt(_, [groups, _])) if has_label => {
+            Ok(Some(groups.replace("{label}", "*")))
         }
+        Some(Reading::Doubt(words, [groups, classes])) => {
+            let example = names::shown(&entries[0].steps.join("/"));
+            let words = names::listed(BTreeSet::from_iter(words));
+            let cause = format!(
+                "in names such as `{example}`, are {words} people or machines, or are they the classes?"
+            );
+            let fix = format!(
+                "give `--names \"{groups}\"` or `--names \"{classes}\"`; if neither, `--split random`"
+            );
+            account.ask(Error::in_file(&schema.path, cause).fix(fix)).map(|()| None)
+        }
+        // Each labelled log is one sitting.
+        None => Ok((has_label && entries.len() >= LEAST_GROUPS && entries[0].folder().is_none())
+            .then(|| "{group}".into())),
     }
+}
 
-    let is_in_name = !has_label && entries[0].folder().is_none();
+fn in_folders(entries: &[Entry], has_label: bool) -> Option<Reading<'_>> {
+    let depth = entries[0].steps.len();
+    let level = |at: usize| Vec::from_iter(entries.iter().map(|entry| entry.steps[at].as_str()));
+    let below = |at: usize| "/*".repeat(depth - 1 - at);
+    if depth == 1 || entries.iter().any(|entry| entry.steps.len() != depth) {
+        return None;
+    } else if are_people(&level(0)) {
+        let stems = Vec::from_iter(entries.iter().map(|entry| class_in(entry.stem())));
+        let stems = Vec::from_iter(stems.iter().map(String::as_str));
+        return match depth {
+            _ if has_label => Some(Reading::Pattern(format!("{{group}}{}", below(0)))),
+            2 => (are_words(&stems) && crosses(&stems, &level(0))).then(|| {
+                Reading::Doubt(level(0), ["{group}/{label}#", "{label}/*"].map(String::from))
+            }),
+            _ => Some(Reading::Pattern(format!("{{group}}/{{label}}{}", below(1)))),
+        };
+    }
+    (1..depth - 1).find_map(|at| {
+        let groups = format!("{{group}}{}", below(at));
+        if are_people(&level(at)) {
+            return Some(Reading::Pattern(groups));
+        }
+        let classes = format!("{{group}}/{}{{label}}{}", "*/".repeat(at - 1), below(at));
+        (are_words(&level(at)) && crosses(&level(at), &level(0)))
+            .then(|| Reading::Doubt(level(at), [groups, classes]))
+    })
+}
+
+fn in_names(entries: &[Entry], has_label: bool) -> Option<Reading<'_>> {
     let split = Vec::from_iter(entries.iter().map(|entry| tokens(entry.stem())));
     let word = |at: usize| Vec::from_iter(split.iter().map(|all| all[at].trim_end_matches(GAPS)));
-    for at in 0..split.iter().map(Vec::len).min().unwrap_or(0) {
-        let gap = |at: usize| &split[0][at][word(at)[0].len()..];
+    let gap = |at: usize| &split[0][at][split[0][at].trim_end_matches(GAPS).len()..];
+    let folders = Vec::from_iter(entries.iter().map(|entry| entry.folder().unwrap_or_default()));
+    let is_class_in_name = !has_label && entries[0].folder().is_none();
+    (0..split.iter().map(Vec::len).min()?).find_map(|at| {
+        let words = word(at);
         let before = String::from_iter((0..at).flat_map(|at| ["*", gap(at)]));
         let after = if gap(at).is_empty() { String::new() } else { format!("{}*", gap(at)) };
-        let words = word(at);
         // `{group}` stops at the first gap, so a gap inside a word is spelt out.
-        let prefix = words[0].rfind(GAPS).map_or("", |gap| &words[0][..=gap]);
-        let group = format!("{prefix}{{group}}");
-        let pattern = match at {
-            _ if !is_in_name && are_people(&words) => format!("{before}{group}{after}"),
-            _ if !is_in_name && are_names(&words) && has_label => format!("{before}{group}{after}"),
-            _ if !is_in_name && are_names(&words) => {
-                let [people, classes] =
-                    ["{group}", "{label}"].map(|part| format!("{before}{part}{after}"));
-                let what = format!(
-                    "Are {} people or machines?",
-                    names::listed(BTreeSet::from_iter(words))
-                );
-                return ask(account, &what, &people, &format!("{{group}}/{classes}"));
+        let group =
+            format!("{}{{group}}", words[0].rfind(GAPS).map_or("", |gap| &words[0][..=gap]));
+        let second = || format!("{{label}}{}{group}{after}", gap(0));
+        match (is_class_in_name, at, are_people(&words)) {
+            (false, _, true) => Some(Reading::Pattern(format!("{before}{group}{after}"))),
+            (false, _, false) if are_words(&words) && crosses(&words, &folders) => {
+                Some(Reading::Doubt(
+                    words,
+                    [
+                        format!("{before}{group}{after}"),
+                        format!("{{group}}/{before}{{label}}{after}"),
+                    ],
+                ))
             }
-            0 if is_in_name && are_people(&words) && split[0].len() > 1 => {
-                format!("{group}{}{{label}}#", gap(0))
+            (true, 0, true) => Some(Reading::Pattern(format!("{group}{}{{label}}#", gap(0)))),
+            (true, 1, true) => Some(Reading::Pattern(second())),
+            (true, 1, false) if are_words(&words) && crosses(&words, &word(0)) => {
+                Some(Reading::Doubt(words, [second(), format!("{{group}}{}{{label}}#", gap(0))]))
             }
-            1 if is_in_name && are_people(&words) => format!("{{label}}{}{group}{after}", gap(0)),
-            1 if is_in_name && are_words(&words) && crosses(&words, &word(0), LEAST_GROUPS) => {
-                let pattern = format!("{{label}}{}{{group}}{after}", gap(0));
-                return ask(account, "Are the second words people?", &pattern, "{label}#");
-            }
-            _ => continue,
-        };
-        let compiled = Pattern::new(&pattern).ok();
-        let fits =
-            |entry: &Entry| compiled.as_ref().and_then(|one| one.find(entry.stem())).is_some();
-        if entries.iter().all(fits) {
-            return Ok(Some(pattern));
+            _ => None,
         }
-    }
-    // Each labelled log is one sitting.
-    Ok((has_label && entries.len() >= LEAST_GROUPS && depth == 1).then(|| "{group}".into()))
+    })
 }

@@ -7,7 +7,7 @@ use crate::data::account::Account;
 use crate::data::pictures::{self, decode};
 use crate::data::read::listing::Entry;
 use crate::data::read::{self, Found};
-use crate::data::{Kind, Schema, Values};
+use crate::data::{Ground, Kind, Schema, Values};
 use crate::{Error, Result};
 
 /// The longer side that pictures are reduced to, unless a size is given.
@@ -34,6 +34,18 @@ pub fn read(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> Re
     let shape = |is_grey| Shape::image(height, width, if is_grey { 1 } else { 3 });
     let mut found = read::pictures(entries, shape(is_grey), schema)?;
 
+    // White shapes on nothing vanish on white.
+    if schema.ground.is_none() && 10 * blanks(&found) > found.len() {
+        let black = Schema { ground: Some(Ground::Black), ..schema.clone() };
+        let on_black = read::pictures(entries, found.shape, &black)?;
+        if 2 * blanks(&on_black) < blanks(&found) {
+            (found, *schema) = (on_black, black);
+            account.decide(
+                "ground",
+                "transparent parts are made black, since on white the pictures are blank",
+            );
+        }
+    }
     let values = &found.values;
     if !is_grey
         && schema.colour.is_none()
@@ -70,6 +82,13 @@ pub fn read(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> Re
         found = read::pictures(entries, found.shape, schema)?;
     }
     Ok(found)
+}
+
+/// How many pictures have next to no contrast.
+fn blanks(found: &Found) -> usize {
+    let Values::Bytes(pixels) = &found.values else { return 0 };
+    let is_blank = |picture: &&[u8]| picture.iter().all(|pixel| pixel.abs_diff(picture[0]) < 12);
+    pixels.chunks(found.shape.values()).filter(is_blank).count()
 }
 
 /// The median height and width, reduced if they are large.

@@ -77,10 +77,12 @@ pub fn kind(
     let are_logs = entries.len() > 1 && clock.is_some() && !is_slow;
     let takes_windows = account.reader.layers() != Some(Layers::Dense)
         && !matches!(account.reader, Reader::Import(_));
-    if is_told || is_in_stretches && (are_logs || takes_windows && is_fast && is_flowing) {
+    let is_quantity = schema.task == Some(Goal::Regression) || sheet.columns[label].seen.len() > 20;
+    if is_told && (is_in_stretches || is_quantity)
+        || is_in_stretches && (are_logs || takes_windows && is_fast && is_flowing)
+    {
         schema.kind = Some(Kind::Recording);
-        account
-            .decide("kind", "the rows are readings, and each stretch of one label is a recording");
+        account.decide("kind", "the rows are readings, and a sample is a window of them");
     } else if is_in_stretches && is_flowing && !is_wide && !is_slow && account.reader.asks() {
         account
             .note("each row is taken for a sample; to learn from windows of rows, give `--window`");

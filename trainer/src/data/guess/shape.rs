@@ -6,9 +6,8 @@ use motenet_core::model::{MAX_VALUES, Shape};
 use crate::data::account::{Account, Layers, Reader};
 use crate::data::array::sets::Loose;
 use crate::data::read::Found;
-use crate::data::read::bind::Series;
 use crate::data::statistics::{flows, mean};
-use crate::data::table::{Holds, Sheet};
+use crate::data::table::{Holds, Series, Sheet};
 use crate::data::{Kind, Schema, Values, names, pictures, scaling};
 use crate::{Error, Result};
 

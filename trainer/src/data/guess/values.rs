@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::columns::MOST_WORDS;
-use super::paths::LEAST_GROUPS;
+use super::roles::{LEAST_GROUPS, MOST_WORDS};
 use crate::data::account::{Account, Reader};
 use crate::data::answers::{Answers, Names};
 use crate::data::read::Found;
@@ -175,25 +174,39 @@ fn can_be_split(found: &Found, schema: &Schema) -> bool {
     found.groups.distinct.len() >= LEAST_GROUPS && 10 * shared >= 9 * found.len()
 }
 
-/// Whether most columns wander, so that each row is much like the one before.
+/// Whether rows are in time order though they have no clock: most columns wander, so that each row is
+/// much like the one before, or one does and so do the answers.
 fn drifts(found: &Found, schema: &Schema) -> bool {
     let rows = found.len().min(SURVEYED_ROWS);
-    let classes = found.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification));
-    let keys = classes.map(Answers::keys).unwrap_or_default();
-    let is_in_stretches = 8 * keys.chunk_by(|a, b| a == b).count() <= keys.len();
-    let wanders = |&channel: &usize| {
-        let mut series = found.channel(channel, 0..rows);
-        let count = |test: fn(f64) -> bool| {
-            series.windows(2).filter(|pair| test(pair[1] - pair[0])).count()
-        };
-        // A swept setting rises for long, and falls back only now and then.
-        let turns = 8 * count(|step| step > 0.0).min(count(|step| step < 0.0)) >= rows;
-        centre_stretches(
-            &mut series,
-            if is_in_stretches { &keys[..rows.min(keys.len())] } else { &[] },
-        );
-        turns && autocorrelation(&series, 1) > 0.7
+    let mut keys = found.answers.as_ref().map(Answers::keys).unwrap_or_default();
+    keys.truncate(rows);
+    let stretches = keys.chunk_by(|a, b| a == b).count();
+    let mut sorted = keys.clone();
+    sorted.sort_unstable();
+    let commonest = sorted.chunk_by(|a, b| a == b).map(<[u32]>::len).max().unwrap_or(0);
+    // Beside a common class, a rare one comes in short stretches by chance.
+    let is_in_stretches = 8 * stretches <= rows && 2 * stretches <= rows - commonest;
+    let answers_wander = match &found.answers {
+        Some(Answers::Numbers { titles, values }) if schema.task == Some(Goal::Regression) => {
+            let answers = Vec::from_iter(values.iter().copied().step_by(titles.len()).take(rows));
+            turns(&answers) && autocorrelation(&answers, 1) > 0.9
+        }
+        _ => is_in_stretches,
     };
-    let channels = found.shape.values().min(64);
-    rows >= 100 && 2 * (0..channels).filter(wanders).count() > channels
+    let likeness = |channel: usize| {
+        let mut series = found.channel(channel, 0..rows);
+        let turns = turns(&series);
+        centre_stretches(&mut series, if is_in_stretches { &keys } else { &[] });
+        if turns { autocorrelation(&series, 1) } else { 0.0 }
+    };
+    let all = Vec::from_iter((0..found.shape.values().min(64)).map(likeness));
+    let above = |least: f64| all.iter().filter(|&&likeness| likeness > least).count();
+    rows >= 100 && (2 * above(0.7) > all.len() || answers_wander && above(0.8) > 0)
+}
+
+/// Whether values go up and down. A swept setting rises for long, and falls back only now and then.
+fn turns(series: &[f64]) -> bool {
+    let count =
+        |test: fn(f64) -> bool| series.windows(2).filter(|pair| test(pair[1] - pair[0])).count();
+    8 * count(|step| step > 0.0).min(count(|step| step < 0.0)) >= series.len()
 }

@@ -7,8 +7,8 @@ mod ink;
 
 use std::path::Path;
 
+use image::DynamicImage;
 use image::imageops::FilterType;
-use image::{DynamicImage, GenericImageView};
 use motenet_core::meaning::Scaling;
 use motenet_core::model::Shape;
 
@@ -31,6 +31,8 @@ pub struct Format {
     pub is_handwriting: bool,
     /// Whether pixels have 16 bits.
     pub is_deep: bool,
+    /// The brightness of transparent parts.
+    pub paper: u8,
 }
 
 /// Whether a grey picture, with pixels from 0 to 1, is cropped and centred as MNIST's are.
@@ -79,13 +81,11 @@ fn read(path: &Path, format: Format) -> Result<(Values, Log)> {
 
 fn resize(
     mut picture: DynamicImage,
-    Format { shape, is_deep, .. }: Format,
+    Format { shape, is_deep, paper, .. }: Format,
     log: &mut Log,
 ) -> Values {
     if picture.has_alpha() {
-        let is_light = is_light_on_nothing(&picture);
-        log.extend(is_light.then(|| "laid on black".to_owned()));
-        picture = on_paper(picture, if is_light { 0 } else { u8::MAX });
+        picture = on_paper(picture, paper);
     }
     let (width, height) = (picture.width(), picture.height());
     let (new_width, new_height) = (shape.width as u32, shape.height as u32);
@@ -107,13 +107,6 @@ fn resize(
         (3, true) => floats(picture.into_rgb16().into_raw()),
         (_, true) => floats(picture.into_luma16().into_raw()),
     }
-}
-
-/// Whether a picture has transparent parts, and all else in it would vanish on white.
-fn is_light_on_nothing(picture: &DynamicImage) -> bool {
-    let pixels = || picture.pixels().map(|(_, _, pixel)| pixel.0);
-    pixels().all(|[colour @ .., alpha]| alpha < 128 || colour.iter().all(|&value| value >= 200))
-        && pixels().any(|[.., alpha]| alpha < 128)
 }
 
 /// Alpha-blends a picture onto a background of this brightness.

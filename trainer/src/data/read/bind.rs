@@ -1,11 +1,9 @@
 //! Finds a schema's columns in one table: by name where both have names, and otherwise in order.
 
-use std::collections::HashMap;
-
 use motenet_core::meaning::Task;
 use motenet_core::model::Shape;
 
-use crate::data::table::{Binding, Holds, LABELS, Sheet, is_made_up, names_the_label};
+use crate::data::table::{Binding, Holds, LABELS, Series, Sheet, is_made_up, names_the_label};
 use crate::data::{Kind, Missing, Schema, names};
 use crate::network::Interface;
 use crate::{Error, Result};
@@ -36,7 +34,10 @@ pub fn bind(sheet: &Sheet, schema: &Schema, wanted: Wanted) -> Result<Binding> {
     let of_sort = |words| {
         (0..inputs.len()).filter(|&at| is_words(at) == words).map(|at| inputs[at]).collect()
     };
-    let group = schema.group.as_ref().map(|name| sheet.require(name)).transpose()?;
+    let group = match &schema.group {
+        Some(name) if wanted.model.is_none() => Some(sheet.require(name)?),
+        name => name.as_ref().and_then(|name| sheet.find(name)).filter(|at| !inputs.contains(at)),
+    };
     let others = sheet.all_but(&inputs);
     let labels = match wanted.model {
         _ if !wanted.answers => Vec::new(),
@@ -105,10 +106,13 @@ fn inputs(sheet: &Sheet, schema: &Schema, model: &Interface) -> Result<Vec<usize
         model.input_scaling.first().is_some_and(|one| !one.clips(model.treatment(0), number as f32))
     };
     let counts = sheet.numbers(0);
-    let is_swept = by_name && counts.len() >= 10 && counts.iter().all(is_in_range);
-    let counts_rows = counts.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
-        && (counts.len() > 1 || model.task == Task::Regress)
-        && [0.0, 1.0].contains(&counts[0]);
+    let is_swept = !has_names && counts.len() >= 10 && counts.iter().all(is_in_range);
+    let steps = Vec::from_iter(counts.windows(2).map(|pair| pair[1] - pair[0]));
+    let counts_rows = match steps[..] {
+        [] => model.task == Task::Regress && [0.0, 1.0].contains(&counts[0]),
+        [step] => step == 1.0,
+        [first, ..] => steps.iter().all(|step| (step / first - 1.0).abs() < 0.01) && first > 0.0,
+    };
     if is_spare && counts_rows && !is_swept {
         let cause = "it has no header, and its first column may be row numbers or an input";
         return Err(Error::in_file(&sheet.path, cause).fix(add_a_header(schema)));
@@ -124,10 +128,23 @@ fn in_order(
     width: usize,
 ) -> Result<Vec<usize>> {
     let all = sheet.all_but(&[]);
+    // Named channels may have stood in blocks or in turns.
+    if !sheet.has_header
+        && schema.kind == Some(Kind::Signal)
+        && !schema.columns.is_empty()
+        && !schema.label.is_empty()
+    {
+        let cause = "it has no header to tell its channels apart";
+        return Err(Error::in_file(&sheet.path, cause).fix("add the training file's header"));
+    }
     if all.len() == width && !sheet.has_header {
         return Ok(all);
     }
+    let is_classes = schema.task.map(Task::from) == Some(Task::Classify);
+    let fits = |at: usize| is_classes && holds_classes(sheet, at, classes);
+    // A made-up name is only a place, where this file may have something else.
     let named = schema.label.iter().filter_map(|name| sheet.find(name));
+    let named = named.filter(|&at| sheet.has_header || !is_classes || fits(at));
     let is_label = |at: usize| names_the_label(&sheet.columns[at].name);
     let known = Vec::from_iter(named.chain(all.iter().copied().filter(|&at| is_label(at))));
     let holding = |sorts: &[Holds]| {
@@ -150,16 +167,22 @@ fn in_order(
     }
     let has_label =
         !known.is_empty() || schema.words.is_empty() && !holding(&[Holds::Words]).is_empty();
-    let is_classes = schema.task.map(Task::from) == Some(Task::Classify);
     let answers = if is_classes { 1 } else { schema.label.len().max(1) };
     if inputs.len() == width + answers && !has_label {
-        let fits = |at: usize| is_classes && holds_classes(sheet, at, classes);
         let [first, last] = [inputs[0], inputs[inputs.len() - 1]];
         // A picture's last pixel is a corner that seldom changes.
         let is_corner =
             sheet.columns[last].seen.len() < sheet.columns[first].seen.len() && width >= 64;
         let is_first = fits(first) && (!fits(last) || is_corner);
-        inputs.drain(if is_first { 0..1 } else { width..width + answers });
+        if is_first {
+            inputs.remove(0);
+        } else if !is_classes
+            || classes.is_empty()
+            || holds_numbered_classes(sheet, last)
+            || fits(last)
+        {
+            inputs.truncate(width);
+        }
     }
     if inputs.len() != width {
         let cause = format!("it has {found} columns of inputs, but the model takes {width}");
@@ -173,6 +196,11 @@ fn add_a_header(schema: &Schema) -> String {
         return "give each row one whole input, and at most its label beside it".into();
     }
     format!("add a header that names them: {}", names::listed(&schema.columns))
+}
+
+/// Classes may be given by their places among the model's.
+fn holds_numbered_classes(sheet: &Sheet, at: usize) -> bool {
+    sheet.columns[at].seen.iter().all(|cell| cell.parse::<u16>().is_ok())
 }
 
 /// A column with a stray class still counts, so that the stray is reported.
@@ -218,6 +246,11 @@ fn answers(
     match likely[..] {
         [_] => Ok(likely),
         [] if let Some(named) = others.iter().copied().find(is_named) => Ok(vec![named]),
+        [] if count > 1 && has_names => {
+            let fix = format!("add a header that names them: {}", names::listed(&schema.label));
+            Err(Error::in_file(&sheet.path, "it does not say which column is which answer")
+                .fix(fix))
+        }
         [] if usable.len() >= count => Ok(usable[usable.len() - count..].into()),
         [] => Err(Error::in_file(&sheet.path, "no column holds the answers")
             .fix("add a column named `label`, with each row's class or quantity")),
@@ -226,41 +259,5 @@ fn answers(
             let cause = format!("several columns could hold the model's classes: {listed}");
             Err(Error::in_file(&sheet.path, cause).fix("name the right one `label`"))
         }
-    }
-}
-
-/// Columns that are numbered, such as `pixel0` to `pixel783`, or `ax0`, `ay0`, `ax1` and `ay1`.
-pub struct Series {
-    /// By number, and then by stem.
-    pub columns: Vec<usize>,
-    pub stems: Vec<String>,
-}
-
-impl Series {
-    const SHORTEST: usize = 16;
-
-    /// The longest series among some columns. Its stems keep the order of `known`, and then the file's.
-    pub fn among(sheet: &Sheet, columns: &[usize], known: &[String]) -> Option<Self> {
-        let parts = |at: usize| {
-            let (stem, number) = names::numbered(&sheet.columns[at].name);
-            (!stem.contains(char::is_numeric))
-                .then_some((stem.trim_end_matches(['_', '-', ' ', '.']), number?))
-        };
-        // Each stem's first column, and how many it has.
-        let mut stems = HashMap::<&str, (usize, usize)>::new();
-        for (at, (stem, _)) in columns.iter().filter_map(|&at| Some((at, parts(at)?))) {
-            stems.entry(stem).or_insert((at, 0)).1 += 1;
-        }
-        let length =
-            stems.values().map(|&(_, count)| count).max().filter(|&n| n >= Self::SHORTEST)?;
-        stems.retain(|_, &mut (_, count)| count == length);
-        let known = names::Index::new(known);
-        let rank = |stem: &str| Some((known.find(stem), stems.get(stem)?.0));
-        let key = |at| parts(at).and_then(|(stem, number)| Some((number, rank(stem)?, at)));
-        let mut keys = Vec::from_iter(columns.iter().copied().filter_map(key));
-        keys.sort_unstable();
-        let columns = Vec::from_iter(keys.iter().map(|&(.., at)| at));
-        let firsts = columns.iter().take(stems.len()).filter_map(|&at| parts(at));
-        Some(Self { stems: firsts.map(|(stem, _)| stem.into()).collect(), columns })
     }
 }

@@ -115,6 +115,8 @@ impl Listing {
         pass_over(root, &others, &data, account)?;
         let mut entries = Vec::from_iter(data.into_iter().map(|file| Entry::new(file, root)));
         find_splits(&mut entries, classes, account);
+        // Guesses are made from the first files, which must not be the test split's.
+        entries.sort_by_key(|entry| entry.part != Some(Part::Train));
         find_classes(&mut entries, account);
         relabel(&mut entries, &others)?;
         Ok(if are_pictures { Self::Pictures(entries) } else { Self::Sheets(entries) })
@@ -273,7 +275,7 @@ pub fn apply(pattern: &str, entries: &mut Vec<Entry>, account: &mut Account) -> 
     Ok(true)
 }
 
-fn keep(
+pub fn keep(
     entries: &mut Vec<Entry>,
     otherwise: &str,
     account: &mut Account,

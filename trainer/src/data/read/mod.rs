@@ -13,7 +13,7 @@ use motenet_core::model::Shape;
 use super::answers::{Answers, Names};
 use super::array::sets::Loose;
 use super::pictures::{self, Format};
-use super::{Kind, Origin, Schema};
+use super::{Ground, Kind, Origin, Schema};
 use crate::Result;
 pub use found::Found;
 use listing::Entry;
@@ -21,7 +21,8 @@ use listing::Entry;
 /// Reads each picture as an input of this shape.
 pub fn pictures(entries: &[Entry], shape: Shape, schema: &Schema) -> Result<Found> {
     let is_handwriting = schema.kind == Some(Kind::Handwriting) && shape.channels == 1;
-    let format = Format { shape, is_handwriting, is_deep: schema.bits == Some(16) };
+    let paper = if schema.ground == Some(Ground::Black) { 0 } else { u8::MAX };
+    let format = Format { shape, is_handwriting, is_deep: schema.bits == Some(16), paper };
     let mut found = Found::new(shape);
     let paths = Vec::from_iter(entries.iter().map(|entry| entry.path.as_path()));
     (found.values, found.preparation) = pictures::read_all(&paths, format)?;

@@ -148,6 +148,11 @@ fn too_short(
         }
         None => format!("{has}, and one window needs {window}"),
     };
-    Error::in_file(&rows.origins.files[origin.file as usize], cause)
-        .fix("record for longer, or train with a shorter `window`")
+    let takes_turns = rows.has_groups() && is_part && readings <= 2;
+    let fix = if takes_turns {
+        "its groups take turns; sort the rows by group, and then by time"
+    } else {
+        "record for longer, or train with a shorter `window`"
+    };
+    Error::in_file(&rows.origins.files[origin.file as usize], cause).fix(fix)
 }

@@ -8,9 +8,13 @@ use super::{Found, clock};
 use crate::data::account::{Account, Level};
 use crate::data::answers::{Answers, Names};
 use crate::data::files::read_each;
+use crate::data::statistics::quantile;
 use crate::data::table::{Rows, Sheet, Skip};
 use crate::data::{Goal, Missing, Origin, Schema, Values, names};
 use crate::{Error, Result, limits};
+
+/// A quantity that changes sooner than this is taken to flow.
+const SHORTEST_HOLD: usize = 32;
 
 /// One file's rows.
 pub struct Table {
@@ -128,8 +132,13 @@ fn starts(rows: &Rows, schema: &Schema, entry: &Entry, account: &mut Account) ->
         account.count(Level::Note, "break", "in the logs, each of which starts a recording", place);
     }
     account.is_changed |= !starts.is_empty();
-    let classes = rows.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification));
-    for keys in [classes.map(Answers::keys).unwrap_or_default(), rows.groups.codes.clone()] {
+    let keys = rows.answers.as_ref().map(Answers::keys).unwrap_or_default();
+    // A quantity that is set, and then held for a window or more, makes recordings as classes do.
+    let mut held = Vec::from_iter(keys.chunk_by(|a, b| a == b).map(|stretch| stretch.len() as f64));
+    let is_held =
+        quantile(&mut held, 0.5) >= Some(schema.window.unwrap_or(0).max(SHORTEST_HOLD) as f64);
+    let has_stretches = is_held || schema.task == Some(Goal::Classification);
+    for keys in [&keys[..if has_stretches { keys.len() } else { 0 }], &rows.groups.codes] {
         starts.extend((1..keys.len()).filter(|&row| keys[row] != keys[row - 1]));
     }
     starts.sort_unstable();

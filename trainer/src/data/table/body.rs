@@ -289,10 +289,11 @@ impl<'a> Reader<'a> {
         // For each input that has a cell, whether it is a number.
         let read = self.binding.numbers.iter().filter_map(|&at| {
             let cell = cells.get(at).filter(|cell| !number::is_missing_number(cell))?;
+            // A number with a fault in it is to be refused, but a phrase is none.
+            let is_phrase = cell.starts_with(char::is_alphabetic)
+                || said.len() == 1 && cell.matches(char::is_alphabetic).count() > 3;
             Some(
-                cell.starts_with(|first: char| !first.is_alphabetic())
-                    && cell.contains(char::is_numeric)
-                    || columns[at].number(cell).is_some(),
+                !is_phrase && cell.contains(char::is_numeric) || columns[at].number(cell).is_some(),
             )
         });
         let read = Vec::from_iter(read);

@@ -179,6 +179,7 @@ impl Column {
         if is_clock && (is_dated || is_steady)
             || is_stamp && (is_day || falls == 0)
             || is_day && rises >= 9 && falls == 0
+            || each(|number| number > 1e9) && rises >= 9 && is_steady
         {
             return Holds::Time;
         }

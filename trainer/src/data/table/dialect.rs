@@ -17,6 +17,8 @@ pub struct Dialect {
     pub delimiter: u8,
     /// Whether any run of spaces and tabs separates cells.
     spaced: bool,
+    /// Whether lines are in brackets, as Python prints tuples and lists.
+    bracketed: bool,
     /// Whether a serial monitor put its time before each line, as in `14:10:05.100 -> `.
     pub stamped: bool,
     /// The names in lines such as `a:1.0,b:2.0`, as Arduino's plotter takes them.
@@ -35,8 +37,13 @@ impl Dialect {
         let lines = Vec::from_iter(lines.map(|(_, line)| String::from_utf8_lossy(line)));
         let stamped = 2 * lines.iter().filter(|line| stamp(line).is_some()).count() > lines.len();
         let rests = lines.iter().map(|line| stamp(line).map_or(&line[..], |(_, rest)| rest));
-        let rests = Vec::from_iter(rests);
-        let plain = Self { delimiter: b'\t', stamped, ..Self::default() };
+        let mut rests = Vec::from_iter(rests);
+        let bracketed = 2 * rests.iter().filter_map(|line| inside(line)).count() > rests.len();
+        rests
+            .iter_mut()
+            .filter(|_| bracketed)
+            .for_each(|line| *line = inside(line).unwrap_or(line));
+        let plain = Self { delimiter: b'\t', stamped, bracketed, ..Self::default() };
         if let Some(keys) = usual_keys(&rests) {
             return Self { keys, ..plain };
         }
@@ -47,7 +54,11 @@ impl Dialect {
         let spaced = Self { spaced: true, stamped: false, ..plain.clone() };
         let (by_spaces, cells) = score(&spaced.plain(text.as_bytes()), b'\t');
         // Text in a table may hold numbers, so spaces must do far better than a real separator.
-        let needed = if delimiter == b'\t' { numbers + 1 } else { (2 * numbers).max(1) };
+        let needed = if delimiter == b'\t' || 10 * by_spaces >= 9 * cells {
+            numbers + 1
+        } else {
+            (2 * numbers).max(1)
+        };
         if by_spaces >= needed && cells > rests.len() {
             return Self { stamped, ..spaced };
         }
@@ -56,7 +67,7 @@ impl Dialect {
 
     /// The same lines, as cells with the delimiter between them.
     pub fn plain<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        if !self.stamped && !self.spaced && self.keys.is_empty() {
+        if !self.stamped && !self.bracketed && !self.spaced && self.keys.is_empty() {
             return text.into();
         }
         let mut plain = String::with_capacity(text.len());
@@ -65,7 +76,8 @@ impl Dialect {
             if self.stamped && !rest.trim().is_empty() {
                 plain.extend([time, char::from(self.delimiter).encode_utf8(&mut [0])]);
             }
-            self.cells(rest.trim_end_matches(['\r', '\n']), &mut plain);
+            let rest = rest.trim_end_matches(['\r', '\n']);
+            self.cells(inside(rest).filter(|_| self.bracketed).unwrap_or(rest), &mut plain);
             plain.extend(line.ends_with('\n').then_some('\n'));
         }
         plain.into_bytes().into()
@@ -110,6 +122,11 @@ fn score(text: &[u8], delimiter: u8) -> (usize, usize) {
         *score = (score.0 + numbers, score.1 + records.cells.len());
     }
     by_width.into_values().max().unwrap_or_default()
+}
+
+fn inside(line: &str) -> Option<&str> {
+    let inside = line.trim().strip_prefix(['(', '['])?.strip_suffix([')', ']'])?;
+    (!inside.contains(['(', '['])).then_some(inside).filter(|cells| cells.contains([',', ' ']))
 }
 
 /// Splits off the time that Arduino's or PlatformIO's monitor puts before a line.

@@ -11,6 +11,7 @@ mod head;
 pub mod impulse;
 mod number;
 mod rows;
+mod series;
 mod time;
 
 use std::collections::HashSet;
@@ -26,6 +27,7 @@ pub use columns::{Column, Holds, LABELS, names_the_label};
 use dialect::Dialect;
 use head::{Head, Row};
 pub use rows::{Clock, Rows, Skip};
+pub use series::Series;
 
 const MAX_COLUMNS: usize = 65_536;
 /// Wider tables are known well enough from their first rows.
@@ -140,6 +142,11 @@ impl Sheet {
     /// Whether the rows that a survey looks at stand for all of the table.
     pub fn is_surveyed(&self) -> bool {
         self.is_all_sampled || self.columns.len() <= MAX_SURVEYED_COLUMNS
+    }
+
+    /// Whether a serial monitor put its time before each line.
+    pub fn is_stamped(&self) -> bool {
+        self.dialect.stamped
     }
 
     /// A column's cells in the rows that have been looked at.

@@ -113,3 +113,24 @@ fn a_file_of_unrelated_rows_for_each_class_is_a_table() {
         assert_eq!((data.train.shape, all_rows(&data).len()), (Shape::vector(2), 120));
     }
 }
+
+#[test]
+fn a_test_table_without_labels_is_passed_over_and_sways_no_guess() {
+    let folder = Scratch::new();
+    folder.write(
+        "train.csv",
+        generated("a,b,label", 40, |row| {
+            format!("{},{},{}", noise(row, 0), noise(row, 1), row % 2)
+        }),
+    );
+    folder.write(
+        "test.csv",
+        generated("b,a", 40, |row| format!("{},{}", noise(row, 2), noise(row, 3))),
+    );
+    let loaded = loaded(folder.path());
+    assert_eq!(
+        (loaded.schema.label, loaded.schema.columns),
+        (vec!["label".into()], vec!["a".into(), "b".into()])
+    );
+    assert_told(&loaded.account, "test data with no labels");
+}

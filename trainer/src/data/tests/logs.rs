@@ -30,6 +30,9 @@ fn every_dialect_gives_the_clean_values() {
         }),
         written("\"a\",\"b\",\"label\"", |row, a, b, label| format!("\"{row}\",{a},{b},{label}")),
         clean.replacen(",1\n", ",1\nBLE connected\nSample rate = 104 Hz\n", 1),
+        written("a,b,label", |_, a, b, label| format!("({a}, {b}, {label})")),
+        written("a b label", |_, a, b, label| format!("{a} {b} {label}").replace('.', ",")),
+        clean.replacen(",1\n", ",1\n--- capture 3 ---\n3 sensors found\n", 1),
         clean.clone() + "3.",
         clean.clone() + "0.5,-",
     ];

@@ -101,3 +101,9 @@ fn someone_who_keeps_still_is_not_taken_for_other_units() {
         warning(|at, channel| noise(at, channel) * if channel < 3 { 2.0 } else { 500.0 }).is_some()
     );
 }
+
+#[test]
+fn a_mark_for_failed_readings_does_not_flatten_a_column() {
+    let scaling = fitted(|row, noise| if row % 10 == 3 { -9999.0 } else { noise });
+    assert!(scaling.low > -1.3, "{scaling:?}");
+}

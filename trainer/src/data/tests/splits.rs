@@ -107,3 +107,27 @@ fn names_that_look_like_people_are_used_or_asked_about() {
     assert_refused(read(by_name, None), "--names \"{group}_*\"");
     read(by_name, Some("{group}_*")).unwrap();
 }
+
+#[test]
+fn many_words_that_each_have_one_answer_are_groups() {
+    let text = generated("x,rig,label", 200, |row| {
+        format!("{}.{row:03},rig {},{}", row % 20, row % 20, ["ok", "bad"][row % 2])
+    });
+    assert_apart(&table(text).unwrap().dataset, [14, 2, 4]);
+}
+
+#[test]
+fn a_model_cuts_a_log_at_its_groups_as_training_did() {
+    let folder = Scratch::new();
+    let path = folder.write(
+        "t.csv",
+        generated("subject,x,label", 240, |row| {
+            format!("{},{},{}", row / 12, noise(row, 0), row / 120)
+        }),
+    );
+    let data = load(&Schema { window: Some(8), stride: Some(1), ..Schema::new(&path) }, 1)
+        .unwrap()
+        .dataset;
+    assert_eq!(all_rows(&data).len(), 100);
+    assert_eq!(load_for(&path, &data.interface, data.train.shape).unwrap().len(), 100);
+}

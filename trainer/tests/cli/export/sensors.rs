@@ -47,7 +47,7 @@ pub fn interface() -> Interface {
             names: Some("{label}_*".into()),
             drops_gaps: true,
             pads: true,
-            deep_pixels: false,
+            ..Conventions::default()
         },
         ..Interface::new(Task::Classify)
     }
