@@ -91,7 +91,7 @@ fn tune(model: Model<'_>, data: &mut Loaded, settings: &mut Settings) -> Result<
         };
     settings.class_weights = is_unbalanced.then_some(false);
     let plain =
-        if is_table { trial.choose_l2(model, settings)? } else { trial.run(model, settings)? };
+        if is_table { trial.regularise(model, settings)? } else { trial.run(model, settings)? };
     if is_unbalanced {
         data.account.note(trial.choose_weights(model, settings, &plain)?);
     }

@@ -11,9 +11,11 @@ use crate::Result;
 use crate::data::{Dataset, Loaded, Samples, Targets};
 use crate::evaluate::{ClassScores, Evaluation, Scores, evaluate, percent};
 use crate::predict::softmax;
-use crate::train::{self, Settings};
+use crate::train::{self, Augment, Settings};
 
-const STRENGTHS: [f32; 6] = [0.0, 0.001, 0.003, 0.01, 0.03, 0.1];
+/// Strengths of L2, and of noise on the inputs. The first is plain.
+const STRENGTHS: [(f32, f32); 7] =
+    [(0.0, 0.0), (0.001, 0.0), (0.003, 0.0), (0.01, 0.0), (0.03, 0.0), (0.1, 0.0), (0.003, 0.3)];
 const FOLDS: usize = 5;
 const MOST_SAMPLES: usize = 5_000;
 /// No more folds are tried once so many samples have been held out.
@@ -93,20 +95,22 @@ impl Trial {
         Ok(Tried { error: errors.iter().sum(), score, recall: ClassScores::mean_recall(classes) })
     }
 
-    /// Sets the strength of L2 with the least error, of those that score no less than none does.
-    pub fn choose_l2(&self, model: Model<'_>, settings: &mut Settings) -> Result<Tried> {
-        let one = |l2| Ok((l2, self.run(model, &Settings { l2, ..settings.clone() })?));
-        let all: Vec<(f32, Tried)> = STRENGTHS.into_par_iter().map(one).collect::<Result<_>>()?;
-        let plain = all[0].1.score;
-        let (l2, best) =
-            all.into_iter()
-                .reduce(|best, next| {
-                    if next.1.score >= plain && next.1.error < best.1.error { next } else { best }
-                })
-                .expect("there are strengths");
+    /// Sets the strengths with the least error, of those that score no less than plain ones do.
+    pub fn regularise(&self, model: Model<'_>, settings: &mut Settings) -> Result<Tried> {
+        let one = |(l2, noise)| {
+            let settings =
+                Settings { l2, augment: Augment { noise, ..settings.augment }, ..settings.clone() };
+            self.run(model, &settings).map(|tried| (settings, tried))
+        };
+        let mut all = STRENGTHS.into_par_iter().map(one).collect::<Result<Vec<_>>>()?.into_iter();
+        let mut best = all.next().expect("there are strengths");
+        let plain = best.1.score;
+        for next in all.filter(|(_, tried)| tried.score >= plain) {
+            best = if next.1.error < best.1.error { next } else { best };
+        }
         // The whole training split needs less regularisation than a part of it.
-        settings.l2 = l2 / self.thinning as f32;
-        Ok(best)
+        *settings = Settings { l2: best.0.l2 / self.thinning as f32, ..best.0 };
+        Ok(best.1)
     }
 
     /// Weights the classes if that costs little beside `plain`, and gives the trade in words.
