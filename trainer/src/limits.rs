@@ -17,7 +17,7 @@ const MAX_ARENA_BYTES: usize = 64 << 20;
 /// The most products and comparisons in one inference.
 const MAX_OPERATIONS: usize = 4_000_000_000;
 /// What labelling and splitting take for each sample.
-const BYTES_TO_SPLIT: usize = 40;
+const BYTES_TO_SPLIT: usize = 80;
 pub const SMALLER: &str = "use fewer units or filters, smaller windows, or a smaller input";
 
 /// Makes room for `more` values, or says why there is none.

@@ -31,6 +31,7 @@ impl Section<'_> {
     pub const PADS: u32 = 14;
     pub const BLACK_GROUND: u32 = 16;
     pub const GROUP: u32 = 18;
+    pub const CLOCK: u32 = 20;
 }
 
 impl<'a> Section<'a> {

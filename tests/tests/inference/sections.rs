@@ -39,6 +39,7 @@ fn everything() -> Conventions {
         deep_pixels: true,
         black_ground: true,
         group: Some("who".into()),
+        clock: Some("t".into()),
     }
 }
 

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let model = ModelFile::open(&args.model)?;
     let interface = model.interface();
     let shape = model.mote().plan().input.shape;
-    let Matched { samples, origins, is_own_split, mut account } =
+    let Matched { samples, mut origins, is_own_split, mut account } =
         data::load_for(&args.data, &interface, shape)?;
     let overlap =
         Seen::beside(&args.model, &model).map(|seen| seen.overlap(&samples.values, shape.values()));
@@ -48,6 +48,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     tell(&account);
 
     let evaluation = evaluate(&model, &samples)?;
+    data::count_once(&samples, &mut origins.all);
     let interval = Interval::new(&evaluation, &samples, &origins.all);
     let is_recording = matches!(interface.source, Source::Recording { .. });
     let mut remarks = vec![certainty(interval, &evaluation.scores, is_recording)];

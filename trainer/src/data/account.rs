@@ -129,6 +129,11 @@ impl Account {
         self.remarks.len() - 1
     }
 
+    /// Forgets all but the last remark, before the data is read again.
+    pub(super) fn keep_only_last(&mut self) {
+        self.remarks.drain(..self.remarks.len().saturating_sub(1));
+    }
+
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.at(Level::Note)
     }
@@ -140,11 +145,10 @@ impl Account {
     fn at(&self, level: Level) -> impl Iterator<Item = String> {
         self.remarks.iter().filter(move |remark| remark.level == level).map(|remark| {
             let Remark { noun, text, count, places, .. } = remark;
-            if noun.is_empty() {
-                return text.clone();
-            }
             let more = if *count > places.len() { " and others" } else { "" };
-            format!("{} {text}: {}{more}", counted(*count, noun), places.join(", "))
+            let tally = || format!("{} {text}: {}{more}", counted(*count, noun), places.join(", "));
+            // Files' names could upset a terminal.
+            if noun.is_empty() { text.clone() } else { tally() }.replace(char::is_control, " ")
         })
     }
 }

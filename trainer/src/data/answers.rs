@@ -272,7 +272,7 @@ impl Answers {
                     ));
                 };
                 let values = found.codes.iter().map(|&code| numbers[code as usize]);
-                Ok((vec!["y".into()], Targets::Quantities(values.collect())))
+                Ok((vec!["quantity".into()], Targets::Quantities(values.collect())))
             }
         }
     }

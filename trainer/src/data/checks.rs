@@ -25,21 +25,24 @@ fn of_channel(interface: &Interface, channel: usize) -> String {
 /// Counts the values that lie outside the model's ranges, and names the first in each channel.
 pub fn clipped(values: &Values, origins: &Origins, interface: &Interface) -> Option<String> {
     let scalings = &interface.input_scaling;
-    let holds_bytes = |at: usize| {
-        [0.0, 255.0].iter().all(|&end| !scalings[at].clips(interface.treatment(at), end))
-    };
-    if origins.all.is_empty()
-        || matches!(values, Values::Bytes(_)) && (0..scalings.len()).all(holds_bytes)
-    {
+    let ranges =
+        scalings.iter().enumerate().map(|(at, scaling)| scaling.range(interface.treatment(at)));
+    let ranges = Vec::from_iter(ranges);
+    let holds_bytes = matches!(values, Values::Bytes(_))
+        && ranges.iter().all(|&(low, high)| low <= 0.0 && high >= 255.0);
+    if origins.all.is_empty() || ranges.is_empty() || holds_bytes {
         return None;
     }
     let size = values.len() / origins.all.len();
     // For each channel, how many are clipped, and the first sample with one.
-    let none = || vec![(0, usize::MAX); scalings.len()];
+    let none = || vec![(0, usize::MAX); ranges.len()];
     let add = |mut all: Vec<(usize, usize)>, sample: usize| {
-        for (at, channel) in (sample * size..(sample + 1) * size).zip((0..scalings.len()).cycle()) {
-            if scalings[channel].clips(interface.treatment(channel), values.get(at)) {
-                all[channel] = (all[channel].0 + 1, all[channel].1.min(sample));
+        for start in (sample * size..(sample + 1) * size).step_by(ranges.len()) {
+            for (channel, &(low, high)) in ranges.iter().enumerate() {
+                let value = values.get(start + channel);
+                if value < low || value > high {
+                    all[channel] = (all[channel].0 + 1, all[channel].1.min(sample));
+                }
             }
         }
         all

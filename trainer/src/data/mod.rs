@@ -41,4 +41,5 @@ pub use mnist::mnist;
 pub use origins::{Origin, Origins};
 pub use samples::{Dataset, Samples, Targets, Values};
 pub use schema::{Goal, Ground, Kind, Missing, Schema, Split, is_bundled};
+pub use split::count_once;
 pub use training::{ENOUGH_TO_TEST, Loaded, load, load_as};

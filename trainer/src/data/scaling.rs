@@ -19,6 +19,8 @@ const REACH: f32 = 5.0;
 const FENCE: f32 = 2.0;
 /// Room for new values just outside the range seen, as a fraction of it.
 const MARGIN: f32 = 0.1;
+/// The samples of each group in which a mark for failed readings is looked for.
+const MARKED_SAMPLES: usize = 2000;
 /// About how many values the statistics are taken over.
 const SURVEYED_VALUES: usize = 1 << 22;
 
@@ -140,7 +142,14 @@ impl Survey {
     fn linear(&self, at: impl Fn(usize, usize) -> f32) -> Scaling {
         let at = &at;
         let mark = (self.positions == 1)
-            .then(|| mark(self.groups.iter().flatten().map(|&sample| at(sample, 0))))
+            .then(|| {
+                mark(
+                    self.groups
+                        .iter()
+                        .flat_map(|group| group.iter().take(MARKED_SAMPLES))
+                        .map(|&sample| at(sample, 0)),
+                )
+            })
             .flatten();
         let sample = |&sample: &usize| {
             (0..self.positions)

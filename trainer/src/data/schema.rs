@@ -213,6 +213,7 @@ impl Schema {
             deep_pixels,
             black_ground,
             group,
+            clock,
         } = interface.conventions.clone();
         let mut columns = interface.columns.clone();
         for column in words.iter().rev() {
@@ -250,6 +251,7 @@ impl Schema {
             bits: Some(if deep_pixels { 16 } else { 8 }),
             ground: black_ground.then_some(Ground::Black),
             group,
+            clock,
             units,
             ..Self::new(path)
         }
@@ -283,6 +285,7 @@ impl Schema {
             deep_pixels: self.bits == Some(16),
             black_ground: self.ground == Some(Ground::Black),
             group: self.group.clone().filter(|_| self.is_recording()),
+            clock: self.clock.clone().filter(|_| self.is_recording()),
         };
         let source = match self.kind {
             Some(Kind::Recording) => Source::Recording { stride: self.stride.unwrap_or(1) as u32 },

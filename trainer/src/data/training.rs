@@ -47,7 +47,7 @@ pub fn load_as(reader: Reader, schema: &Schema, seed: u64) -> Result<Loaded> {
         let split = "the data brings its own test split".into();
         return Ok(Loaded { dataset, schema, origins, split, account });
     }
-    let Guessed { mut found, stems } = guess::complete(&mut schema, &mut account)?;
+    let Guessed { mut found, stems, is_plain } = guess::complete(&mut schema, &mut account)?;
     let task = schema.task.map_or(Task::Classify, Task::from);
     let answers = found.answers.take().ok_or_else(|| Error::in_file(&path, "it has no labels"))?;
     let (labels, targets) = answers.into_targets(task, &path)?;
@@ -67,18 +67,18 @@ pub fn load_as(reader: Reader, schema: &Schema, seed: u64) -> Result<Loaded> {
         // Another file may be brighter than any so far, and is still in the same units.
         dataset.interface.input_scaling[0].high = u8::MAX.into();
     }
-    let origins = [Part::Train, Part::Test, Part::Validation].map(|part| {
-        let all = found.origins.all.iter().zip(&parts).filter(|&(_, &own)| own == Some(part));
-        Origins {
-            files: found.origins.files.clone(),
-            all: all.map(|(&origin, _)| origin).collect(),
-        }
+    let Origins { files, mut all } = found.origins;
+    let [test, validation] = [Part::Test, Part::Validation].map(|part| {
+        let held = all.iter().zip(&parts).filter(|&(_, &own)| own == Some(part));
+        Origins { files: files.clone(), all: held.map(|(&origin, _)| origin).collect() }
     });
+    let mut parts = parts.into_iter();
+    all.retain(|_| parts.next() == Some(Some(Part::Train)));
+    let origins = [Origins { files, all }, test, validation];
     inspect(&dataset, &origins, &mut account);
     // A plain file without a header is read by position, so made-up names would only cost flash.
     let Interface { columns, label_column, .. } = &mut dataset.interface;
-    let is_plain = schema.words.is_empty()
-        && schema.ignore.iter().all(|name| Some(name) == schema.clock.as_ref());
+    let is_plain = is_plain && schema.ignore.iter().all(|name| Some(name) == schema.clock.as_ref());
     if is_plain && columns.iter().all(|name| is_made_up(name)) {
         let last = made_up_name(columns.len() + schema.ignore.len());
         columns.clear();

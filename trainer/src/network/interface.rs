@@ -48,6 +48,8 @@ pub struct Conventions {
     pub black_ground: bool,
     /// The column at whose changes a log's recordings end, such as that of the person.
     pub group: Option<String>,
+    /// The column that tells a log's time.
+    pub clock: Option<String>,
 }
 
 /// A column of words. Two words share one channel, named as the column, with the codes 0 and 1.

@@ -20,6 +20,7 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         deep_pixels,
         black_ground,
         group,
+        clock,
     } = &interface.conventions;
     if !rate.iter().all(is_a_rate) || !words.iter().all(|words| lie_within(words, channels)) {
         return Err(Error::new("the model's rate or words do not suit its input"));
@@ -37,6 +38,7 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         (Section::PADS, pads.then(Vec::new)),
         (Section::BLACK_GROUND, black_ground.then(Vec::new)),
         (Section::GROUP, group.as_ref().map(encoded)),
+        (Section::CLOCK, clock.as_ref().map(encoded)),
     ];
     Ok(sections.into_iter().filter_map(|(tag, bytes)| Some((tag, bytes?))).collect())
 }
@@ -57,6 +59,7 @@ pub fn parse(mote: &Mote) -> Conventions {
         deep_pixels: find(Section::DEEP_PIXELS).is_some(),
         black_ground: find(Section::BLACK_GROUND).is_some(),
         group: find(Section::GROUP).and_then(decoded),
+        clock: find(Section::CLOCK).and_then(decoded),
     }
 }
 

@@ -1,16 +1,16 @@
 //! Guesses each column's role: answer, group, clock, input or none.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::roles::{self, Roles};
 use super::shape::Hints;
 use super::{label, recordings};
-use crate::data::Schema;
 use crate::data::account::Account;
 use crate::data::names;
 use crate::data::read::bind;
 use crate::data::read::listing::Entry;
 use crate::data::table::{Holds, Series, Sheet};
+use crate::data::{Kind, Schema};
 use crate::{Error, Result};
 
 /// Files of other classes that are looked at, beside the first.
@@ -18,7 +18,8 @@ const OTHER_FILES: usize = 3;
 
 /// Sets the schema's keys that name columns, and `kind` if the files are recordings.
 pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> Result<Hints> {
-    let mut sheet = Sheet::survey(&entries[0].path)?;
+    let look = if schema.columns.is_empty() { Sheet::survey } else { Sheet::open };
+    let mut sheet = look(&entries[0].path)?;
     let firsts = entries.chunk_by(|a, b| a.class == b.class).skip(1).take(OTHER_FILES);
     let others = firsts.map(|class| Sheet::open(&class[0].path)).collect::<Result<Vec<_>>>()?;
     for other in others.iter().flat_map(|other| &other.columns) {
@@ -47,11 +48,20 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
     let mut group = require(schema.group.as_slice())?.pop();
     let mut clock = require(schema.clock.as_slice())?.pop();
 
+    let [ignored, kept, listed] =
+        [&ignored, &kept, &pinned].map(|all| HashSet::<usize>::from_iter(all.iter().copied()));
     let is_free = |at: &usize| {
-        ![&ignored, &kept, &pinned].iter().any(|all| all.contains(at)) && Some(*at) != group
+        !ignored.contains(at) && !kept.contains(at) && !listed.contains(at) && Some(*at) != group
     };
     let free = Vec::from_iter((0..sheet.columns.len()).filter(is_free));
     let labels = label::choose(entries, &sheet, &others, &free, schema, account)?;
+    if let Some(at) = clock.into_iter().chain(group).find(|at| labels.contains(at)) {
+        let cause = format!(
+            "`{}` cannot be both the label and the clock or the group",
+            names::shown(&name(at))
+        );
+        return Err(Error::in_file(&sheet.path, cause));
+    }
     let spare = sheet.all_but(labels.iter().chain(&kept).chain(&pinned));
     let names_groups = schema.names.as_ref().is_some_and(|names| names.contains("{group}"));
     if group.is_some() && names_groups {
@@ -90,9 +100,9 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
     let reason = |at: usize| match () {
         _ if Some(at) == group => Some("the group"),
         _ if kept.contains(&at) && !ignored.contains(&at) => None,
-        _ if Some(at) == clock && !pinned.contains(&at) => Some("the clock"),
+        _ if Some(at) == clock && !listed.contains(&at) => Some("the clock"),
         _ if ignored.contains(&at) => Some("ignored"),
-        _ if !pinned.is_empty() => (!pinned.contains(&at)).then_some("not in `columns`"),
+        _ if !pinned.is_empty() => (!listed.contains(&at)).then_some("not in `columns`"),
         _ => roles.objection(at),
     };
     let mut seen = HashSet::new();
@@ -147,18 +157,34 @@ pub fn choose(entries: &[Entry], schema: &mut Schema, account: &mut Account) -> 
             .map(|&(at, why)| format!("`{}` ({})", name(at), why.unwrap_or_default()));
         account.note(format!("columns left out: {}", names::listed(reasons)));
     }
-    let mut words = std::mem::take(&mut schema.words);
-    for (column, list) in std::mem::take(&mut words) {
-        words.insert(name(sheet.require(&column)?), list);
-    }
+    let given = std::mem::take(&mut schema.words).into_iter();
+    let given = given.map(|(column, list)| Ok((sheet.require(&column)?, list)));
+    let mut words: HashMap<usize, Vec<String>> = given.collect::<Result<_>>()?;
     for &at in &inputs {
-        let list =
-            words.remove(&name(at)).or((sheet.columns[at].holds == Holds::Words).then(Vec::new));
+        let list = words.remove(&at).or((sheet.columns[at].holds == Holds::Words).then(Vec::new));
         schema.words.extend(list.map(|list| (name(at), list)));
         schema.units.extend(sheet.columns[at].unit.clone().map(|unit| (name(at), unit)));
     }
     if let Some(log) = &mut schema.log {
-        *log = require(log)?.into_iter().filter(|at| inputs.contains(at)).map(name).collect();
+        let columns = require(log)?;
+        if let Some(&at) = columns
+            .iter()
+            .find(|at| !inputs.contains(at) || sheet.columns[**at].holds == Holds::Words)
+        {
+            let cause = format!(
+                "`log` has no effect on `{}`, which is no input of numbers",
+                names::shown(&name(at))
+            );
+            return Err(Error::in_file(&sheet.path, cause).fix("take it out of `log`"));
+        }
+        *log = columns.into_iter().map(name).collect();
+    }
+    let is_row =
+        schema.shape.is_none() && matches!(schema.kind, None | Some(Kind::Table | Kind::Recording));
+    if let Some(column) = schema.words.keys().next().filter(|_| !is_row) {
+        let cause =
+            format!("`{}` holds words, which a signal or a picture cannot", names::shown(column));
+        return Err(Error::in_file(&sheet.path, cause).fix("leave it out with `ignore`"));
     }
     schema.columns = inputs.into_iter().map(name).collect();
     schema.ignore = left_out.into_iter().map(|(at, _)| name(at)).collect();

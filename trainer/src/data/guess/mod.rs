@@ -26,15 +26,17 @@ use crate::{Error, Result};
 pub struct Guessed {
     pub found: Found,
     pub stems: Vec<String>,
+    /// Whether every input is plain numbers, and so can be told from a count or a clock.
+    pub is_plain: bool,
 }
 
 /// Completes `schema`, and reads its data.
 pub fn complete(schema: &mut Schema, account: &mut Account) -> Result<Guessed> {
     let given = schema.clone();
     let listing = Listing::of(&schema.path, &[], account)?;
-    let mut stems = Vec::new();
+    let mut hints = shape::Hints::default();
     let (mut found, form) = match listing {
-        Listing::Sheets(entries) => (sheets(entries, schema, &mut stems, account)?, Form::Sheets),
+        Listing::Sheets(entries) => (sheets(entries, schema, &mut hints, account)?, Form::Sheets),
         Listing::Pictures(mut entries) => {
             paths::choose(&mut entries, false, schema, account)?;
             (pictures::read(&entries, schema, account)?, Form::Pictures)
@@ -49,19 +51,32 @@ pub fn complete(schema: &mut Schema, account: &mut Account) -> Result<Guessed> {
         shape::recognise_handwriting(&found, schema, given.kind.is_none());
     }
     schema.task = schema.task.or(found.answers.as_ref().map(|all| all.likely_task().into()));
+    let was_cut = schema.group.clone().filter(|_| schema.is_recording());
     values::split(&mut found, &given, schema, account);
+    if let Some(column) = was_cut.filter(|_| schema.group.is_none()) {
+        // The recordings were cut at groups that are of no use, and the recipe will not cut them so.
+        let ignore = [&given.ignore[..], &[column]].concat();
+        *schema = Schema { ignore, split: Some(Split::Random), ..given };
+        account.keep_only_last();
+        return complete(schema, account);
+    }
     refuse_idle_keys(&given, schema, form, &found.parts, account)?;
-    Ok(Guessed { found, stems })
+    let has_stems = hints.stems.len() == found.shape.channels && found.shape.channels > 1;
+    Ok(Guessed {
+        found,
+        stems: if has_stems { hints.stems } else { Vec::new() },
+        is_plain: hints.are_plain,
+    })
 }
 
 fn sheets(
     mut entries: Vec<Entry>,
     schema: &mut Schema,
-    stems: &mut Vec<String>,
+    hints: &mut shape::Hints,
     account: &mut Account,
 ) -> Result<Found> {
     paths::pick_sensor(&mut entries, schema, account)?;
-    let survey = columns::choose(&entries, schema, account)?;
+    *hints = columns::choose(&entries, schema, account)?;
     if let Some(label) = schema.label.first() {
         let has_label = |entry: &Entry| {
             Sheet::open(&entry.path).map_or(true, |sheet| sheet.find(label).is_some())
@@ -92,11 +107,9 @@ fn sheets(
         return read::recordings::windows(rows, &found, schema, account);
     }
     let mut found = read::rows::join(tables, schema, account)?;
-    found.shape = shape::of_rows(&found.values, found.shape.values(), &survey, schema, account)?;
+    found.shape = shape::of_rows(&found.values, found.shape.values(), hints, schema, account)?;
     if schema.kind == Some(Kind::Table) {
         values::logarithms(&found, schema, account);
-    } else if survey.stems.len() == found.shape.channels && found.shape.channels > 1 {
-        *stems = survey.stems;
     }
     Ok(found)
 }

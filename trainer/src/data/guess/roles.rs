@@ -108,7 +108,8 @@ impl Roles<'_> {
         let column = &self.sheet.columns[at];
         let is_tag =
             names_an_answer(column) || names_the_label(&column.name) || names_individuals(column);
-        let takes_words = matches!(self.schema.kind, None | Some(Kind::Table))
+        let takes_words = self.schema.shape.is_none()
+            && matches!(self.schema.kind, None | Some(Kind::Table))
             && !matches!(self.reader, Reader::Import(_));
         let are_few = column.seen.len() <= MOST_WORDS && 3 * column.seen.len() <= column.filled;
         // A row of many readings may end early.

@@ -23,6 +23,7 @@ pub struct Hints {
     are_pixels: bool,
     /// Whether they are only numbered, and so may be readings.
     are_numbered: bool,
+    pub are_plain: bool,
     /// The channels that numbered columns belong to.
     pub stems: Vec<String>,
 }
@@ -42,6 +43,7 @@ impl Hints {
                 && (all(|name| name.starts_with("pix") || name.starts_with("px")) || all(is_place)),
             are_numbered: are_numbers
                 && (series.is_some() || all(|name| names::numbered(name).1.is_some())),
+            are_plain: inputs.iter().all(|&at| sheet.columns[at].holds == Holds::Numbers),
             stems: series.map(|series| series.stems.clone()).unwrap_or_default(),
         }
     }
@@ -161,7 +163,7 @@ pub fn of_array(array: &Loose, schema: &mut Schema, account: &mut Account) -> Re
             let hints = Hints {
                 are_pixels: array.member.names_pictures,
                 are_numbered: true,
-                stems: Vec::new(),
+                ..Hints::default()
             };
             return of_rows(values, size, &hints, schema, account);
         }

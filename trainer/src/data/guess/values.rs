@@ -39,10 +39,12 @@ pub fn words(tables: &[Table], schema: &mut Schema, account: &mut Account) {
 }
 
 pub fn missing(tables: &[Table], schema: &mut Schema, account: &mut Account) {
-    let gaps = |table: &Table| (0..table.rows.len()).filter(|&row| table.rows.has_gap(row)).count();
-    let gaps: usize = tables.iter().map(gaps).sum();
+    if schema.missing.is_some() {
+        return;
+    }
+    let gaps: usize = tables.iter().map(|table| table.rows.gaps().len()).sum();
     let lacks_labels = tables.iter().any(|table| table.rows.lacks_labels());
-    if schema.missing.is_some() || gaps == 0 && !lacks_labels {
+    if gaps == 0 && !lacks_labels {
         return;
     }
     let rows: usize = tables.iter().map(|table| table.rows.len()).sum();

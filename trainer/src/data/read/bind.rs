@@ -53,7 +53,12 @@ pub fn bind(sheet: &Sheet, schema: &Schema, wanted: Wanted) -> Result<Binding> {
         }
     }
     let spare = Vec::from_iter(others.into_iter().filter(|at| !labels.contains(at)));
-    let clock = match schema.clock.as_ref().and_then(|name| sheet.find(name)) {
+    let clock = match schema
+        .clock
+        .as_ref()
+        .and_then(|name| sheet.find(name))
+        .filter(|at| spare.contains(at) || wanted.model.is_none())
+    {
         None if schema.is_recording() => clock(sheet, &spare, true),
         named => named,
     };
@@ -64,6 +69,7 @@ pub fn bind(sheet: &Sheet, schema: &Schema, wanted: Wanted) -> Result<Binding> {
         task: schema.task.map(Task::from),
         group,
         clock,
+        has_na: schema.words.values().flatten().chain(classes).any(|word| word == "NA"),
         refuses_gaps: schema.missing == Some(Missing::Refuse),
     })
 }

@@ -143,11 +143,8 @@ fn pass_over(
     account: &mut Account,
 ) -> Result<()> {
     let used: HashSet<&Path> = data.iter().flat_map(|file| file.ancestors()).collect();
-    let beside_data = |folder: &Path| {
-        folder != root
-            && data.iter().any(|file| file.parent().and_then(Path::parent) == folder.parent())
-    };
-    let mut checked = HashSet::new();
+    let parents =
+        HashSet::<_>::from_iter(data.iter().map(|file| file.parent().and_then(Path::parent)));
     for file in others.iter().filter(|file| !has_extension(file, &["toml", "labels"])) {
         let folder = file.parent().unwrap_or(root);
         let foreign = content::foreign(file);
@@ -155,8 +152,8 @@ fn pass_over(
             || [&TABLES[..], &TEXTS, &PICTURES].iter().any(|kinds| has_extension(file, kinds));
         if let Some(error) = foreign
             && !used.contains(folder)
-            && checked.insert(folder)
-            && beside_data(folder)
+            && folder != root
+            && parents.contains(&folder.parent())
         {
             return Err(error);
         }
@@ -210,6 +207,9 @@ pub fn pass_over_untrained(entries: &mut Vec<Entry>, account: &mut Account) {
     let class = |entry: &Entry| entry.class.as_deref().map(names::loosely);
     let training = entries.iter().filter(|entry| entry.part == Some(Part::Train));
     let trained = HashSet::<_>::from_iter(training.map(class));
+    if trained.is_empty() {
+        return;
+    }
     let reason = "passed over, as of a class that the training split lacks";
     keep(entries, reason, account, |entry| entry.part.is_none() || trained.contains(&class(entry)));
 }

@@ -73,18 +73,19 @@ pub fn join(tables: Vec<Table>, schema: &Schema, account: &mut Account) -> Resul
     let mut found = Found::new(Shape::vector(1));
     for Table { entry, mut rows } in tables {
         let place = |row: usize| format!("{} row {}", entry.path.display(), rows.lines[row]);
-        let mut kept = Vec::from_iter(0..rows.len());
-        if schema.missing == Some(Missing::Drop) {
-            for row in kept.extract_if(.., |row| rows.has_gap(*row)) {
-                account
-                    .count(Level::Warning, "row", "dropped, as a value is missing", || place(row));
-            }
-        } else if schema.missing == Some(Missing::Fill) {
-            for row in (0..rows.len()).filter(|&row| rows.has_gap(row)) {
-                let reason = "with a missing value, filled with the training mean";
-                account.count(Level::Warning, "row", reason, || place(row));
-            }
-        }
+        let (reason, drops) = match schema.missing {
+            Some(Missing::Drop) => ("dropped, as a value is missing", true),
+            _ => ("with a missing value, filled with the training mean", false),
+        };
+        let gaps = if matches!(schema.missing, Some(Missing::Drop | Missing::Fill)) {
+            rows.gaps()
+        } else {
+            Vec::new()
+        };
+        gaps.iter().for_each(|&row| account.count(Level::Warning, "row", reason, || place(row)));
+        let kept = Vec::from_iter(
+            (0..rows.len()).filter(|row| !drops || gaps.binary_search(row).is_err()),
+        );
         let starts =
             if schema.is_recording() { starts(&rows, schema, &entry, account) } else { Vec::new() };
         let first = found.next_file(&entry.path, entry.part);
@@ -184,7 +185,8 @@ fn channels(rows: Rows, schema: &Schema, entry: &Entry, account: &mut Account) -
                     return Err(Error::new(format!("{}: the model has no code for it", place()))
                         .fix(format!(
                             "write {}, or add it to `words` and train again",
-                            known.join(" or ")
+                            Vec::from_iter(known.iter().map(|word| names::shown(word)))
+                                .join(" or ")
                         )));
                 }
                 (code, width) => {

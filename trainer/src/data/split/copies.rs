@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rayon::prelude::*;
+
 use crate::data::{Origin, Samples, Targets};
 
 /// A column with at most this many values is a setting or a code, and not a measurement.
@@ -24,7 +26,7 @@ pub fn joined_runs(digests: &[u64], targets: &Targets, origins: &[Origin]) -> Ve
         start = end;
         keyed.push((hasher.finish(), run[0].run));
     }
-    keyed.sort_unstable();
+    keyed.par_sort_unstable();
     let mut firsts = HashMap::new();
     for copies in keyed.chunk_by(|a, b| a.0 == b.0) {
         firsts.extend(copies[1..].iter().map(|&(_, run)| (run, copies[0].1)));
@@ -47,4 +49,15 @@ pub fn are_expected(samples: &Samples) -> bool {
     let fits = |all: &usize| *all <= samples.len().max(256);
     samples.shape.positions() == 1
         && (0..width).try_fold(1, |all, column| Some(all * kinds(column)?).filter(fits)).is_some()
+}
+
+/// Makes copies one run and one group, for samples that are scored and not split.
+pub fn count_once(samples: &Samples, origins: &mut [Origin]) {
+    if !are_expected(samples) {
+        let firsts = joined_runs(&samples.digests(), &samples.targets, origins);
+        for (origin, first) in origins.iter_mut().zip(firsts) {
+            origin.group = if origin.group == origin.run { first } else { origin.group };
+            origin.run = first;
+        }
+    }
 }

@@ -108,11 +108,21 @@ fn deal(strata: &[u32], shares: Shares, random: &mut fastrand::Rng) -> Vec<Part>
     parts
 }
 
-/// Each value's place among up to ten quantile bands.
+/// Each value's place among up to ten quantile bands. In a short list, a few values that recur are a
+/// band each.
 pub fn bands(values: &[f32]) -> Vec<u32> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f32::total_cmp);
     let bands = (values.len() / 20).clamp(1, 10);
+    let kinds = Vec::from_iter(
+        sorted.chunk_by(|a, b| a == b).take(values.len().min(40)).map(|same| same[0]),
+    );
+    if bands == 1 && 3 * kinds.len() <= values.len() {
+        return values
+            .iter()
+            .map(|&value| kinds.partition_point(|&kind| kind < value) as u32)
+            .collect();
+    }
     let edges = Vec::from_iter((1..bands).map(|band| sorted[band * values.len() / bands]));
     values.iter().map(|&value| edges.partition_point(|&edge| edge <= value) as u32).collect()
 }

@@ -12,6 +12,7 @@ use super::names::{self, counted};
 use super::read::Found;
 use super::samples::{Part, Samples, Targets};
 use super::{Origin, Schema, Split};
+pub use copies::count_once;
 use deal::Units;
 pub use deal::bands;
 

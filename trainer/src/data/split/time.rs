@@ -34,7 +34,7 @@ pub fn hold_out(
     shares: Shares,
     parts: &mut [Option<Part>],
 ) {
-    let readings = (samples.len() - 1) * stride + window;
+    let readings = samples.len().saturating_sub(1) * stride + window;
     let gap = (window + window / 2).div_ceil(stride) - 1;
     let mut rest = samples;
     for (part, share) in shares {

@@ -69,6 +69,26 @@ impl Blocks {
         Ok(Some(std::mem::take(&mut self.pending)).filter(|block| !block.is_empty()))
     }
 
+    /// Up to `most` lines, evenly spread through the rest. It does not parse what it passes over.
+    pub fn some_lines(&mut self, most: usize, delimiter: u8) -> io::Result<Vec<u8>> {
+        let (mut lines, mut passed_bytes) = (Vec::new(), 0);
+        while let Some(block) = self.next(delimiter)? {
+            let mut rest = &block[..];
+            while let Some(end) = rest.iter().position(is_newline) {
+                lines.push(rest[..=end].to_vec());
+                let ahead = rest.get(end + passed_bytes..).unwrap_or_default();
+                rest = ahead.splitn(2, is_newline).nth(1).unwrap_or_default();
+                if lines.len() == most {
+                    lines = lines.into_iter().step_by(2).collect();
+                    passed_bytes = 2 * passed_bytes + end + 1;
+                }
+            }
+        }
+        // A quote that is left open would swallow the lines after it.
+        lines.retain(|line| line.iter().filter(|&&byte| byte == b'"').count() % 2 == 0);
+        Ok(lines.concat())
+    }
+
     /// Drops the row of totals that a spreadsheet may end in.
     pub fn drop_totals(&mut self, delimiter: u8) {
         let is_filled = |byte: &u8| !byte.is_ascii_whitespace() && *byte != delimiter;

@@ -21,6 +21,8 @@ pub struct Binding {
     pub task: Option<Task>,
     pub group: Option<usize>,
     pub clock: Option<usize>,
+    /// Whether `NA` is known to be a word.
+    pub has_na: bool,
     /// Whether a missing value is an error.
     pub refuses_gaps: bool,
 }
@@ -137,7 +139,9 @@ impl<'a> Reader<'a> {
             None => binding.labels.len() > 1 || binding.labels.iter().any(is_varied),
         };
         let is_code = |word: &&String| matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
-        let has_na = |&at: &usize| sheet.columns[at].seen.iter().filter(is_code).count() > 2;
+        let has_na = |&at: &usize| {
+            binding.has_na || sheet.columns[at].seen.iter().filter(is_code).count() > 2
+        };
         let with_na = binding.labels.iter().chain(&binding.words).copied().filter(has_na).collect();
         Self { sheet, binding, takes_numbers, with_na }
     }
@@ -250,6 +254,7 @@ impl<'a> Reader<'a> {
     }
 
     /// NaN if the value is missing, and may be.
+    #[inline]
     fn number(&self, cells: &ByteRecord, at: usize) -> RowResult<f64> {
         let column = &self.sheet.columns[at];
         let plain = fast_float2::parse::<f64, _>(cells.get(at).unwrap_or_default()).ok();
@@ -258,7 +263,12 @@ impl<'a> Reader<'a> {
         {
             return Ok(number);
         }
-        let cell = text(cells, at)?;
+        self.spelt_number(cells, at)
+    }
+
+    #[cold]
+    fn spelt_number(&self, cells: &ByteRecord, at: usize) -> RowResult<f64> {
+        let (column, cell) = (&self.sheet.columns[at], text(cells, at)?);
         let is_gap = !self.binding.refuses_gaps && number::is_missing_number(cell);
         column.number(cell).or(is_gap.then_some(f64::NAN)).ok_or_else(|| not_a_number(cell, at))
     }

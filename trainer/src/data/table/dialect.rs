@@ -160,13 +160,14 @@ fn pairs(mut line: &str) -> Option<Vec<(&str, &str)>> {
 /// The keys that most lines have.
 fn usual_keys(lines: &[&str]) -> Option<Vec<String>> {
     let mut counts = HashMap::<Vec<&str>, usize>::new();
-    for pairs in lines.iter().filter_map(|line| pairs(line)) {
+    let with_digits = Vec::from_iter(lines.iter().filter(|line| line.contains(char::is_numeric)));
+    for pairs in with_digits.iter().filter_map(|line| pairs(line)) {
         let mut keys = Vec::from_iter(pairs.iter().map(|(key, _)| *key));
         keys.sort_unstable();
         *counts.entry(keys).or_default() += 1;
     }
-    let with_digits = lines.iter().filter(|line| line.contains(char::is_numeric)).count();
-    let (usual, _) = counts.into_iter().find(|(_, count)| 2 * count > with_digits.max(1))?;
+
+    let (usual, _) = counts.into_iter().find(|(_, count)| 2 * count > with_digits.len().max(1))?;
     let in_order = lines.iter().filter_map(|line| pairs(line)).find(|pairs| {
         pairs.len() == usual.len() && pairs.iter().all(|(key, _)| usual.contains(key))
     })?;

@@ -30,8 +30,7 @@ pub use rows::{Clock, Rows, Skip};
 pub use series::Series;
 
 const MAX_COLUMNS: usize = 65_536;
-/// Wider tables are known well enough from their first rows.
-const MAX_SURVEYED_COLUMNS: usize = 256;
+const SURVEYED_CELLS: usize = 200_000;
 const SAVE_AS_UTF8: &str = "save the file as \"CSV UTF-8\"";
 
 /// A table whose first rows have been looked at.
@@ -105,31 +104,25 @@ impl Sheet {
 
     /// Opens a table, and also looks at rows from all through it, since it may be sorted.
     pub fn survey(path: &Path) -> Result<Self> {
-        const MOST_ROWS: usize = 2000;
         let mut sheet = Self::open(path)?;
-        if sheet.is_all_sampled || sheet.columns.len() > MAX_SURVEYED_COLUMNS {
+        if sheet.is_all_sampled || !sheet.is_surveyed() {
             return Ok(sheet);
         }
-        let (mut spread, mut count, mut step) = (Vec::new(), 0usize, 1);
         let (mut blocks, delimiter) = (Self::open(path)?.blocks, sheet.dialect.delimiter);
-        while let Some(block) = blocks.next(delimiter).map_err(Error::at(path))? {
-            let block = sheet.dialect.plain(&block);
-            let mut records = Records::new(&block, delimiter);
-            while records.advance().is_some() {
-                count += 1;
-                if count > sheet.sample.len() && count.is_multiple_of(step) {
-                    let row = Row::new(0, &records.cells);
-                    let is_data = row.cells.len() >= sheet.least_cells && row.cells != sheet.header;
-                    spread.extend(is_data.then_some(row));
-                }
-                if spread.len() == MOST_ROWS {
-                    // An odd step sees all of any rows that alternate.
-                    spread = spread.into_iter().step_by(2).collect();
-                    step = 2 * step + 1;
-                }
-            }
-            crate::limits::check_samples(count).map_err(Error::at(path))?;
-        }
+        blocks.skip_lines(sheet.sample[sheet.sample.len() - 1].lines_above + 1 - sheet.lines_above);
+        let lines =
+            blocks.some_lines((SURVEYED_CELLS / sheet.columns.len()).clamp(20, 2000), delimiter);
+        let lines = lines.map_err(Error::at(path))?;
+        let lines = sheet.dialect.plain(&lines);
+        let mut records = Records::new(&lines, delimiter);
+        let mut spread = Vec::from_iter(std::iter::from_fn(|| {
+            records.advance().map(|_| Row::new(0, &records.cells))
+        }));
+        spread.retain(|row| {
+            row.cells.len() >= sheet.least_cells
+                && row.width() <= sheet.columns.len()
+                && row.cells != sheet.header
+        });
         for (at, column) in sheet.columns.iter_mut().enumerate() {
             let [first, later] = [&sheet.sample, &spread]
                 .map(|rows| Vec::from_iter(rows.iter().map(|r| r.cell(at))));
@@ -139,9 +132,11 @@ impl Sheet {
         Ok(sheet)
     }
 
-    /// Whether the rows that a survey looks at stand for all of the table.
+    /// Whether a survey looks all through the table. One of hundreds of numbered values and a label is
+    /// known well enough from its first rows.
     pub fn is_surveyed(&self) -> bool {
-        self.is_all_sampled || self.columns.len() <= MAX_SURVEYED_COLUMNS
+        let named = self.columns.iter().filter(|column| names::numbered(&column.name).1.is_none());
+        self.is_all_sampled || self.columns.len() <= 256 || named.count() > 1
     }
 
     /// Whether a serial monitor put its time before each line.

@@ -52,11 +52,24 @@ impl Rows {
         self.values.len() / self.len().max(1)
     }
 
-    /// Whether a row lacks an input.
-    pub fn has_gap(&self, row: usize) -> bool {
-        let width = self.width();
-        matches!(&self.values, Values::Floats(all) if all[row * width..][..width].iter().any(|v| v.is_nan()))
-            || self.words.iter().any(|words| words.get(row).is_empty())
+    /// The rows that lack an input, in order.
+    pub fn gaps(&self) -> Vec<usize> {
+        let mut gaps = Vec::new();
+        if let Values::Floats(all) = &self.values {
+            let has_gap = |row: &[f32]| row.iter().fold(false, |any, value| any | value.is_nan());
+            gaps.extend(
+                all.chunks(self.width().max(1))
+                    .enumerate()
+                    .filter(|(_, row)| has_gap(row))
+                    .map(|(at, _)| at),
+            );
+        }
+        for words in &self.words {
+            gaps.extend((0..self.len()).filter(|&row| words.get(row).is_empty()));
+        }
+        gaps.sort_unstable();
+        gaps.dedup();
+        gaps
     }
 
     pub fn lacks_labels(&self) -> bool {
