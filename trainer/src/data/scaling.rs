@@ -67,7 +67,7 @@ pub(super) fn for_outputs(train: &Samples) -> Vec<Scaling> {
     let Targets::Quantities(quantities) = &train.targets else { return Vec::new() };
     let each = quantities.len() / train.len();
     (0..each)
-        .map(|output| standardise(|| quantities[output..].iter().copied().step_by(each)))
+        .map(|output| standardise(quantities[output..].iter().copied().step_by(each)))
         .collect()
 }
 
@@ -172,7 +172,7 @@ impl Survey {
         let trusted = || self.trusted.iter().flat_map(sample);
         let fence = fence(extent(trusted().chain([low, high])));
         let real =
-            || self.groups.iter().flatten().flat_map(sample).filter(|value| fence.contains(value));
+            self.groups.iter().flatten().flat_map(sample).filter(|value| fence.contains(value));
         let scaling = standardise(real);
         let (low, high) = extent(trusted().chain([scaling.low, scaling.high]));
         Scaling { low, high, ..scaling }
@@ -189,9 +189,9 @@ impl Survey {
         let (least, most) = extent(all().filter(|&value| value > 0.0));
         let low = if least <= most { (least / 2.0).max(f32::MIN_POSITIVE) } else { 1.0 };
         let high = (2.0 * most).clamp(low, f32::MAX);
-        let scaling = standardise(|| {
-            all().filter(|value| !value.is_nan()).map(|value| logarithm(value.max(low)))
-        });
+        let scaling = standardise(
+            all().filter(|value| !value.is_nan()).map(|value| logarithm(value.max(low))),
+        );
         Scaling { low, high, ..scaling }
     }
 }
@@ -211,7 +211,10 @@ fn mark(values: impl Iterator<Item = f32>) -> Option<f32> {
 }
 
 /// Covers all the values, with a margin, and gives them a mean of 0 and a deviation of 1.
-fn standardise<I: Iterator<Item = f32>>(values: impl Fn() -> I) -> Scaling {
+fn standardise(values: impl Iterator<Item = f32>) -> Scaling {
+    // One channel's values lie far apart in memory, so they are fetched only once.
+    let values = Vec::from_iter(values);
+    let values = || values.iter().copied();
     let (low, high) = extent(values());
     if low > high {
         return Scaling { low: 0.0, high: 0.0, offset: 0.0, gain: 1.0 };

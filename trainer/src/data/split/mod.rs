@@ -78,9 +78,9 @@ impl Splitter<'_> {
     }
 
     /// The shares to take from training. A split that the data brings with it needs none.
-    fn shares(&self, units: usize) -> Shares {
+    fn shares(&self, count: usize) -> Shares {
         let share = |part, chosen: Option<f32>, usual: f32, most: f32| {
-            let share = chosen.unwrap_or(usual.min(most / units as f32));
+            let share = chosen.unwrap_or(usual.min(most / count as f32));
             (part, if self.found.parts.contains(&Some(part)) { 0.0 } else { share })
         };
         [
@@ -175,7 +175,9 @@ impl Splitter<'_> {
         let origins = &self.found.origins.all;
         let units =
             Units::new(&pool, |sample| origins[sample].group, &self.samples.targets, origins.len());
-        let shares = self.shares(units.strata.len() + origins.len() - pool.len());
+        // A recording's windows are not separate evidence, so the cap is on recordings.
+        let count = if self.schema.is_recording() { units.strata.len() } else { origins.len() };
+        let shares = self.shares(count);
         let dealt = units.deal(|at| self.class(pool[at]), shares, seed);
         let is_lone = units.lone();
         let mut lone = BTreeMap::<u32, Vec<usize>>::new();
