@@ -29,6 +29,7 @@ pub struct Trial {
     folds: Vec<Dataset>,
     /// One sample in so many takes part.
     thinning: usize,
+    is_folded: bool,
 }
 
 /// How settings did on the samples that were held out.
@@ -61,15 +62,22 @@ impl Trial {
             with_splits(data, part(false), part(true))
         };
         let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(samples.len()).min(FOLDS).min(groups.len());
-        (samples.len() >= 2 * FOLDS && groups.len() > 1)
-            .then(|| Self { folds: (0..folds).map(fold).collect(), thinning })
+        (samples.len() >= 2 * FOLDS && groups.len() > 1).then(|| Self {
+            folds: (0..folds).map(fold).collect(),
+            thinning,
+            is_folded: true,
+        })
     }
 
     /// One trial on the validation split, for networks that take too long for several.
     pub fn validated(data: &Dataset) -> Self {
         let thinning = data.train.len().div_ceil(MOST_SAMPLES);
         let train = data.train.select((0..data.train.len()).step_by(thinning));
-        Self { folds: vec![with_splits(data, train, data.validation.clone())], thinning }
+        Self {
+            folds: vec![with_splits(data, train, data.validation.clone())],
+            thinning,
+            is_folded: false,
+        }
     }
 
     pub fn run(&self, model: Model<'_>, settings: &Settings) -> Result<Tried> {
@@ -125,7 +133,9 @@ impl Trial {
             self.run(model, &Settings { class_weights: Some(true), l2, ..settings.clone() })?;
         let cost = plain.score - weighted.score;
         let gain = weighted.recall - plain.recall;
-        let is_chosen = cost <= MOST_TRADED && gain >= WORTHWHILE * cost.max(0.0);
+        // One validation split has too few rare samples to show what they gain.
+        let is_chosen =
+            cost <= MOST_TRADED && (!self.is_folded || gain >= WORTHWHILE * cost.max(0.0));
         settings.class_weights = Some(is_chosen);
         let [before, after] =
             [plain, &weighted].map(|tried| [tried.score, tried.recall].map(percent));
