@@ -54,7 +54,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut remarks = vec![certainty(interval, &evaluation.scores, is_recording)];
     match overlap {
         Some(Overlap { trained, .. }) if 20 * trained >= samples.len() => warn(format!(
-            "{} of these {} samples are training data, which flatters the score; `motenet train` reports it on samples that were held out",
+            "{} of these {} samples are training data, which flatters the score; \
+             `motenet train` reports it on samples that were held out",
             grouped(trained),
             grouped(samples.len())
         )),

@@ -61,8 +61,8 @@ impl SampleArgs {
     }
 }
 
-/// Counts the values that a model will clip, and warns if they seem to be in other units. Samples of
-/// its own training files never are.
+/// Counts the values that a model will clip, and warns if they seem to be in other units. Samples
+/// of its own training files never are.
 pub fn check(
     values: &Values,
     origins: &Origins,

@@ -109,7 +109,8 @@ pub fn range_warning(values: &Values, interface: &Interface) -> Option<String> {
     let (lowest, highest) = extent(at);
     let [low, high] = [scalings[at].low, scalings[at].high].map(|end| significant(end.into()));
     Some(format!(
-        "the values{} run from {lowest} to {highest}, but the model expects about {low} to {high}: it \
+        "the values{} run from {lowest} to {highest}, but the model expects about {low} \
+         to {high}: it \
          takes raw values, in the units that it was trained on",
         of_channel(interface, at)
     ))
@@ -153,7 +154,8 @@ pub(super) fn leak(train: &Samples, interface: &Interface) -> Option<String> {
     // Where most columns do, the task is only easy.
     (!columns.is_empty() && 2 * columns.len() <= count).then(|| {
         format!(
-            "{} gives the answer away by itself; unless the chip will know it, leave it out with `ignore`",
+            "{} gives the answer away by itself; unless the chip will know it, leave it \
+             out with `ignore`",
             names::quoted(columns)
         )
     })

@@ -9,7 +9,8 @@ use super::answers::Answers;
 use super::array::sets::Set;
 use super::files::content::Content;
 use super::read::bind::Wanted;
-use super::read::listing::{self, Entry, Listing};
+use super::read::layout::{self, Entry};
+use super::read::listing::Listing;
 use super::read::{self, Found};
 use super::samples::Part;
 use super::table::Sheet;
@@ -102,10 +103,10 @@ impl Job<'_> {
     fn read(mut self, mut listing: Listing, part: Part, account: &mut Account) -> Result<Found> {
         if let Some(entries) = listing.entries().filter(|_| self.has_answers) {
             if let Some(pattern) = &self.schema.names {
-                listing::apply(pattern, entries, account)?;
+                layout::apply(pattern, entries, account)?;
             }
             if self.schema.label.is_empty() {
-                listing::pass_over_untrained(entries, account);
+                layout::pass_over_untrained(entries, account);
             }
             if entries.iter().any(|entry| entry.part == Some(part)) {
                 entries.retain(|entry| entry.part == Some(part));

@@ -7,8 +7,8 @@
 //! | `guess` | Fills in a schema's open keys, and says what it chose |
 //! | `split` | Holds out samples that stand for the future |
 //!
-//! For a new model, [`load`] guesses, reads, splits and fits the scaling. A model that exists brings
-//! its own schema to [`load_for`] and [`inputs_for`]. Values stay raw: the model scales them.
+//! For a new model, [`load`] guesses, reads, splits and fits the scaling. A model that exists
+//! brings its own schema to [`load_for`] and [`inputs_for`]. Values stay raw: the model scales them.
 
 mod account;
 mod answers;
@@ -32,6 +32,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod training;
+mod values;
 
 pub use account::{Account, Layers, Reader};
 pub use array::{Array, Scalar, npy};
@@ -39,7 +40,8 @@ pub use checks::{clipped, range_warning};
 pub use matching::{Inputs, Matched, calibration_for, inputs_for, load_for};
 pub use mnist::mnist;
 pub use origins::{Origin, Origins};
-pub use samples::{Dataset, Samples, Targets, Values};
+pub use samples::{Dataset, Samples, Targets};
 pub use schema::{Goal, Ground, Kind, Missing, Schema, Split, is_bundled};
 pub use split::count_once;
 pub use training::{ENOUGH_TO_TEST, Loaded, load, load_as};
+pub use values::Values;

@@ -155,7 +155,8 @@ impl Dataset {
     /// Divides the samples as `parts` says, and completes `interface` with their scaling.
     fn divided(samples: Samples, parts: &[Option<Part>], mut interface: Interface) -> Result<Self> {
         if !parts.contains(&Some(Part::Train)) || !parts.contains(&Some(Part::Test)) {
-            let fix = "give each class several samples or groups, and check that `label` is the right column";
+            let fix = "give each class several samples or groups, and check that \
+             `label` is the right column";
             return Err(Error::new("there are too few samples both to train and to test").fix(fix));
         }
         // The smaller splits are copies, and so is a training split that must also validate.

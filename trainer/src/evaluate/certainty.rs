@@ -51,7 +51,11 @@ impl Interval {
             || scores.score() >= (1.0 + baseline) / 2.0;
         (!is_better).then(|| {
             let [score, baseline] = [scores.score(), baseline].map(|score| scores.show(score));
-            format!("the {} of {score} is no better than guessing, as far as these samples show: always giving {guess} scores {baseline}", scores.measure())
+            format!(
+                "the {} of {score} is no better than guessing, as far as these \
+             samples show: always giving {guess} scores {baseline}",
+                scores.measure()
+            )
         })
     }
 }

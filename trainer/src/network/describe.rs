@@ -140,7 +140,8 @@ impl Interface {
     }
 }
 
-const STRETCHED: &str = "Larger pictures were shrunk whole: stretched to that size with a triangle filter, and not cropped.";
+const STRETCHED: &str = "Larger pictures were shrunk whole: stretched to that size with \
+ a triangle filter, and not cropped.";
 const CENTRED: &str =
     "Handwriting is as MNIST's: light on dark, cropped to the character, and centred by its mass.";
 const PADDED: &str =

@@ -29,8 +29,10 @@ impl Verdict {
         let mut warnings = Vec::from_iter(interval.doubt(scores));
         if fitted.trained.is_tainted {
             warnings.push(
-                "the test score is tainted: this run resumed from weights that 0.1.0 trained on another split, \
-                 which may hold today's test samples; train afresh for a true score".into(),
+                "the test score is tainted: this run resumed from weights that 0.1.0 \
+                 trained on another split, \
+                 which may hold today's test samples; train afresh for a true score"
+                    .into(),
             );
         }
         if let (Scores::Quantities(integer), Scores::Quantities(float)) =
@@ -44,7 +46,8 @@ impl Verdict {
                     let [integer, float] =
                         [integer, float].map(|one| significant(one.mean_absolute_error));
                     warnings.push(format!(
-                        "int8 has only 256 steps, which takes the mean error of `{name}` from {float} to {integer}; \
+                        "int8 has only 256 steps, which takes the mean error of \
+                         `{name}` from {float} to {integer}; \
                          `weights = \"f32\"` in [export] keeps the precision"
                     ));
                 }

@@ -48,7 +48,8 @@ pub fn suggest(name: &str, given: &Schema, board: Option<&Board>) -> Result<Sugg
             let [better, score] =
                 [better, score].map(|score| shown(table.data.dataset.interface.task, score));
             table.data.account.note(format!(
-                "each row may be a signal, but in trials it scored {score} as one and {better} as a table (`kind` overrides this)"
+                "each row may be a signal, but in trials it scored {score} as one and \
+                 {better} as a table (`kind` overrides this)"
             ));
             let hints = signal.data.account.warnings().filter(|text| text.contains("`--shape"));
             hints.for_each(|hint| table.data.account.warn(hint));

@@ -140,7 +140,8 @@ impl Trial {
         let [before, after] =
             [plain, &weighted].map(|tried| [tried.score, tried.recall].map(percent));
         Ok(format!(
-            "class weights are {}: in trials, favouring rare classes took the accuracy from {} to {}, and the classes' mean recall from {} to {}",
+            "class weights are {}: in trials, favouring rare classes took the accuracy \
+             from {} to {}, and the classes' mean recall from {} to {}",
             if is_chosen { "on" } else { "off" },
             before[0],
             after[0],

@@ -66,7 +66,7 @@ fn rare_large_answers_are_learnt() {
 fn words_gaps_and_decades_are_read_alike_by_every_command() {
     let row = |row: usize, [a, b, _]: [f32; 3]| {
         let (mode, level) = [("eco", 0.0), ("boost", 2.0), ("idle", 1.0)][row % 3];
-        let spare = if row % 4 == 0 { String::new() } else { b.to_string() };
+        let spare = if row.is_multiple_of(4) { String::new() } else { b.to_string() };
         format!("{},{mode},{spare},{}", 10f32.powf(6.0 * a - 1.0), level + 3.0 * a)
     };
     let folder = Folder::with("t.csv", table("lux,mode,spare,amps", 300, 1, row));

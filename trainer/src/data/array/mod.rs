@@ -193,7 +193,8 @@ impl Array {
         let each = self.len() / self.dims.first().unwrap_or(&1);
         let found = if self.scalar.is_text() { "text".into() } else { value.to_string() };
         Err(io::Error::other(format!(
-            "row {}, value {} (counted from 0) is {found}, where a number is needed; drop or fill such rows before saving",
+            "row {}, value {} (counted from 0) is {found}, where a number is needed; \
+             drop or fill such rows before saving",
             index / each,
             index % each
         )))

@@ -8,7 +8,7 @@ use super::{label, recordings};
 use crate::data::account::Account;
 use crate::data::names;
 use crate::data::read::bind;
-use crate::data::read::listing::Entry;
+use crate::data::read::layout::Entry;
 use crate::data::table::{Holds, Series, Sheet};
 use crate::data::{Kind, Schema};
 use crate::{Error, Result};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::roles::{MOST_WORDS, holds_codes, names_an_answer, names_individuals};
 use crate::data::account::Account;
 use crate::data::answers::names_a_class;
-use crate::data::read::listing::Entry;
+use crate::data::read::layout::Entry;
 use crate::data::statistics::mean;
 use crate::data::table::{Column, Holds, LABELS, Sheet, names_the_label};
 use crate::data::{Schema, names};

@@ -15,7 +15,8 @@ mod values;
 use super::account::Account;
 use super::answers::Answers;
 use super::read::bind::Wanted;
-use super::read::listing::{self, Entry, Listing};
+use super::read::layout::{self, Entry};
+use super::read::listing::Listing;
 use super::read::{self, Found};
 use super::samples::Part;
 use super::table::Sheet;
@@ -81,7 +82,7 @@ fn sheets(
         let has_label = |entry: &Entry| {
             Sheet::open(&entry.path).map_or(true, |sheet| sheet.find(label).is_some())
         };
-        listing::keep(&mut entries, "passed over, as test data with no labels", account, |entry| {
+        layout::keep(&mut entries, "passed over, as test data with no labels", account, |entry| {
             entry.part != Some(Part::Test) || has_label(entry)
         });
     }

@@ -7,7 +7,7 @@ use crate::data::Schema;
 use crate::data::account::Account;
 use crate::data::files::pattern::{GAPS, Pattern, class_in};
 use crate::data::names::{self, INDIVIDUALS};
-use crate::data::read::listing::{self, Entry};
+use crate::data::read::layout::{self, Entry};
 use crate::{Error, Result};
 
 /// Applies the schema's pattern if it has one. Otherwise asks for one if takes have a file for each sensor.
@@ -64,7 +64,7 @@ pub fn pick_sensor(entries: &mut Vec<Entry>, schema: &Schema, account: &mut Acco
 
 fn apply(entries: &mut Vec<Entry>, schema: &Schema, account: &mut Account) -> Result<()> {
     let Some(pattern) = &schema.names else { return Ok(()) };
-    if listing::apply(pattern, entries, account)? {
+    if layout::apply(pattern, entries, account)? {
         return Ok(());
     }
     let cause = format!("no file matches `names`, which is `{}`", names::shown(pattern));
@@ -86,7 +86,7 @@ pub fn choose(
     }
     apply(entries, schema, account)?;
     if !has_label {
-        listing::pass_over_untrained(entries, account);
+        layout::pass_over_untrained(entries, account);
     }
     Ok(())
 }
@@ -162,10 +162,12 @@ fn pattern(
             let example = names::shown(&entries[0].steps.join("/"));
             let words = names::listed(BTreeSet::from_iter(words));
             let cause = format!(
-                "in names such as `{example}`, are {words} people or machines, or are they the classes?"
+                "in names such as `{example}`, are {words} people or machines, or are \
+                 they the classes?"
             );
             let fix = format!(
-                "give `--names \"{groups}\"` or `--names \"{classes}\"`; if neither, `--split random`"
+                "give `--names \"{groups}\"` or `--names \"{classes}\"`; if neither, \
+                 `--split random`"
             );
             account.ask(Error::in_file(&schema.path, cause).fix(fix)).map(|()| None)
         }

@@ -5,7 +5,7 @@ use motenet_core::model::Shape;
 use super::shape;
 use crate::data::account::Account;
 use crate::data::pictures::{self, decode};
-use crate::data::read::listing::Entry;
+use crate::data::read::layout::Entry;
 use crate::data::read::{self, Found};
 use crate::data::{Ground, Kind, Schema, Values};
 use crate::{Error, Result};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::data::account::{Account, Layers, Reader};
 use crate::data::answers::Answers;
-use crate::data::read::listing::Entry;
+use crate::data::read::layout::Entry;
 use crate::data::read::recordings::Recording;
 use crate::data::read::rows::Table;
 use crate::data::read::{Found, bind, clock};

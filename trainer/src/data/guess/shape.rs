@@ -128,7 +128,10 @@ pub fn of_rows(
                 && let Some(Shape { height, width, channels }) = folded(values, size)
             {
                 account.is_changed = true;
-                account.warn(format!("numbers are not taken for pictures; if these are, give `--shape {height},{width},{channels}`"));
+                account.warn(format!(
+                    "numbers are not taken for pictures; if these are, \
+                 give `--shape {height},{width},{channels}`"
+                ));
             }
             let is_signal = may_be_signal
                 && match (layers, account.reader) {
@@ -211,7 +214,8 @@ fn of_two_axes(
     if is_unclear && down == across {
         let cause = format!("which axis of its {rows} by {columns} samples is time?");
         account.ask(array.member.error(cause).fix(format!(
-            "give `--shape LENGTH,CHANNELS`, as {rows},{columns} or {columns},{rows}, or `--kind grid` if neither is"
+            "give `--shape LENGTH,CHANNELS`, as {rows},{columns} or {columns},{rows}, \
+             or `--kind grid` if neither is"
         )))?;
     }
     let is_turned = is_short_first || is_unclear && across && !down;

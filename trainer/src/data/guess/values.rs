@@ -125,7 +125,10 @@ pub fn split(found: &mut Found, given: &Schema, schema: &mut Schema, account: &m
         } else {
             // That each log is a sitting of its own was only a hope.
             if schema.names.as_deref() != Some("{group}") {
-                account.warn(format!("by {what}, too few groups have each class to hold any out, so the score says nothing of a new one"));
+                account.warn(format!(
+                    "by {what}, too few groups have each class to hold \
+                 any out, so the score says nothing of a new one"
+                ));
             }
             schema.group = None;
             schema.names = schema
@@ -176,8 +179,8 @@ fn can_be_split(found: &Found, schema: &Schema) -> bool {
     found.groups.distinct.len() >= LEAST_GROUPS && 10 * shared >= 9 * found.len()
 }
 
-/// Whether rows are in time order though they have no clock: most columns wander, so that each row is
-/// much like the one before, or one does and so do the answers.
+/// Whether rows are in time order though they have no clock: most columns wander, so that each row
+/// is much like the one before, or one does and so do the answers.
 fn drifts(found: &Found, schema: &Schema) -> bool {
     let rows = found.len().min(SURVEYED_ROWS);
     let mut keys = found.answers.as_ref().map(Answers::keys).unwrap_or_default();

@@ -40,8 +40,8 @@ pub fn breaks(rows: &Rows) -> Vec<usize> {
     (1..rows.len()).filter(is_break).collect()
 }
 
-/// Readings a second. A clock that does not give its unit is taken to count seconds, milliseconds or
-/// smaller thousandths, whichever comes nearest to `likely`.
+/// Readings a second. A clock that does not give its unit is taken to count seconds, milliseconds
+/// or smaller thousandths, whichever comes nearest to `likely`.
 pub fn rate(clock: &Clock, likely: f64) -> Option<f64> {
     let (mut steps, usual) = steps(clock)?;
     steps.retain(|step| (-2.5 * usual..=GAP * usual).contains(step));

@@ -4,6 +4,7 @@
 pub mod bind;
 pub mod clock;
 mod found;
+pub mod layout;
 pub mod listing;
 pub mod recordings;
 pub mod rows;
@@ -16,7 +17,7 @@ use super::pictures::{self, Format};
 use super::{Ground, Kind, Origin, Schema};
 use crate::Result;
 pub use found::Found;
-use listing::Entry;
+use layout::Entry;
 
 /// Reads each picture as an input of this shape.
 pub fn pictures(entries: &[Entry], shape: Shape, schema: &Schema) -> Result<Found> {

@@ -3,7 +3,7 @@
 use motenet_core::model::Shape;
 
 use super::bind::{Wanted, bind};
-use super::listing::Entry;
+use super::layout::Entry;
 use super::{Found, clock};
 use crate::data::account::{Account, Level};
 use crate::data::answers::{Answers, Names};

@@ -108,8 +108,8 @@ fn deal(strata: &[u32], shares: Shares, random: &mut fastrand::Rng) -> Vec<Part>
     parts
 }
 
-/// Each value's place among up to ten quantile bands. In a short list, a few values that recur are a
-/// band each.
+/// Each value's place among up to ten quantile bands. In a short list, a few values that recur are
+/// a band each.
 pub fn bands(values: &[f32]) -> Vec<u32> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f32::total_cmp);

@@ -166,7 +166,10 @@ impl Splitter<'_> {
                 tested.intersection(&trained).count(),
                 if self.schema.is_recording() { "recording" } else { "sample" },
             );
-            self.account.warn(format!("the test split has copies of {shared} that the model trains on, which flatter its score"));
+            self.account.warn(format!(
+                "the test split has copies of {shared} that the \
+             model trains on, which flatter its score"
+            ));
         }
     }
 

@@ -10,6 +10,7 @@ mod dialect;
 mod head;
 pub mod impulse;
 mod number;
+mod reader;
 mod rows;
 mod series;
 mod time;
@@ -22,10 +23,10 @@ use super::files::{has_extension, stream};
 use super::names;
 use crate::{Error, Result};
 use blocks::{Blocks, Records};
-pub use body::Binding;
 pub use columns::{Column, Holds, LABELS, names_the_label};
 use dialect::Dialect;
 use head::{Head, Row};
+pub use reader::Binding;
 pub use rows::{Clock, Rows, Skip};
 pub use series::Series;
 
@@ -132,8 +133,8 @@ impl Sheet {
         Ok(sheet)
     }
 
-    /// Whether a survey looks all through the table. One of hundreds of numbered values and a label is
-    /// known well enough from its first rows.
+    /// Whether a survey looks all through the table. One of hundreds of numbered values and a label
+    /// is known well enough from its first rows.
     pub fn is_surveyed(&self) -> bool {
         let named = self.columns.iter().filter(|column| names::numbered(&column.name).1.is_none());
         self.is_all_sampled || self.columns.len() <= 256 || named.count() > 1

@@ -32,6 +32,7 @@ fn classes_and_splits_are_found_in_any_usual_layout() {
             "training_set/run/1.csv training_set/walk/1.csv test_set/run/1.csv test_set/walk/1.csv",
             true,
         ),
+        ("run_01/a.csv run_02/a.csv walk_01/a.csv walk_02/a.csv", false),
         ("run/train/1.csv walk/train/1.csv run/test/1.csv walk/test/1.csv", true),
         ("run_train.csv walk_train.csv run_test.csv walk_test.csv", true),
     ];

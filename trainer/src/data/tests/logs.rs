@@ -184,7 +184,7 @@ fn an_edge_impulse_export_keeps_its_splits_labels_and_rate() {
     ];
     for (take, name) in names.into_iter().enumerate() {
         let values = Vec::from_iter((0..20).map(|at| [take as f32, noise(at, take)]));
-        let sensors = serde_json::json!([{ "name": "accX", "units": "m/s2" }, { "name": "accY", "units": "m/s2" }]);
+        let sensors = ["accX", "accY"].map(|name| serde_json::json!({ "name": name }));
         let payload =
             serde_json::json!({ "interval_ms": 16, "sensors": sensors, "values": values });
         folder.write(

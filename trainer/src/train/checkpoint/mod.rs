@@ -127,7 +127,7 @@ impl Checkpoint {
             "the recipe's training settings have changed"
         } else if then.model != now.model {
             "the recipe's model has changed"
-        } else if ![now.data, !now.data].contains(&then.data) && !(version == 1 && is_resplit) {
+        } else if !([now.data, !now.data].contains(&then.data) || version == 1 && is_resplit) {
             "the data has changed"
         } else {
             return Ok(Self { is_tainted: then.data != now.data, ..checkpoint });

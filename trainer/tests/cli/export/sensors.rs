@@ -143,7 +143,8 @@ fn a_cortex_m0_gives_the_hosts_probabilities() {
         folder.write(name, std::fs::read(format!("{ROOT}/docs/examples/c/{name}")).unwrap());
     }
     let compile = "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -nostartfiles --specs=nano.specs \
-        --specs=rdimon.specs -Wl,--gc-sections -Tmicrobit.ld main.c start.c libsensors.a -o main.elf";
+        --specs=rdimon.specs -Wl,--gc-sections -Tmicrobit.ld main.c start.c \
+        libsensors.a -o main.elf";
     succeed(&folder, compile);
     let printed = std::fs::File::create(folder.path("printed")).unwrap();
     let set_up = |qemu: &mut Command| _ = qemu.stdout(printed);
@@ -158,7 +159,8 @@ fn the_rust_crate_gives_the_hosts_probabilities() {
     let folder = folder();
     folder.json("export sensors.mote --format rust --board host --out sensors");
     folder.write("src/main.rs", include_str!("sensors.rs.txt"));
-    let manifest = "[package]\nname = 'readings'\nedition = '2024'\n[workspace]\n[dependencies]\nsensors.path = 'sensors'";
+    let manifest = "[package]\nname = 'readings'\nedition = \
+     '2024'\n[workspace]\n[dependencies]\nsensors.path = 'sensors'";
     folder.write("Cargo.toml", manifest);
     assert_eq!(succeed(&folder, "cargo run --quiet").stdout, expected(&folder));
     assert_eq!(succeed(&folder, "cargo doc --quiet --no-deps --package sensors").stderr, "");
