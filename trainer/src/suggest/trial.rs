@@ -20,6 +20,8 @@ const FOLDS: usize = 5;
 const MOST_SAMPLES: usize = 5_000;
 /// No more folds are tried once so many samples have been held out.
 const ENOUGH_HELD_OUT: usize = 1_000;
+const FEW_SAMPLES: usize = 200;
+const DEALS: usize = 3;
 const MOST_STEPS: usize = 2_000;
 /// The most accuracy that is traded for rare classes, and how many times that their recall must gain.
 const MOST_TRADED: f64 = 0.015;
@@ -50,23 +52,30 @@ impl Trial {
         let mut groups = Vec::from_iter(samples.iter().map(|&sample| origins.all[sample].group));
         groups.sort_unstable();
         groups.dedup();
-        fastrand::Rng::with_seed(seed).shuffle(&mut groups);
-        let fold_of =
-            HashMap::<u32, usize>::from_iter(groups.iter().copied().zip((0..FOLDS).cycle()));
+        if samples.len() < 2 * FOLDS || groups.len() < 2 {
+            return None;
+        }
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut fold_of = HashMap::new();
+        let each = FOLDS.min(groups.len());
         let fold = |fold: usize| {
+            if fold.is_multiple_of(each) {
+                random.shuffle(&mut groups);
+                fold_of = groups.iter().copied().zip((0..each).cycle()).collect();
+            }
             let part = |held_out: bool| {
-                let is_in =
-                    |&sample: &usize| (fold_of[&origins.all[sample].group] == fold) == held_out;
+                let is_in = |&sample: &usize| {
+                    (fold_of[&origins.all[sample].group] == fold % each) == held_out
+                };
                 data.train.select(samples.iter().copied().filter(is_in))
             };
             with_splits(data, part(false), part(true))
         };
-        let folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(samples.len()).min(FOLDS).min(groups.len());
-        (samples.len() >= 2 * FOLDS && groups.len() > 1).then(|| Self {
-            folds: (0..folds).map(fold).collect(),
-            thinning,
-            is_folded: true,
-        })
+        // A small table is dealt again, since one deal of it is mostly luck.
+        let is_quick = data.train.shape.positions() == 1 && samples.len() < FEW_SAMPLES;
+        let deals = if is_quick { DEALS } else { 1 };
+        let folds = (ENOUGH_HELD_OUT * each).div_ceil(samples.len()).min(deals * each);
+        Some(Self { folds: (0..folds).map(fold).collect(), thinning, is_folded: true })
     }
 
     /// One trial on the validation split, for networks that take too long for several.
