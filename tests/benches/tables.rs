@@ -38,7 +38,7 @@ fn main() -> std::io::Result<()> {
     for (name, rows, columns, value) in tables {
         let mut file = BufWriter::new(File::create(&path)?);
         write!(file, "label")?;
-        (0..columns).try_for_each(|column| write!(file, ",x{column}"))?;
+        (0..columns).try_for_each(|column| write!(file, ",{name}{column}"))?;
         for row in 0..rows {
             write!(file, "\n{}", classes[row % classes.len()])?;
             (0..columns).try_for_each(|column| match value(row, column) {

@@ -142,7 +142,7 @@ fn are_takes(folders: &HashSet<&str>, entries: &[Entry]) -> bool {
         HashSet::<String>::from_iter(folders.iter().map(|folder| pattern::class_in(folder)));
     let is_numbered = |name: &str| name.contains(char::is_numeric);
     let are_numbered = folders.iter().all(|folder| is_numbered(folder))
-        && !entries.iter().any(|entry| is_numbered(entry.stem()));
+        && !entries.iter().any(|entry| is_numbered(&pattern::undated(entry.stem())));
     folders.iter().all(is_dated) || are_numbered && (2..=folders.len() / 2).contains(&classes.len())
 }
 
