@@ -56,11 +56,26 @@ impl Recipe {
     }
 
     /// Loads its data. One that does not say what kind that is may be from 0.1.0, and is never asked.
-    pub fn load_data(&self) -> Result<data::Loaded> {
+    pub fn load_data(&mut self) -> Result<data::Loaded> {
         let is_open = self.data.kind.is_none() || data::is_bundled(&self.data.path);
         let reader =
             if is_open { data::Reader::Recipe(self.layers_take()) } else { data::Reader::Asks };
-        data::load_as(reader, &self.data, self.train.seed)
+        let mut data = data::load_as(reader, &self.data, self.train.seed)?;
+        // 0.1.0 found other classes in some folders: it passed over files, or took dates for names.
+        let classes = data.dataset.interface.labels.len();
+        if let Some(Layer { op: Op::Dense { units }, .. }) = self.layers.last_mut()
+            && is_open
+            && self.origin.is_some()
+            && self.data.path.is_dir()
+            && *units != classes
+        {
+            data.account.warn(format!(
+                "the last layer has {units} units, but the folder has {classes} classes, so it is \
+                 trained with {classes}; motenet 0.1.0 may have found others"
+            ));
+            *units = classes;
+        }
+        Ok(data)
     }
 
     /// What its layers take a sample for. Networks for signals end in the mean over time.

@@ -167,3 +167,22 @@ fn a_checkpoint_of_another_split_resumes_as_tainted() {
     folder.write("table.csv", table.replace("11.26", "11.27").replace("11.85", "11.86"));
     folder.run("train f32.toml --out . --resume").exits(1).says("the data has changed");
 }
+
+#[test]
+fn a_recipe_of_0_1_0_trains_on_a_class_that_it_passed_over() {
+    let folder = Folder::new();
+    crate::new::waves(&folder, 1);
+    for take in 0..3 {
+        folder.write(
+            &format!("waves/idle/{take}.txt"),
+            table("time_ms,c0", 100, take, |at, [x, ..]| format!("{},{x}", 20 * at)),
+        );
+    }
+    let layers = r#"model.layers = [{ type = "dense", units = 2 }]"#;
+    folder.write("r.toml", format!("data = {{ path = \"waves\", window = 16 }}\n{layers}"));
+    let results = folder.json("train r.toml --steps 5");
+    assert!(warns(&results, "the folder has 3 classes"), "{results}");
+    folder
+        .write("r.toml", format!("data = {{ path = \"waves\", kind = \"recording\" }}\n{layers}"));
+    folder.run("train r.toml --steps 5").exits(1).says("the data needs 3");
+}

@@ -161,6 +161,7 @@ pub fn window(rows: &Found, recordings: &[Recording], schema: &mut Schema, accou
     let mut rooms = Vec::from_iter(lengths.values().flat_map(room));
     rooms.sort_unstable_by(f64::total_cmp);
     let room = (rooms[rooms.len() / 20] as usize).clamp(1, USUAL_WINDOW);
+    let is_broken = recordings.len() > rows.origins.files.len() && account.is_changed;
     let has_several = lengths.values().all(|all| all.len() >= 3);
     let mut lengths = Vec::from_iter(lengths.into_values().flatten());
     let [short, long] =
@@ -172,6 +173,15 @@ pub fn window(rows: &Found, recordings: &[Recording], schema: &mut Schema, accou
         schema.pad = Some(true);
         account
             .decide("window", "each recording holds one short event, so a window covers all of it");
+    }
+    // 0.1.0 joined a file's captures, so its window may be longer than any of them.
+    if !account.reader.asks() && schema.pad.is_none() && is_broken && schema.window > Some(long) {
+        schema.window = schema.window.min(Some(2 * short));
+        schema.pad = Some(true);
+        account.decide(
+            "window",
+            "breaks end recordings, which are padded to a window that suits them",
+        );
     }
     let total: usize = recordings.iter().map(Recording::readings).fold(0, usize::saturating_add);
     let window = *schema.window.get_or_insert(if room > 16 { room / 8 * 8 } else { room });

@@ -76,6 +76,13 @@ fn find_splits(entries: &mut Vec<Entry>, classes: &[String], account: &mut Accou
             && rests.len() <= 2 - usize::from(!rests.contains(&String::new()))
     };
     let Some(level) = (0..2).find(is_split_at).filter(|_| entries.len() > 1) else { return };
+    let mut steps = entries.iter().filter_map(|entry| entry.steps.get(level));
+    if let Some(name) = steps
+        .find(|name| Part::in_name(name).is_some() && (level > 0 || Part::named(name).is_none()))
+    {
+        account
+            .change(format!("names such as `{}` are splits, and not classes", names::shown(name)));
+    }
     keep(entries, "passed over, as in no split", account, |entry| {
         let Some((part, rest)) = entry.steps.get(level).and_then(|step| Part::in_name(step)) else {
             return false;

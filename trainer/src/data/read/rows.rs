@@ -130,7 +130,8 @@ fn starts(rows: &Rows, schema: &Schema, entry: &Entry, account: &mut Account) ->
     let mut starts = clock::breaks(rows);
     for &row in &starts {
         let place = || format!("{} row {}", entry.path.display(), rows.lines[row]);
-        account.count(Level::Note, "break", "in the logs, each of which starts a recording", place);
+        let level = if account.reader.asks() { Level::Note } else { Level::Warning };
+        account.count(level, "break", "in the logs, each of which starts a recording", place);
     }
     account.is_changed |= !starts.is_empty();
     let keys = rows.answers.as_ref().map(Answers::keys).unwrap_or_default();

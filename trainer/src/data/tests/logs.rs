@@ -1,7 +1,7 @@
 //! Logs as serial monitors and loggers write them.
 
 use super::*;
-use crate::data::{Kind, Values, inputs_for};
+use crate::data::{Kind, Layers, Reader, Values, inputs_for, load_as};
 
 /// Twelve rows of `a`, `b` and `label`, written by `line`.
 fn written(header: &str, line: impl Fn(usize, &str, &str, &str) -> String) -> String {
@@ -202,4 +202,19 @@ fn an_edge_impulse_export_keeps_its_splits_labels_and_rate() {
     assert_told(&account, "testing.6f.json");
     let test = load_for(&folder.path(), &dataset.interface, dataset.test.shape).unwrap();
     assert_eq!((test.values, test.targets), (dataset.test.values, dataset.test.targets));
+}
+
+#[test]
+fn a_recipe_of_0_1_0_whose_window_spanned_captures_still_loads() {
+    let folder = Scratch::new();
+    for class in 0..2 {
+        let row =
+            |at: usize| format!("{}{}", noise(at, class), if at % 20 == 19 { "\n" } else { "" });
+        folder.write(&format!("{}.csv", ["jab", "lift"][class]), generated("x", 200, row));
+    }
+    let schema = Schema { window: Some(128), ..Schema::new(folder.path()) };
+    assert_refused(load(&schema, 1), "the 128 of one window");
+    let old = load_as(Reader::Recipe(Layers::Signal), &schema, 1).unwrap();
+    assert_eq!(old.dataset.train.shape, Shape::signal(40, 1));
+    assert_told(&old.account, "0.1.0 did otherwise");
 }

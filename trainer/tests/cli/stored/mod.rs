@@ -62,7 +62,7 @@ fn train(
     resume: bool,
     observer: impl FnMut(&Progress) -> ControlFlow<()> + Send,
 ) -> Vec<f32> {
-    let recipe = recipe(folder, "f32");
+    let mut recipe = recipe(folder, "f32");
     let data = recipe.load_data().unwrap().dataset;
     let checkpoint = Some(folder.path("checkpoint"));
     let options =
