@@ -35,7 +35,10 @@ impl Sheet {
                 return Err(too_many_classes(&self.path));
             }
         }
-        if all.len() == 0 {
+        if let Some(&at) = binding.labels.first().filter(|_| all.len() == 0 && all.lacks_labels()) {
+            let cause = format!("no row has a label in `{}`", names::shown(&self.columns[at].name));
+            return Err(Error::in_file(&self.path, cause).fix("name the right column with `label`"));
+        } else if all.len() == 0 {
             return Err(no_rows(&self.path));
         }
         all.skipped.extend(self.blocks.has_totals.then_some((lines_above + 1, Skip::Remark)));

@@ -83,6 +83,7 @@ fn few_gaps_are_dropped_and_many_are_filled() {
         }))
         .unwrap()
     };
+    assert_refused(table("a,b,label\n1,2,\n3,4,\n"), "no row has a label in `label`");
     let few = with_gaps(33);
     assert_eq!(few.schema.missing, Some(Missing::Drop));
     assert_eq!(all_rows(&few.dataset).len(), 97);
