@@ -41,10 +41,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     let shape = model.mote().plan().input.shape;
     let Matched { samples, mut origins, is_own_split, mut account } =
         data::load_for(&args.data, &interface, shape)?;
-    let overlap =
-        Seen::beside(&args.model, &model).map(|seen| seen.overlap(&samples.values, shape.values()));
-    let warning =
-        inputs::check(&samples.values, &origins, &interface, overlap.as_ref(), &mut account);
+    let seen = Seen::beside(&args.model, &model);
+    let overlap = seen.as_ref().map(|seen| seen.overlap(&samples.values, shape.values()));
+    let warning = inputs::check(&samples.values, &origins, &interface, seen.as_ref(), &mut account);
     tell(&account);
 
     let evaluation = evaluate(&model, &samples)?;

@@ -10,7 +10,7 @@ use motenet_core::plan::Plan;
 use super::tell;
 use crate::data::{self, Account, Matched, Origins, Values, npy};
 use crate::network::{Interface, ModelFile};
-use crate::pipeline::seen::{Overlap, Seen};
+use crate::pipeline::seen::Seen;
 use crate::{Result, limits, predict};
 
 const DEFAULT_SAMPLES: usize = 100;
@@ -38,9 +38,8 @@ impl SampleArgs {
         let from_data = |path: &Path, most: usize| {
             let Matched { samples, origins, mut account, .. } =
                 data::load_for(path, &interface, input.shape)?;
-            let overlap = Seen::beside(model, file)
-                .map(|seen| seen.overlap(&samples.values, input.shape.values()));
-            check(&samples.values, &origins, &interface, overlap.as_ref(), &mut account);
+            let seen = Seen::beside(model, file);
+            check(&samples.values, &origins, &interface, seen.as_ref(), &mut account);
             tell(&account);
             predict::tensors(file, &samples.select(0..samples.len().min(most)).values)
         };
@@ -67,16 +66,18 @@ pub fn check(
     values: &Values,
     origins: &Origins,
     interface: &Interface,
-    overlap: Option<&Overlap>,
+    seen: Option<&Seen>,
     account: &mut Account,
 ) -> Option<String> {
-    let is_own = overlap.is_some_and(|overlap| 2 * overlap.known > origins.all.len());
-    let warning = data::range_warning(values, interface).filter(|_| !is_own).map(|warning| {
-        match &origins.files[..] {
+    let samples = origins.all.len();
+    let is_own =
+        |seen: &Seen| 2 * seen.overlap(values, values.len() / samples.max(1)).known > samples;
+    let warning = data::range_warning(values, interface).filter(|_| !seen.is_some_and(is_own)).map(
+        |warning| match &origins.files[..] {
             [file] => format!("{}: {warning}", file.display()),
             _ => warning,
-        }
-    });
+        },
+    );
     warning.iter().for_each(|warning| account.warn(warning));
     data::clipped(values, origins, interface).into_iter().for_each(|text| account.note(text));
     warning

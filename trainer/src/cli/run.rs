@@ -14,8 +14,7 @@ use crate::{Result, predict, report};
 
 #[derive(clap::Args)]
 #[command(mut_arg("board", |board| board.required(false).help(
-    "A built-in board (see `motenet boards`), or your own TOML file [default: the \
-     smallest that fits]"
+    "A built-in board (see `motenet boards`), or your own TOML file [default: the smallest that fits]"
 )))]
 pub struct Args {
     #[command(flatten)]

@@ -32,6 +32,12 @@ pub fn flows(series: &[f64]) -> bool {
     (1..=8).any(|lag| autocorrelation(series, lag).abs() > beyond_chance)
 }
 
+/// How many steps go up, and how many go down.
+pub fn rises_and_falls(series: &[f64]) -> (usize, usize) {
+    let steps = || series.windows(2).map(|pair| pair[1] - pair[0]);
+    (steps().filter(|&step| step > 0.0).count(), steps().filter(|&step| step < 0.0).count())
+}
+
 /// Subtracts from each stretch of equal keys its own mean.
 pub fn centre_stretches<K: PartialEq>(series: &mut [f64], keys: &[K]) {
     let mut rest = series;

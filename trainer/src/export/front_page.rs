@@ -100,15 +100,12 @@ impl FrontPage<'_> {
     fn advice(&self) -> &'static [&'static str] {
         match self.suffix() {
             "_i16" => &[
-                "Give raw values in the units of the training files. Whole numbers \
-                 resolve the range of every",
+                "Give raw values in the units of the training files. Whole numbers resolve the range of every",
                 "channel, so 16-bit integers serve as well as floats.",
             ],
             "" => &[
-                "Give raw values as floats, in the units of the training files. 16-bit \
-                 integers cannot resolve",
-                "every channel, so they lose accuracy unless the training values were \
-                 such integers too.",
+                "Give raw values as floats, in the units of the training files. 16-bit integers cannot resolve",
+                "every channel, so they lose accuracy unless the training values were such integers too.",
             ],
             _ => &["Give pixels as the training pictures held them, with no scaling."],
         }

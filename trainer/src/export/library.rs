@@ -27,8 +27,7 @@ impl Library<'_> {
     pub fn c(&self) -> Result<Tree> {
         let name = self.name;
         let mut settings = format!(
-            "macro_rules! symbol {{ ($($part:expr),+) => {{ concat!(\"{name}_\", \
-             $($part),+) }}; }}\n"
+            "macro_rules! symbol {{ ($($part:expr),+) => {{ concat!(\"{name}_\", $($part),+) }}; }}\n"
         );
         let mut source = Crate::new("library/mod.rs").model(self.mote);
         if let Some(stride) = self.stride() {
@@ -111,8 +110,7 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
         let name = self.name;
         let Some(Range { start, end }) = &self.stored else { return Tree::new() };
         let fragment = format!(
-            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights of a \
-             model exported by motenet.
+            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights of a model exported by motenet.
    Give it to the linker with -T, after the firmware's own script. */
 {name}_stored = {start:#x};
 {name}_stored_end = {end:#x};
@@ -126,12 +124,9 @@ ASSERT(LOADADDR(.data) + SIZEOF(.data) <= {name}_stored || LOADADDR(.text) >= {n
 
 /// Checks that a name can start C's symbols and name a Rust crate.
 pub fn check_name(name: &str) -> Result<()> {
-    const TAKEN: &str = "abstract alloc as async await become box break bytemuck const \
-     continue core crate do dyn \
-        else enum extern false final fn for gen if impl in let loop macro match mod \
-        move mut override priv \
-        pub ref return self static std stddef stdint struct super test trait true try \
-        type typeof unsafe \
+    const TAKEN: &str = "abstract alloc as async await become box break bytemuck const continue core crate do dyn \
+        else enum extern false final fn for gen if impl in let loop macro match mod move mut override priv \
+        pub ref return self static std stddef stdint struct super test trait true try type typeof unsafe \
         unsized use virtual where while yield";
     let is_identifier = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.len() <= 64

@@ -19,8 +19,7 @@ use crate::{Error, Result};
 const TRIED_SAMPLES: usize = 1000;
 /// A scaling is beyond doubt if every other one has this many times its loss.
 const CLEAR_LEAD: f64 = 1.5;
-const KEEP_F32: &str = "leave out `--data` to keep f32. If the network standardises its \
- own inputs, \
+const KEEP_F32: &str = "leave out `--data` to keep f32. If the network standardises its own inputs, \
     export it without that layer and give `--mean` and `--std`";
 
 /// Labelled data, with the shape and interface that were inferred from it.

@@ -67,7 +67,12 @@ pub struct Words {
 impl Words {
     /// How many channels the column has.
     pub fn channels(&self) -> usize {
-        if self.words.len() <= 2 { 1 } else { self.words.len() }
+        Self::channels_for(&self.words)
+    }
+
+    /// Two words share a channel, and more have one each.
+    pub(crate) fn channels_for(words: &[String]) -> usize {
+        if words.len() <= 2 { 1 } else { words.len() }
     }
 }
 

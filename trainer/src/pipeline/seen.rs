@@ -21,7 +21,6 @@ pub struct Seen {
 }
 
 /// How many of some samples a model was trained on, and how many came from its training files.
-#[derive(Default)]
 pub struct Overlap {
     pub trained: usize,
     pub known: usize,

@@ -131,8 +131,7 @@ impl Args {
         } else {
             let data::Inputs { values, origins, preparation, mut account } =
                 data::inputs_for(path, interface, input.shape)?;
-            let overlap = seen.map(|seen| seen.overlap(&values, input.shape.values()));
-            inputs::check(&values, &origins, interface, overlap.as_ref(), &mut account);
+            inputs::check(&values, &origins, interface, seen, &mut account);
             file.accounts.push(account);
             (predict::tensors(model, &values)?, origins, preparation)
         };

@@ -142,7 +142,7 @@ pub fn rate(tables: &[Table], schema: &mut Schema, account: &mut Account) {
 /// By default a window covers most of a short recording, and leaves some room to slide. It covers
 /// all of one that holds a single event.
 pub fn window(rows: &Found, recordings: &[Recording], schema: &mut Schema, account: &mut Account) {
-    let classes = rows.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification));
+    let classes = rows.classes(schema);
     let keys = classes.map(Answers::keys).unwrap_or_default();
     let class = |one: &Recording| keys.get(one.rows.start);
     let mut lengths = HashMap::<_, Vec<f64>>::new();

@@ -7,7 +7,9 @@ use crate::data::account::{Account, Reader};
 use crate::data::answers::{Answers, Names};
 use crate::data::read::Found;
 use crate::data::read::rows::Table;
-use crate::data::statistics::{autocorrelation, centre_stretches, correlation, quantile};
+use crate::data::statistics::{
+    autocorrelation, centre_stretches, correlation, quantile, rises_and_falls,
+};
 use crate::data::{Goal, Kind, Missing, Schema, Split, Values, names};
 
 /// Rows with gaps are dropped up to this share of all. Beyond it, the gaps are filled.
@@ -166,7 +168,7 @@ pub fn split(found: &mut Found, given: &Schema, schema: &mut Schema, account: &m
 
 /// Whether most samples are of classes that several groups have.
 fn can_be_split(found: &Found, schema: &Schema) -> bool {
-    let classes = found.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification));
+    let classes = found.classes(schema);
     let keys = classes.map(Answers::keys).unwrap_or_default();
     let mut classes = HashMap::<_, (HashSet<u32>, usize)>::new();
     for (sample, origin) in found.origins.all.iter().enumerate() {
@@ -211,7 +213,6 @@ fn drifts(found: &Found, schema: &Schema) -> bool {
 
 /// Whether values go up and down. A swept setting rises for long, and falls back only now and then.
 fn turns(series: &[f64]) -> bool {
-    let count =
-        |test: fn(f64) -> bool| series.windows(2).filter(|pair| test(pair[1] - pair[0])).count();
-    8 * count(|step| step > 0.0).min(count(|step| step < 0.0)) >= series.len()
+    let (rises, falls) = rises_and_falls(series);
+    8 * rises.min(falls) >= series.len()
 }

@@ -7,6 +7,7 @@ use motenet_core::model::Shape;
 
 use crate::data::answers::{Answers, Names};
 use crate::data::samples::Part;
+use crate::data::schema::{Goal, Schema};
 use crate::data::{Origin, Origins, Values};
 
 /// Samples as their files have them.
@@ -55,6 +56,11 @@ impl Found {
     pub fn append(&mut self, values: Values, answers: Option<Answers>) -> io::Result<()> {
         self.values.append(values)?;
         Answers::append_to(&mut self.answers, answers)
+    }
+
+    /// The answers, if they are classes.
+    pub fn classes(&self, schema: &Schema) -> Option<&Answers> {
+        self.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification))
     }
 
     pub fn has_groups(&self) -> bool {

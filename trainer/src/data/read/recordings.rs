@@ -11,7 +11,7 @@ use super::rows::Table;
 use super::{Found, clock};
 use crate::data::account::{Account, Level};
 use crate::data::answers::Answers;
-use crate::data::{Goal, Origin, Schema, names};
+use crate::data::{Origin, Schema, names};
 use crate::{Error, Result, limits};
 
 /// The rows of one unbroken stretch.
@@ -110,7 +110,7 @@ pub fn windows(
             lasts.push(last);
         }
     }
-    let classes = rows.answers.as_ref().filter(|_| schema.task == Some(Goal::Classification));
+    let classes = rows.classes(schema);
     let keys = classes.map(Answers::keys).unwrap_or_default();
     let kept = HashSet::<_>::from_iter(lasts.iter().map(|&row| keys.get(row)));
     short.retain(|one| !kept.contains(&keys.get(one.rows.start)));

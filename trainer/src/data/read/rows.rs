@@ -11,6 +11,7 @@ use crate::data::files::read_each;
 use crate::data::statistics::quantile;
 use crate::data::table::{Rows, Sheet, Skip};
 use crate::data::{Goal, Missing, Origin, Schema, Values, names};
+use crate::network::Words;
 use crate::{Error, Result, limits};
 
 /// A quantity that changes sooner than this is taken to flow.
@@ -159,8 +160,7 @@ fn channels(rows: Rows, schema: &Schema, entry: &Entry, account: &mut Account) -
         Vec::from_iter(found.distinct.iter().map(|word| index.find(word)))
     });
     let codes = Vec::from_iter(codes);
-    let width =
-        |list: &Option<&Vec<String>>| list.map(Vec::len).filter(|&words| words > 2).unwrap_or(1);
+    let width = |list: &Option<&Vec<String>>| list.map_or(1, |words| Words::channels_for(words));
     let mut values = Vec::new();
     limits::reserve(&mut values, rows.len().saturating_mul(lists.iter().map(width).sum()))
         .map_err(Error::at(&entry.path))?;

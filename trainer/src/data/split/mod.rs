@@ -25,7 +25,7 @@ const MOST_VALIDATION: f32 = 5_000.0;
 /// The splits that are held out of training, in the order that they are dealt, and their fractions.
 type Shares = [(Part, f32); 2];
 
-pub struct Splitter<'a> {
+struct Splitter<'a> {
     samples: &'a Samples,
     /// All but its values and answers, which `samples` has. Runs and groups are rewritten to what
     /// was kept together.

@@ -3,6 +3,7 @@
 use super::Shares;
 use crate::data::read::Found;
 use crate::data::samples::Part;
+use crate::data::statistics::rises_and_falls;
 
 /// The stretches that a time is cut into, each of which counts as one piece of evidence.
 pub const STRETCHES: usize = 50;
@@ -14,9 +15,8 @@ pub fn order(found: &Found) -> Vec<usize> {
     for at in 1..times.len() {
         times[at] = if times[at].is_nan() { times[at - 1] } else { times[at] };
     }
-    let count =
-        |test: fn(f64) -> bool| times.windows(2).filter(|pair| test(pair[1] - pair[0])).count();
-    let is_running = count(|step| step > 0.0) >= 10 * count(|step| step < 0.0);
+    let (rises, falls) = rises_and_falls(&times);
+    let is_running = rises >= 10 * falls;
     // Seconds since midnight or since a start are small, and dates are not.
     let is_dated = times.first().is_some_and(|&time| time > 1e9);
     if times.len() == order.len() && (is_dated || !is_running) {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::number::{self, Mark};
 use super::time;
 use crate::data::names;
+use crate::data::statistics::rises_and_falls;
 
 /// A column with one of these names surely holds the answers.
 pub const LABELS: [&str; 4] = ["label", "labels", "class", "target"];
@@ -163,8 +164,7 @@ impl Column {
     }
 
     fn among_numbers(&self, first: &[f64], all: &[f64]) -> Holds {
-        let count = |test: fn(f64) -> bool| first.windows(2).filter(|p| test(p[1] - p[0])).count();
-        let (rises, falls) = (count(|step| step > 0.0), count(|step| step < 0.0));
+        let (rises, falls) = rises_and_falls(first);
         let each =
             |test: fn(f64) -> bool| !all.is_empty() && all.iter().all(|&number| test(number));
         // `T` is a temperature.
