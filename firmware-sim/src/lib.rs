@@ -47,13 +47,27 @@ pub mod simulation;
 #[doc(hidden)]
 pub mod table;
 
-pub use board::{Board, Core};
+pub use board::{Board, Core, Isa};
 pub use build::Firmware;
 pub use error::{Error, Failure, Result};
 pub use footprint::Footprint;
 pub use simulation::{Engine, Mismatch, Simulation, Speed, simulate};
 #[doc(hidden)]
-pub use {board::Machine, board::Size, cycles::Cost, cycles::Trace, error::SCALING_QUESTION};
+pub use {
+    board::Machine, board::Pipeline, board::Size, cycles::Cost, cycles::Trace,
+    error::SCALING_QUESTION,
+};
+
+/// The name that is most like the one given, whatever its case.
+fn nearest<N: AsRef<str>>(given: &str, names: impl IntoIterator<Item = N>) -> Option<N> {
+    let given = given.to_lowercase();
+    let likeness = |name: &N| {
+        strsim::sorensen_dice(&given, name.as_ref()) + strsim::jaro(&given, name.as_ref())
+    };
+    names
+        .into_iter()
+        .reduce(|best, next| if likeness(&next) > likeness(&best) { next } else { best })
+}
 
 /// A folder for the files that another program reads or writes, removed when it is dropped.
 fn temporary_folder() -> Result<tempfile::TempDir> {

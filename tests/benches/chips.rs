@@ -87,8 +87,13 @@ fn main() {
 fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Needs) -> Race {
     let model = vectors.import(false);
     let (mote, folder) = (model.mote(), tempfile::tempdir().expect("a scratch folder"));
-    let library =
-        Library { mote, name: "net", target: Target::Chip(core), stack_bytes: None, stored: None };
+    let library = Library {
+        mote,
+        name: "net",
+        target: Target::Chip(core.into()),
+        stack_bytes: None,
+        stored: None,
+    };
     for (path, bytes) in library.c().expect("it builds").iter() {
         fs::write(folder.path().join(path), bytes).expect("it is written");
     }

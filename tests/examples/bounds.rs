@@ -29,7 +29,7 @@ fn main() {
     let mut record = format!(
         "# Written by `cargo run --example bounds`. Each pair is a set of kernels, and bytes.\ncompiler = {compiler:?}\n"
     );
-    for core in Core::ALL {
+    for core in [Core::CortexM0, Core::CortexM3, Core::CortexM4, Core::Rv32imc] {
         for (name, firmware) in [("fixed", Firmware::Fixed), ("loader", Firmware::Loader)] {
             eprintln!("{core}, {name} firmware");
             let Bounds { step_bytes, static_bytes, code, stack } = fit(core, firmware);

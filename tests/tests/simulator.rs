@@ -24,8 +24,13 @@ fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
     let recipes = probes::built_in().map(|(_, case)| (case, [1536, 400]));
     // The bounds were not fitted to these.
     let unseen = [2, 7].map(|seed| (Case::new(seed), [usize::MAX; 2]));
-    let cases: Vec<_> =
-        recipes.iter().chain(&unseen).flat_map(|case| Core::ALL.map(|core| (case, core))).collect();
+    let cases: Vec<_> = recipes
+        .iter()
+        .chain(&unseen)
+        .flat_map(|case| {
+            [Core::CortexM0, Core::CortexM3, Core::CortexM4, Core::Rv32imc].map(|core| (case, core))
+        })
+        .collect();
     cases.into_par_iter().for_each(|((case, slack), core)| {
         for firmware in [Firmware::Fixed, Firmware::Loader] {
             let (real, _) = measure(case, core, firmware);

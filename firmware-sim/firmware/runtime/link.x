@@ -10,6 +10,7 @@ SECTIONS {
     _stack_top = ORIGIN(RAM) + LENGTH(RAM);
     _data_in_flash = LOADADDR(.data);
     _free_flash = _data_in_flash + SIZEOF(.data);
+    _flash_start = ORIGIN(FLASH);
     _flash_end = ORIGIN(FLASH) + LENGTH(FLASH);
     /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame*) }
 }

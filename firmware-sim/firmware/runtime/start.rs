@@ -9,6 +9,14 @@ core::arch::global_asm!(
     ".global reset",
     ".thumb_func",
     "reset:",
+    // A machine may start elsewhere than at these vectors. The Cortex-M0 has no VTOR.
+    ".if {vtor}
+        ldr r0, =_stack_top
+        mov sp, r0
+        ldr r0, =0xE000ED08
+        ldr r1, =_flash_start
+        str r1, [r0]
+    .endif",
     // Grants access to the FPU, in CPACR.
     ".if {fpu}
         ldr r0, =0xE000ED88
@@ -43,6 +51,7 @@ core::arch::global_asm!(
         bl {fault}
     .ltorg",
     fpu = const cfg!(target_abi = "eabihf") as u8,
+    vtor = const cfg!(target_has_atomic = "32") as u8,
     fault = sym fault,
 );
 
@@ -54,6 +63,8 @@ core::arch::global_asm!(
         la sp, _stack_top
         la a0, trap
         csrw mtvec, a0
+        li a0, 0x2000 # Switches any FPU on.
+        csrs mstatus, a0
         la a0, _data
         la a1, _data_in_flash
         la a2, _bss

@@ -12,8 +12,8 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
-pub use cpu::Core;
+use crate::{Error, Result, nearest};
+pub use cpu::{Core, Isa, Pipeline};
 pub use flash::Flash;
 pub use machine::Machine;
 pub use size::Size;
@@ -44,6 +44,11 @@ pub struct Board {
     pub chip: String,
     /// Its processor.
     pub core: Core,
+    /// Whether it has an FPU. By default it has, if its core can.
+    pub fpu: Option<bool>,
+    /// What prices its instructions, if not its core's usual pipeline.
+    #[doc(hidden)]
+    pub pipeline: Option<Pipeline>,
     /// Its clock.
     pub mhz: f64,
     #[doc(hidden)]
@@ -97,8 +102,11 @@ impl Board {
         let path = Path::new(name);
         if path.extension().is_none() && !path.is_file() {
             let names = Self::names(|_| true);
-            return Err(Error::new(format!("there is no board called `{name}`"))
-                .fix(format!("use one of {names}, or a TOML file of your own")));
+            let nearest = nearest(name, names.split(", ")).unwrap_or_default();
+            return Err(Error::new(format!(
+                "there is no board called `{name}`; did you mean `{nearest}`?"
+            ))
+            .fix(format!("use one of {names}, or a TOML file of your own")));
         }
         let file = File::open(path).map_err(Error::at(path))?;
         let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
@@ -129,6 +137,12 @@ impl Board {
         if !(board.mhz.is_finite() && board.mhz > 0.0) {
             return Err("mhz must be above 0".into());
         }
+        if board.fpu == Some(true) && !board.isa().has_fpu() {
+            return Err(format!("a {} has no FPU", board.core));
+        }
+        if board.pipeline().is_riscv() != board.isa().is_riscv() {
+            return Err(format!("pipeline {} is not that of a {}", board.pipeline(), board.core));
+        }
         if board.name.contains(char::is_control) {
             return Err("the name must be one line of text".into());
         }
@@ -143,6 +157,17 @@ impl Board {
             }
             _ => Ok(board),
         }
+    }
+
+    /// What its firmware is compiled for.
+    pub fn isa(&self) -> Isa {
+        let isa = Isa::from(self.core);
+        if self.fpu == Some(false) { isa.without_fpu() } else { isa }
+    }
+
+    #[doc(hidden)]
+    pub fn pipeline(&self) -> Pipeline {
+        self.pipeline.unwrap_or(self.core.pipeline())
     }
 
     /// The flash that firmware and model may take.
@@ -209,6 +234,10 @@ mod tests {
             ("'32K'", "'32K'\nerase = 0", "flash.erase"),
             ("'32K'", "'32K'\nstart = 0xFFFF_F000", "address space"),
             ("= 8", "= 8\nmachine = 'virt'", "rv32imc"),
+            ("cortex-m3", "Cortex M33", "did you mean `cortex-m33`?"),
+            ("cortex-m3", "riscv32imac", "did you mean `rv32imac`?"),
+            ("= 8", "= 8\nfpu = true", "a cortex-m3 has no FPU"),
+            ("= 8", "= 8\npipeline = 'rv32'", "not that of a cortex-m3"),
             ("\n", &"\n".repeat(20_000), "at most"),
         ] {
             let message = Board::parse(&OWN.replace(from, to)).unwrap_err();

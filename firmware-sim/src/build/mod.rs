@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use motenet_core::file::Mote;
 use serde::{Deserialize, Serialize};
 
-use crate::{Core, Error, Machine, Result};
+use crate::{Error, Isa, Machine, Result};
 pub use declaration::declaration;
 pub use sources::{Tree, firmware_file};
 pub use toolchain::{Target, Toolchain};
@@ -64,16 +64,16 @@ impl Crate {
     /// Links a firmware that uses `runtime/` for a machine's whole memory, and gives its ELF file.
     pub fn firmware(self, machine: Machine) -> Result<PathBuf> {
         let (flash, ram) = machine.memory();
-        self.link(machine.core(), flash, ram)
+        self.link(machine.core().into(), flash, ram)
     }
 
     /// Links it at these addresses. The stack starts at the end of `ram`.
-    pub fn link(mut self, core: Core, flash: Range<u32>, ram: Range<u32>) -> Result<PathBuf> {
+    pub fn link(mut self, isa: Isa, flash: Range<u32>, ram: Range<u32>) -> Result<PathBuf> {
         let region = |at: Range<u32>| format!("ORIGIN = {}, LENGTH = {}", at.start, at.len());
         let memory = format!("MEMORY {{\nFLASH : {}\nRAM : {}\n}}\n", region(flash), region(ram));
         let links = ["-Tmemory.x", "-Truntime/link.x", "--nmagic"];
         self.flags.extend(links.map(|argument| format!("-Clink-arg={argument}")));
-        self.file("memory.x", memory).build(Target::Chip(core), "[[bin]]", |outputs, name| {
+        self.file("memory.x", memory).build(Target::Chip(isa), "[[bin]]", |outputs, name| {
             let path = outputs.join(name);
             fs::read(&path).map_err(Error::at(&path))
         })

@@ -4,24 +4,22 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::{Core, Error, Result};
+use crate::{Error, Isa, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
-    /// A core, with the hard float ABI if it has an FPU.
-    Chip(Core),
+    /// With the hard float ABI if it has an FPU.
+    Chip(Isa),
     /// A Cortex-M4 that uses its FPU, but passes floats in integer registers.
     SoftFp,
-    /// A Cortex-M4 that leaves the FPU alone, or has none.
-    SoftFloat,
     Host,
 }
 
 impl Target {
     pub fn triple(self) -> Result<&'static str> {
         Ok(match self {
-            Self::Chip(core) => core.triple(),
-            Self::SoftFp | Self::SoftFloat => "thumbv7em-none-eabi",
+            Self::Chip(isa) => isa.triple(),
+            Self::SoftFp => "thumbv7em-none-eabi",
             Self::Host => &Toolchain::get()?.host,
         })
     }

@@ -3,15 +3,13 @@
 use cfg_expr::{Expression, Predicate};
 
 use super::{Target, Tree, sources};
-use crate::Core;
 
 /// A copy of the core for firmware, as a package of this name. It has no tests, desktop kernels or
 /// built-in models. Unless it is `full`, it also lacks other cores' assembly, the planner and training.
 pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
     let backend = match target {
-        Target::Chip(Core::CortexM0 | Core::CortexM3) => "thumb",
-        Target::Chip(Core::CortexM4) | Target::SoftFp | Target::SoftFloat => "arm_dsp",
-        Target::Chip(Core::Rv32imc) => "riscv",
+        Target::Chip(isa) => isa.backend(),
+        Target::SoftFp => "arm_dsp",
         Target::Host => "portable",
     };
     // `None` is for the firmware's own build to decide.

@@ -5,7 +5,7 @@ mod cortex_m;
 mod riscv;
 mod trace;
 
-use crate::Core;
+use crate::{Core, Pipeline};
 pub use trace::{Cost, Trace};
 
 /// What refilling the pipeline costs after any jump that is taken.
@@ -50,10 +50,10 @@ impl Instruction {
 
     /// Decodes the instruction that starts with these two halfwords.
     fn decode(core: Core, first: u16, second: u16) -> Self {
-        match core {
-            Core::CortexM0 => cortex_m::m0(first, second),
-            Core::CortexM3 | Core::CortexM4 => cortex_m::m4(first, second),
-            Core::Rv32imc => riscv::decode(first, second),
+        match core.pipeline() {
+            Pipeline::CortexM0 | Pipeline::CortexM0Plus => cortex_m::m0(first, second),
+            Pipeline::CortexM3 | Pipeline::CortexM4 => cortex_m::m4(first, second),
+            Pipeline::Rv32 | Pipeline::SifiveE31 => riscv::decode(first, second),
         }
     }
 

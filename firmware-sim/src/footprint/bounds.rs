@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use motenet_core::plan::{Kernels, Plan};
 use serde::Deserialize;
 
-use crate::{Core, Firmware};
+use crate::{Firmware, Isa};
 
 pub static RECORD: LazyLock<Record> =
     LazyLock::new(|| toml::from_str(include_str!("bounds.toml")).expect("the tests read it"));
@@ -16,7 +16,7 @@ pub struct Record {
     /// The compiler that the bounds hold for.
     pub compiler: String,
     #[serde(flatten)]
-    pub cores: BTreeMap<Core, BTreeMap<Firmware, Bounds>>,
+    pub isas: BTreeMap<Isa, BTreeMap<Firmware, Bounds>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -40,7 +40,7 @@ impl Footprint {
             message.extend(blame(|step| step.live_bytes, "keeps alive"));
         }
 
-        let roomy = |other: &Board| Footprint::bound(mote, other.core, self.firmware).fits(other);
+        let roomy = |other: &Board| Footprint::bound(mote, other.isa(), self.firmware).fits(other);
         let others = Board::names(|other| other.name != board.name && roomy(other));
         if !others.is_empty() {
             fix += &format!(", or choose a board that it fits: {others}");

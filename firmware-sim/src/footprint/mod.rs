@@ -6,7 +6,7 @@ mod misfit;
 use motenet_core::file::Mote;
 use serde::Serialize;
 
-use crate::{Board, Core, Firmware};
+use crate::{Board, Firmware, Isa};
 use bounds::RECORD;
 
 /// All the memory that a firmware needs to check and run one model.
@@ -31,8 +31,8 @@ pub struct Footprint {
 
 impl Footprint {
     /// The exact model and arena, with upper bounds for the rest. It needs no compiler.
-    pub fn bound(mote: &Mote, core: Core, firmware: Firmware) -> Self {
-        let bounds = &RECORD.cores[&core][&firmware];
+    pub fn bound(mote: &Mote, isa: impl Into<Isa>, firmware: Firmware) -> Self {
+        let bounds = &RECORD.isas[&isa.into()][&firmware];
         Self {
             model_bytes: mote.bytes().len(),
             code_bytes: bounds.code_bytes(mote.plan()),

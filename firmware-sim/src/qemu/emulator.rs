@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::{Core, Error, Machine, Result};
+use crate::{Error, Isa, Machine, Result};
 
 const POLL: Duration = Duration::from_millis(2);
 
@@ -19,11 +19,10 @@ impl Emulator {
     /// Starts a firmware with semihosting and no default devices. `adjust` adds arguments, and
     /// may redirect the standard streams: stderr is piped, and the others are closed.
     pub fn start(machine: Machine, elf: &Path, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
-        let (program, package) = match machine.core() {
-            Core::Rv32imc => ("qemu-system-riscv32", "qemu-system-misc"),
-            Core::CortexM0 | Core::CortexM3 | Core::CortexM4 => {
-                ("qemu-system-arm", "qemu-system-arm")
-            }
+        let (program, package) = if Isa::from(machine.core()).is_riscv() {
+            ("qemu-system-riscv32", "qemu-system-misc")
+        } else {
+            ("qemu-system-arm", "qemu-system-arm")
         };
         let install = match std::env::consts::OS {
             "macos" => "brew install qemu",

@@ -30,10 +30,10 @@ impl SerialFirmware {
     /// Builds it, unless it is in the cache, or says why it does not fit.
     pub fn build(mote: &Mote, board: &Board, firmware: Firmware) -> Result<Self> {
         let (machine, chip) = chip(board)?;
-        let bound = Footprint::bound(mote, board.core, firmware);
+        let bound = Footprint::bound(mote, board.isa(), firmware);
         // A loader must have the stack for whichever model comes next.
         let kernels = if firmware == Firmware::Loader { Kernels::ALL } else { mote.plan().kernels };
-        let bounds = &RECORD.cores[&board.core][&firmware];
+        let bounds = &RECORD.isas[&board.isa()][&firmware];
         let stack_bytes = bounds.stack_bytes(&Plan { kernels, ..*mote.plan() });
         let stack_bytes = (stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
         let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
@@ -53,7 +53,7 @@ impl SerialFirmware {
         let source = Crate::new("serial.rs").model(mote).file("settings.rs", settings).cfg(chip);
         let source = if firmware == Firmware::Fixed { source.cfg("fixed") } else { source };
         let linked = flash.start..flash.start + LINKED_FLASH_BYTES;
-        let elf = source.link(board.core, linked, stack)?;
+        let elf = source.link(board.isa(), linked, stack)?;
 
         footprint.code_bytes = Image::open(&elf)?.flash_bytes - footprint.model_bytes;
         footprint.measured = true;

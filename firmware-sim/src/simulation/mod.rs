@@ -36,7 +36,7 @@ pub fn simulate(
     firmware: Firmware,
     inputs: &[u8],
 ) -> Result<Simulation> {
-    let bound = Footprint::bound(mote, board.core, firmware);
+    let bound = Footprint::bound(mote, board.isa(), firmware);
     let report = |footprint| Simulation::new(mote, board, engine, footprint);
     let worth_measuring = bound.might_fit(board) && machine_for(&bound, board).is_some();
     let samples = inputs.len() / mote.plan().input.bytes();

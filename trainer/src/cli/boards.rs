@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use motenet_sim::{Board, Machine, Size};
+use motenet_sim::{Board, Size};
 use serde::Serialize;
 
 use super::Outcome;
@@ -33,7 +33,7 @@ struct BoardRow {
 pub fn run(args: Args) -> Result<Outcome> {
     let boards = if let Some(name) = &args.board { vec![Board::find(name)?] } else { Board::all() };
     let row = |board: Board| BoardRow {
-        target: board.core.triple(),
+        target: board.isa().triple(),
         flash_bytes: board.flash_bytes(),
         ram_bytes: board.ram_bytes(),
         board,
@@ -51,7 +51,7 @@ impl fmt::Display for Boards {
         for BoardRow { board, .. } in &self.boards {
             let Board { name, chip, core, mhz, .. } = board;
             let [flash, ram] = [board.flash.bytes, board.ram.bytes].map(Size);
-            let stand_in = format!("{} stands in", Machine::stand_in(*core));
+            let stand_in = format!("{} stands in", core.stand_in());
             let machine = board.machine.map_or(stand_in, |machine| machine.to_string());
             writeln!(f, "{name:11} {chip:14} {core:9} {mhz:4} {flash:>6} {ram:>5}  {machine}")?;
         }

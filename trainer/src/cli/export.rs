@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use motenet_core::file::Mote;
 use motenet_sim::build::Target;
-use motenet_sim::{Board, Core, Firmware, Footprint};
+use motenet_sim::{Board, Firmware, Footprint, Isa};
 use serde::Serialize;
 
 use super::target::{TargetArgs, address};
@@ -114,10 +114,8 @@ pub fn run(args: Args) -> Result<Outcome> {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             let place = board.flash.mapped.then_some(place);
             let target = args.compiler_target(&board)?;
-            // Soft floats take the stack that they take on a core with no FPU.
-            let floats_like = if target == Target::SoftFloat { Core::CortexM3 } else { board.core };
-            let stack = |core| Footprint::bound(mote, core, Firmware::Fixed).stack_bytes;
-            let stack_bytes = stack(board.core).max(stack(floats_like));
+            let stack = |isa: Isa| Footprint::bound(mote, isa, Firmware::Fixed).stack_bytes;
+            let stack_bytes = stack(board.isa()).max(stack(board.isa().without_fpu()));
             files = args.library(mote, target, Some(stack_bytes), place.clone())?;
             place
         }
@@ -138,13 +136,14 @@ fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
 
 impl Args {
     fn compiler_target(&self, board: &Board) -> Result<Target> {
-        match (board.core, self.float_abi) {
-            (Core::CortexM4, Some(FloatAbi::Softfp)) => Ok(Target::SoftFp),
-            (Core::CortexM4, Some(FloatAbi::Soft)) => Ok(Target::SoftFloat),
-            (core, Some(FloatAbi::Hard)) if core != Core::CortexM4 => {
-                Err(usage(format!("{}'s {core} has no FPU", board.name), "leave out --float-abi"))
+        let isa = board.isa();
+        match self.float_abi {
+            Some(FloatAbi::Softfp) if isa == Isa::Thumbv7emf => Ok(Target::SoftFp),
+            Some(FloatAbi::Softfp | FloatAbi::Soft) => Ok(Target::Chip(isa.without_fpu())),
+            Some(FloatAbi::Hard) if !isa.has_fpu() => {
+                Err(usage(format!("{} has no FPU", board.name), "leave out --float-abi"))
             }
-            (core, _) => Ok(Target::Chip(core)),
+            _ => Ok(Target::Chip(isa)),
         }
     }
 

@@ -39,7 +39,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
     let untrained = network::blank(&job.graph, &job.data.dataset.interface)?;
     let firmware = args.target.as_ref().map(|target| target.firmware).unwrap_or_default();
-    let fits = |board: &Board| Footprint::bound(untrained.mote(), board.core, firmware).fits(board);
+    let fits =
+        |board: &Board| Footprint::bound(untrained.mote(), board.isa(), firmware).fits(board);
     let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
     let likeliest = fitting.first().or(too_small.last()).expect("there are built-in boards");
     let target = args.target.unwrap_or_else(|| TargetArgs::on(&likeliest.name));

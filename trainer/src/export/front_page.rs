@@ -6,7 +6,7 @@ use askama::Template;
 use motenet_core::meaning::{Task, Treatment};
 use motenet_core::model::Element;
 use motenet_core::plan::Plan;
-use motenet_sim::Core;
+use motenet_sim::Isa;
 use motenet_sim::build::Target;
 
 use super::constants::{Constant, constants};
@@ -32,12 +32,13 @@ pub struct FrontPage<'a> {
 impl FrontPage<'_> {
     fn target_name(&self) -> &'static str {
         match self.target {
-            Target::Chip(Core::CortexM4) => "cortex-m4 with -mfloat-abi=hard",
+            Target::Chip(Isa::Thumbv7emf) => "cortex-m4 with -mfloat-abi=hard",
             Target::SoftFp => "cortex-m4 with -mfloat-abi=softfp",
-            Target::SoftFloat => "cortex-m4 with -mfloat-abi=soft",
-            Target::Chip(Core::Rv32imc) => "rv32imc with -mabi=ilp32",
-            Target::Chip(Core::CortexM0) => "cortex-m0 with -mfloat-abi=soft",
-            Target::Chip(Core::CortexM3) => "cortex-m3 with -mfloat-abi=soft",
+            Target::Chip(Isa::Thumbv7em) => "cortex-m4 with -mfloat-abi=soft",
+            Target::Chip(Isa::Rv32imafc) => "rv32imafc with -mabi=ilp32f",
+            Target::Chip(Isa::Rv32imc) => "rv32imc with -mabi=ilp32",
+            Target::Chip(Isa::Thumbv6m) => "cortex-m0 with -mfloat-abi=soft",
+            Target::Chip(Isa::Thumbv7m) => "cortex-m3 with -mfloat-abi=soft",
             Target::Host => "the desktop",
         }
     }
@@ -45,9 +46,9 @@ impl FrontPage<'_> {
     /// A preprocessor condition that holds in firmware with the other float ABI.
     fn abi_mismatch(&self) -> Option<&'static str> {
         match self.target {
-            Target::Chip(Core::CortexM4) => Some("!defined(__ARM_PCS_VFP)"),
-            Target::SoftFp | Target::SoftFloat => Some("defined(__ARM_PCS_VFP)"),
-            Target::Chip(Core::Rv32imc | Core::CortexM0 | Core::CortexM3) | Target::Host => None,
+            Target::Chip(Isa::Thumbv7emf) => Some("!defined(__ARM_PCS_VFP)"),
+            Target::SoftFp | Target::Chip(Isa::Thumbv7em) => Some("defined(__ARM_PCS_VFP)"),
+            Target::Chip(_) | Target::Host => None,
         }
     }
 

@@ -58,7 +58,7 @@ pub fn render(run: Subject<'_>) -> String {
         _ => None,
     };
     let with_footprint = |board: Board| {
-        let bound = || Footprint::bound(fitted.model.mote(), board.core, simulation.firmware);
+        let bound = || Footprint::bound(fitted.model.mote(), board.isa(), simulation.firmware);
         let footprint = if board.name == simulation.board { simulation.footprint } else { bound() };
         (board, footprint)
     };

@@ -133,7 +133,7 @@ fn widest(data: &Dataset, narrowest: usize, board: Option<&Board>) -> Result<Des
 fn footprint(graph: &Graph, data: &Dataset, board: Option<&Board>) -> Result<Option<Footprint>> {
     let Some(board) = board else { return Ok(None) };
     let file = network::blank(graph, &data.interface)?;
-    let footprint = Footprint::bound(file.mote(), board.core, Firmware::Fixed);
+    let footprint = Footprint::bound(file.mote(), board.isa(), Firmware::Fixed);
     footprint.check(file.mote(), board)?;
     Ok(Some(footprint))
 }

@@ -14,7 +14,7 @@ use super::Image;
 use crate::build::Crate;
 use crate::cycles::{Cost, Trace};
 use crate::host::Run;
-use crate::{Board, Error, Firmware, Footprint, Machine, Result};
+use crate::{Board, Error, Firmware, Footprint, Isa, Machine, Result};
 use harness::Order;
 
 /// The room that a machine must have beyond the bounds, so that an overflow can be measured.
@@ -28,6 +28,7 @@ const MACS_TO_TRACE: u64 = 1_000_000;
 pub struct Device<'a> {
     mote: &'a Mote<'a>,
     firmware: Firmware,
+    isa: Isa,
     pub machine: Machine,
     pub elf: PathBuf,
     pub image: Image,
@@ -49,23 +50,25 @@ pub struct Timing {
 impl<'a> Device<'a> {
     /// Builds the firmware, unless it is in the cache. One loader serves every model.
     pub fn build(mote: &'a Mote<'a>, board: &Board, firmware: Firmware) -> Result<Self> {
-        let bound = Footprint::bound(mote, board.core, firmware);
+        let bound = Footprint::bound(mote, board.isa(), firmware);
         let machine = machine_for(&bound, board).ok_or_else(|| {
-            let stand_in = Machine::stand_in(board.core);
+            let stand_in = board.core.stand_in();
             Error::new(format!("the model is too large for QEMU's {stand_in}"))
                 .fix("use --engine native")
         })?;
-        let elf = match firmware {
-            Firmware::Fixed => Crate::new("harness.rs").model(mote).cfg("fixed").firmware(machine),
-            Firmware::Loader => Crate::new("harness.rs").firmware(machine),
-        }?;
+        let source = match firmware {
+            Firmware::Fixed => Crate::new("harness.rs").model(mote).cfg("fixed"),
+            Firmware::Loader => Crate::new("harness.rs"),
+        };
+        let (isa, (flash, ram)) = (board.isa(), machine.memory());
+        let elf = source.link(isa, flash, ram)?;
         let patience = Duration::from_secs(30 + work(mote) / 100_000);
-        Ok(Self { mote, firmware, machine, image: Image::open(&elf)?, elf, patience })
+        Ok(Self { mote, firmware, isa, machine, image: Image::open(&elf)?, elf, patience })
     }
 
     /// The memory that the firmware takes, given the stack that its runs measured.
     pub fn footprint(&self, stack_bytes: usize) -> Footprint {
-        let bound = Footprint::bound(self.mote, self.machine.core(), self.firmware);
+        let bound = Footprint::bound(self.mote, self.isa, self.firmware);
         let Image { flash_bytes: mut code_bytes, mut static_bytes, .. } = self.image;
         // Fixed firmware has the model and the arena linked in.
         if self.firmware == Firmware::Fixed {
@@ -143,7 +146,7 @@ impl<'a> Device<'a> {
 
 /// The board's own machine if it has one with room, or else the stand-in if that has.
 pub(crate) fn machine_for(bound: &Footprint, board: &Board) -> Option<Machine> {
-    board.machine.into_iter().chain([Machine::stand_in(board.core)]).find(|machine| {
+    board.machine.into_iter().chain([board.core.stand_in()]).find(|machine| {
         let (flash, ram) = machine.memory();
         bound.flash_bytes() + SPARE_BYTES <= flash.len()
             && bound.ram_bytes() + SPARE_BYTES <= ram.len()

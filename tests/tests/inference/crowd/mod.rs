@@ -7,7 +7,7 @@ use std::time::Duration;
 use motenet::network::ModelFile;
 use motenet_sim::build::{Crate, declaration};
 use motenet_sim::qemu::Emulator;
-use motenet_sim::{Core, Machine};
+use motenet_sim::Core;
 
 /// A model, input tensors for it, and what to call it in a failure.
 pub struct Job {
@@ -32,7 +32,7 @@ pub fn fixed(jobs: &[Job], shapes: usize, core: Core) -> Vec<Vec<u8>> {
 }
 
 fn run(jobs: &[Job], core: Core, types: &str, runners: &str) -> Vec<Vec<u8>> {
-    let (machine, folder) = (Machine::stand_in(core), tempfile::tempdir().unwrap());
+    let (machine, folder) = (core.stand_in(), tempfile::tempdir().unwrap());
     let encoded = jobs.iter().flat_map(|Job { model, inputs, .. }| {
         let sizes = [model.bytes().len(), inputs.len()].map(|size| (size as u32).to_le_bytes());
         [sizes.as_flattened(), model.bytes(), inputs].concat()
