@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use crate::file::{Container, LoadError, Mote, Program, headers_agree};
 use crate::infer::{InputError, Raw, Session};
 use crate::meaning::Treatment;
-use crate::plan::{Kernel, Kernels, Plan, Step};
+use crate::plan::{Kernels, Plan, Step};
 
 /// A model with its plan as a constant. [`model!`](crate::model!) declares one.
 ///
@@ -72,13 +72,7 @@ const fn is_sound(plan: &Plan, mut steps: &[Step]) -> bool {
 
 impl<M: Fixed> Program for M {
     const KERNELS: Kernels = M::PLAN.kernels;
-    // A small dense layer spends a third of its time finding its buffers, which unrolling turns into
-    // constants. Beside a convolution the gain is too small to pay for the code.
-    const UNROLLED: &'static [Step] = {
-        let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
-        let only_simple = M::PLAN.kernels.without(simple).0 == 0;
-        if only_simple && matches!(M::STEPS.len(), 2..=4) { M::STEPS } else { &[] }
-    };
+    const UNROLLED: &'static [Step] = if M::PLAN.is_unrolled() { M::STEPS } else { &[] };
 
     #[inline(always)]
     fn plan(&self) -> &Plan {

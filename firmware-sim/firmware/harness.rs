@@ -1,4 +1,5 @@
-//! The firmware that `sim --engine qemu` measures: it checks a model, then runs the host's orders.
+//! The firmware that `sim --engine qemu` measures: it checks a model, runs the host's orders, and
+//! does the rest of an application's loop.
 //!
 //! | File | Holds, in little-endian words |
 //! |---|---|
@@ -11,14 +12,21 @@
 #![no_std]
 #![no_main]
 
+mod application;
 mod runtime;
 
+use core::hint::black_box;
 use core::slice;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use model::Model;
 use runtime::host::{self, File};
 use runtime::stack;
+
+unsafe extern "C" {
+    static _free_flash: u8;
+    static _flash_end: u8;
+}
 
 /// The steps to run, then the offset and size of two parts of the arena to send back.
 type Order = [u32; 5];
@@ -40,6 +48,12 @@ mod model {
         static mut ARENA: <Net as Fixed>::Arena = Net::ARENA;
         (&raw mut ARENA).cast()
     }
+
+    /// The flash that holds neither the firmware nor the model.
+    #[cfg(any(fills, pushes))]
+    pub fn free_flash(_: &Model) -> *const u8 {
+        &raw const super::_free_flash
+    }
 }
 
 #[cfg(not(fixed))]
@@ -49,11 +63,7 @@ mod model {
     /// The host puts the model in the flash that the firmware leaves free.
     #[inline(never)]
     pub fn load() -> Option<Model> {
-        unsafe extern "C" {
-            static _free_flash: u8;
-            static _flash_end: u8;
-        }
-        let (start, end) = (&raw const _free_flash, &raw const _flash_end);
+        let (start, end) = (&raw const super::_free_flash, &raw const super::_flash_end);
         // SAFETY: the linker script puts both in the flash, which nothing writes.
         Model::load(unsafe { core::slice::from_raw_parts(start, end.addr() - start.addr()) }).ok()
     }
@@ -61,6 +71,11 @@ mod model {
     /// The host has checked that the free RAM holds the arena and the stack.
     pub fn arena() -> *mut u32 {
         super::stack::free_ram().cast()
+    }
+
+    #[cfg(any(fills, pushes))]
+    pub fn free_flash(model: &Model) -> *const u8 {
+        (&raw const super::_free_flash).wrapping_add(model.bytes().len())
     }
 }
 
@@ -74,8 +89,15 @@ fn with_arena<T>(model: &Model, job: impl FnOnce(&mut [u32]) -> T) -> T {
 #[unsafe(no_mangle)]
 extern "C" fn main() -> ! {
     stack::paint();
-    let loaded = model::load();
-    let Some(model) = &loaded else { host::exit(false) };
+    // A static, as the C library's is.
+    static mut MODEL: Option<Model> = None;
+    let place = black_box(&raw mut MODEL);
+    // SAFETY: `main` runs once, and nothing else can name the static.
+    let place = unsafe { &mut *place };
+    *place = model::load();
+    let Some(model) = place else { host::exit(false) };
+    // A recording's first window takes longer than the rest, so it is not traced.
+    application::take(model);
     let Some((orders, results)) = greet(model) else { host::exit(false) };
     let mut order = Order::default();
     while receive(model, orders, &mut order) {
@@ -86,6 +108,11 @@ extern "C" fn main() -> ! {
         motenet_mark();
         send(model, results, &order);
     }
+    motenet_mark();
+    application::answer(model);
+    motenet_mark();
+    application::take(model);
+    motenet_mark();
     let arena_end = with_arena(model, |arena| arena.as_mut_ptr_range().end);
     results.write_words(&[stack::deepest_above(arena_end.cast())]);
     host::exit(true)

@@ -26,11 +26,11 @@ pub fn map<T: Send>(
     (0..count).into_par_iter().map_init(|| arena(mote), run).collect()
 }
 
-fn arena(mote: &Mote) -> Vec<u32> {
+pub(crate) fn arena(mote: &Mote) -> Vec<u32> {
     vec![0; mote.plan().arena_bytes / 4]
 }
 
-fn session<'a>(mote: &'a Mote, arena: &'a mut [u32]) -> Session<'a, Stored<'a>> {
+pub(crate) fn session<'a>(mote: &'a Mote, arena: &'a mut [u32]) -> Session<'a, Stored<'a>> {
     mote.session(arena).expect("the arena is the plan's size")
 }
 

@@ -5,7 +5,7 @@
 //! a model needs there. [`simulate`] runs the model under the board's limits, with one of two
 //! [`Engine`]s: in this process, with bounds for code and stack, or as real [`Firmware`] under QEMU.
 //! Its [`Simulation`] says whether the model fits, gives the first [`Mismatch`] with the host, and
-//! under QEMU the [`Speed`].
+//! the [`Speed`].
 //!
 //! ```
 //! use motenet_core::file::Mote;
@@ -23,6 +23,8 @@
 #![deny(unsafe_code)]
 
 #[doc(hidden)]
+pub mod application;
+#[doc(hidden)]
 pub mod board;
 #[doc(hidden)]
 pub mod build;
@@ -37,6 +39,8 @@ pub mod link;
 #[doc(hidden)]
 pub mod mock_flash;
 #[doc(hidden)]
+pub mod needs;
+#[doc(hidden)]
 pub mod probe;
 #[doc(hidden)]
 pub mod qemu;
@@ -45,17 +49,20 @@ pub mod serial;
 #[doc(hidden)]
 pub mod simulation;
 #[doc(hidden)]
+pub mod speed;
+#[doc(hidden)]
 pub mod table;
 
 pub use board::{Board, Core, Isa};
 pub use build::Firmware;
 pub use error::{Error, Failure, Result};
 pub use footprint::Footprint;
-pub use simulation::{Engine, Mismatch, Simulation, Speed, simulate};
+pub use simulation::{Engine, Mismatch, Simulation, simulate};
+pub use speed::Speed;
 #[doc(hidden)]
 pub use {
     board::Machine, board::Pipeline, board::Size, cycles::Cost, cycles::Trace,
-    error::SCALING_QUESTION,
+    error::SCALING_QUESTION, needs::Needs,
 };
 
 /// The name that is most like the one given, whatever its case.

@@ -109,12 +109,12 @@ fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Ne
 
     let time = |firmware| {
         let device = Device::build(mote, &roomy_board(core), firmware).expect("it builds");
-        device.time(vectors.each_input().next().expect("an input")).expect("it runs")
+        device.time(vectors.each_input().next().expect("an input")).expect("it runs").0
     };
     let timings = [Firmware::Fixed, Firmware::Loader].map(time);
     let [fixed, loader]: [f64; 2] =
-        timings.each_ref().map(|timing| timing.steps.iter().map(|cost| cost.cycles as f64).sum());
-    let without_zeros = timings[0].without_zeros.cycles as f64 / fixed;
+        timings.each_ref().map(|timing| timing.steps().iter().map(|cost| cost.cycles as f64).sum());
+    let without_zeros = timings[0].totals().last().expect("a run") as f64 / fixed;
     let ours = Needs { cycles, flash_bytes, model_bytes: model.bytes().len() as f64, ram_bytes };
     Race { model: vectors.name.clone(), ours, theirs, without_zeros, loader: loader / fixed }
 }

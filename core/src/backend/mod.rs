@@ -9,6 +9,8 @@ mod jobs;
 mod portable;
 #[cfg(backend = "simd")]
 mod simd;
+#[cfg(feature = "std")]
+pub mod tally;
 
 pub use jobs::{LANES, Patches, Product, Rows, Taps};
 pub use portable::{ZEROS, each_sum};

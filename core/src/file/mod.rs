@@ -117,10 +117,16 @@ impl<'a, P: Program> Mote<'a, P> {
         &bytemuck::cast_slice(&self.container.parameters()[..size_of::<IoQuantisation>() / 4])[0]
     }
 
+    #[doc(hidden)]
+    #[cfg(not(slim))]
+    pub fn head(&self, step: &Step) -> &'a Head {
+        step.reader(self.container.parameters()).one()
+    }
+
     /// The quantisation of what one of this model's steps writes.
     #[cfg(not(slim))]
     pub fn quantisation(&self, step: &Step) -> Quantisation {
-        let head = step.reader(self.container.parameters()).one::<Head>();
+        let head = self.head(step);
         match step.output.element {
             Element::F32 => Quantisation::NONE,
             element @ (Element::I8 | Element::U8) => Quantisation {

@@ -32,6 +32,12 @@ impl Section<'_> {
     pub const BLACK_GROUND: u32 = 16;
     pub const GROUP: u32 = 18;
     pub const CLOCK: u32 = 20;
+
+    /// The readings a second, if this section holds them and they make sense.
+    pub fn rate(self) -> Option<f32> {
+        let rate: f32 = postcard::from_bytes(self.bytes).ok()?;
+        (self.tag == Self::RATE && rate.is_normal() && rate > 0.0).then_some(rate)
+    }
 }
 
 impl<'a> Section<'a> {

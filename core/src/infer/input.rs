@@ -71,8 +71,8 @@ impl<P: Program> Mote<'_, P> {
             element.write(scaled, quantisation, input);
             return Ok(());
         }
-        if let (Some(bytes), [scaling]) = (T::as_bytes(raw), self.input_scaling())
-            && keeps_bytes(scaling, quantisation, element)
+        if let Some(bytes) = T::as_bytes(raw)
+            && self.keeps_bytes()
         {
             let lowest = (element.bias() - 128) as u8;
             input.iter_mut().zip(bytes).for_each(|(input, byte)| *input = byte ^ lowest);
@@ -87,6 +87,14 @@ impl<P: Program> Mote<'_, P> {
         let values = raw.iter().zip(self.input_scaling().iter().cycle());
         element.write(values.map(|(&raw, scaling)| scaling.apply(raw.into())), quantisation, input);
         Ok(())
+    }
+
+    /// Whether raw bytes need no arithmetic.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn keeps_bytes(&self) -> bool {
+        let (element, quantisation) = (self.plan().input.element, self.io_quantisation().input);
+        matches!(self.input_scaling(), [scaling] if keeps_bytes(scaling, quantisation, element))
     }
 
     /// How many of these raw values, of whole positions, lie outside their channel's range.

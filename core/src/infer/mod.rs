@@ -10,3 +10,7 @@ pub use answer::probabilities;
 pub use input::{InputError, Raw};
 pub use session::{ArenaTooSmall, Session};
 pub use stream::Stream;
+
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use crate::backend::tally::Tally;

@@ -81,6 +81,17 @@ impl<'a, P: Program> Session<'a, P> {
         self.run_on::<Portable>(go_on);
     }
 
+    /// Runs the model, and shows `each` every step with the bytes that it wrote, and a
+    /// [`Tally`](super::Tally) to take.
+    #[doc(hidden)]
+    #[cfg(feature = "std")]
+    pub fn run_counting(&mut self, mut each: impl FnMut(&Step, &[u8])) {
+        self.run_on::<crate::backend::tally::Counting>(|step, bytes| {
+            each(step, bytes);
+            true
+        });
+    }
+
     /// Runs the model, and shows `go_on` each step with the bytes that it wrote. Stops after the
     /// step for which that returns `false`.
     #[inline]

@@ -40,7 +40,8 @@ impl Tensor {
         self.offset..self.offset + self.values() * self.element.bytes()
     }
 
-    pub(crate) const fn is_float(&self) -> bool {
+    #[doc(hidden)]
+    pub const fn is_float(&self) -> bool {
         matches!(self.element, Element::F32)
     }
 

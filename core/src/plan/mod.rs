@@ -36,6 +36,15 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether fixed firmware compiles its steps one by one. A small dense layer spends a third of
+    /// its time finding its buffers, which that turns into constants. Beside a convolution the gain
+    /// is too small to pay for the code.
+    #[doc(hidden)]
+    pub const fn is_unrolled(&self) -> bool {
+        let simple = Kernels::NONE.with(Kernel::Dense).with(Kernel::Lookup).with(Kernel::Softmax);
+        self.kernels.without(simple).0 == 0 && matches!(self.steps, 2..=4)
+    }
+
     /// Whether the plan's own sizes and tensors make sense.
     pub(crate) const fn is_sound(&self) -> bool {
         self.arena_bytes <= MAX_BYTES

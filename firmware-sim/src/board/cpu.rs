@@ -1,5 +1,6 @@
 //! The cores, as rows of a table, and the instruction sets that firmware is built for.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::de::{Deserializer, Error};
@@ -175,8 +176,10 @@ impl Isa {
 }
 
 impl Pipeline {
-    pub fn is_riscv(self) -> bool {
-        matches!(self, Self::Rv32 | Self::SifiveE31)
+    /// Each that a board can have, with what its firmware is compiled for.
+    pub fn all() -> BTreeSet<(Isa, Self)> {
+        let both = |row: &Row| [row.isa, row.isa.without_fpu()].map(|isa| (isa, row.pipeline));
+        CORES.iter().flat_map(both).chain([(Isa::Rv32imc, Self::SifiveE31)]).collect()
     }
 }
 

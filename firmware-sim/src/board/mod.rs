@@ -62,6 +62,9 @@ pub struct Board {
     /// The QEMU machine that is this very chip.
     #[doc(hidden)]
     pub machine: Option<Machine>,
+    /// The longest that one answer's work may take.
+    #[serde(skip)]
+    pub most_milliseconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,7 +143,7 @@ impl Board {
         if board.fpu == Some(true) && !board.isa().has_fpu() {
             return Err(format!("a {} has no FPU", board.core));
         }
-        if board.pipeline().is_riscv() != board.isa().is_riscv() {
+        if !Pipeline::all().contains(&(board.isa(), board.pipeline())) {
             return Err(format!("pipeline {} is not that of a {}", board.pipeline(), board.core));
         }
         if board.name.contains(char::is_control) {
@@ -168,6 +171,11 @@ impl Board {
     #[doc(hidden)]
     pub fn pipeline(&self) -> Pipeline {
         self.pipeline.unwrap_or(self.core.pipeline())
+    }
+
+    #[doc(hidden)]
+    pub fn milliseconds(&self, cycles: u64) -> f64 {
+        cycles as f64 / (self.mhz * 1000.0)
     }
 
     /// The flash that firmware and model may take.

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use motenet_core::plan::{Kernels, Plan};
+use motenet_core::file::Mote;
+use motenet_core::plan::Kernels;
 use serde::Deserialize;
 
+use crate::application::Loop;
+use crate::build::Toolchain;
 use crate::{Firmware, Isa};
 
 pub static RECORD: LazyLock<Record> =
@@ -19,11 +22,20 @@ pub struct Record {
     pub isas: BTreeMap<Isa, BTreeMap<Firmware, Bounds>>,
 }
 
+impl Record {
+    /// The user's compiler, if they have one and the record is of another.
+    pub fn other_compiler(&self) -> Option<&'static str> {
+        let version = &Toolchain::get().ok()?.version;
+        (*version != self.compiler).then_some(version)
+    }
+}
+
+/// Each set has a bit for a kernel, or for a [part](Loop::parts) of the loop around the model.
 #[derive(Default, Deserialize)]
 pub struct Bounds {
     /// Flash for each step of the plan.
     pub step_bytes: usize,
-    /// Static RAM besides the arena.
+    /// Static RAM besides the arena and a window.
     pub static_bytes: usize,
     /// Pieces of code, each linked once if the model uses any of its kernels.
     pub code: Vec<(Kernels, usize)>,
@@ -32,17 +44,24 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// The most flash that a firmware for this plan takes, besides the model file.
-    pub fn code_bytes(&self, plan: &Plan) -> usize {
-        needed_by(plan, &self.code).sum::<usize>() + plan.steps * self.step_bytes
+    /// The most flash that a firmware for this model takes, besides its file.
+    pub fn code_bytes(&self, mote: &Mote) -> usize {
+        let constants = mote.plan().steps * self.step_bytes + mote.treatments().len();
+        needed(uses(mote), &self.code).sum::<usize>() + constants
     }
 
-    pub fn stack_bytes(&self, plan: &Plan) -> usize {
-        needed_by(plan, &self.stack).max().unwrap_or(0)
+    /// The deepest stack of any of these kernels and parts.
+    pub fn stack_bytes(&self, used: Kernels) -> usize {
+        needed(used, &self.stack).max().unwrap_or(0)
     }
 }
 
-fn needed_by(plan: &Plan, costs: &[(Kernels, usize)]) -> impl Iterator<Item = usize> {
-    let needed = |kernels: Kernels| kernels == Kernels::ALL || kernels.0 & plan.kernels.0 != 0;
-    costs.iter().filter(move |(kernels, _)| needed(*kernels)).map(|&(_, bytes)| bytes)
+/// A model's kernels, and the parts of its loop.
+pub fn uses(mote: &Mote) -> Kernels {
+    Kernels(mote.plan().kernels.0 | Loop::of(mote).parts())
+}
+
+fn needed(used: Kernels, costs: &[(Kernels, usize)]) -> impl Iterator<Item = usize> {
+    let is_needed = move |set: Kernels| set == Kernels::ALL || set.0 & used.0 != 0;
+    costs.iter().filter(move |(set, _)| is_needed(*set)).map(|&(_, bytes)| bytes)
 }

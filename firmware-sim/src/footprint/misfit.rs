@@ -14,7 +14,7 @@ impl Footprint {
         if self.fits(board) {
             return Ok(());
         }
-        let Self { model_bytes, code_bytes, arena_bytes, static_bytes, measured, .. } = *self;
+        let Self { window_bytes, stack_bytes, measured, bounded, .. } = *self;
         let mut message = format!("the model does not fit {}", board.name);
         let blame = |share: fn(&Step) -> usize, verb: &str| {
             let step = mote.steps().min_by_key(|step| Reverse(share(step)))?;
@@ -26,18 +26,20 @@ impl Footprint {
             format!("\n  {memory}: {needed} bytes needed ({parts}), {available} available")
         };
         if self.flash_bytes() > board.flash_bytes() {
-            let parts = format!("model {model_bytes}, code {code_bytes}");
-            message += &shortage("flash", self.flash_bytes(), parts, board.flash_bytes());
+            message +=
+                &shortage("flash", self.flash_bytes(), self.flash_parts(""), board.flash_bytes());
             message.extend(blame(|step| step.needs().parameter_bytes(), "stores"));
             fix += " or store its weights in fewer bits";
         }
         if let Some(excess @ 1..) = self.ram_bytes().checked_sub(board.ram_bytes()) {
-            let parts = format!("arena {arena_bytes}, stack {}", self.stack_bytes + static_bytes);
-            message += &shortage("RAM", self.ram_bytes(), parts, board.ram_bytes());
-            if measured && arena_bytes + static_bytes <= board.ram_bytes() {
+            message += &shortage("RAM", self.ram_bytes(), self.ram_parts(""), board.ram_bytes());
+            if measured && excess <= stack_bytes {
                 message += &format!("\n    the stack overflows, by {excess}");
             }
             message.extend(blame(|step| step.live_bytes, "keeps alive"));
+            if window_bytes > 0 {
+                fix += " or the window";
+            }
         }
 
         let roomy = |other: &Board| Footprint::bound(mote, other.isa(), self.firmware).fits(other);
@@ -46,7 +48,8 @@ impl Footprint {
             fix += &format!(", or choose a board that it fits: {others}");
         }
         if !measured && self.might_fit(board) {
-            message += "\n  the model and arena alone would fit; code and stack are upper bounds";
+            let are = if bounded { "upper bounds" } else { "estimates" };
+            message += &format!("\n  it would fit but for code and stack, which are {are}");
             fix = format!("measure them with --engine qemu, {fix}");
         }
         Err(Error::new(message).fix(fix).kind(Failure::DoesNotFit))

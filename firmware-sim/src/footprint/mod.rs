@@ -6,24 +6,31 @@ mod misfit;
 use motenet_core::file::Mote;
 use serde::Serialize;
 
+use crate::application::Loop;
 use crate::{Board, Firmware, Isa};
 use bounds::RECORD;
 
-/// All the memory that a firmware needs to check and run one model.
+/// All the memory that a firmware needs to check one model, give it raw values, run it and read
+/// its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Footprint {
     /// The model file, in flash.
     pub model_bytes: usize,
-    /// Start-up, kernels and constants, in flash.
+    /// Start-up, kernels, conversions and constants, in flash.
     pub code_bytes: usize,
     /// Tensors and scratch, in RAM.
     pub arena_bytes: usize,
+    /// The readings that `push` keeps, in RAM.
+    pub window_bytes: usize,
     /// Other statics, in RAM.
     pub static_bytes: usize,
     /// The deepest stack, in RAM.
     pub stack_bytes: usize,
-    /// Whether code, statics and stack come from a real build. If not they are upper bounds.
+    /// Whether code, statics and stack come from a real build.
     pub measured: bool,
+    /// Whether they are upper bounds instead. With another compiler than the one that the bounds were
+    /// measured with, they are only estimates.
+    pub bounded: bool,
     /// The kind of firmware that these figures are for.
     #[serde(skip)]
     pub firmware: Firmware,
@@ -35,11 +42,13 @@ impl Footprint {
         let bounds = &RECORD.isas[&isa.into()][&firmware];
         Self {
             model_bytes: mote.bytes().len(),
-            code_bytes: bounds.code_bytes(mote.plan()),
+            code_bytes: bounds.code_bytes(mote),
             arena_bytes: mote.plan().arena_bytes,
+            window_bytes: Loop::of(mote).window_bytes,
             static_bytes: bounds.static_bytes,
-            stack_bytes: bounds.stack_bytes(mote.plan()),
+            stack_bytes: bounds.stack_bytes(bounds::uses(mote)),
             measured: false,
+            bounded: RECORD.other_compiler().is_none(),
             firmware,
         }
     }
@@ -51,7 +60,46 @@ impl Footprint {
 
     /// All the RAM.
     pub fn ram_bytes(&self) -> usize {
-        self.arena_bytes + self.static_bytes + self.stack_bytes
+        self.arena_bytes + self.window_bytes + self.static_bytes + self.stack_bytes
+    }
+
+    /// What to say before a figure that includes code or stack.
+    #[doc(hidden)]
+    pub fn hedge(&self) -> &'static str {
+        match (self.measured, self.bounded) {
+            (true, _) => "",
+            (_, true) => "at most ",
+            _ => "about ",
+        }
+    }
+
+    /// The parts of the flash, in words.
+    pub(crate) fn flash_parts(&self, hedge: &str) -> String {
+        format!("model {}, code {hedge}{}", self.model_bytes, self.code_bytes)
+    }
+
+    pub(crate) fn ram_parts(&self, hedge: &str) -> String {
+        let window = if self.window_bytes > 0 {
+            format!(", window {}", self.window_bytes)
+        } else {
+            String::new()
+        };
+        format!(
+            "arena {}{window}, stack {hedge}{}",
+            self.arena_bytes,
+            self.stack_bytes + self.static_bytes
+        )
+    }
+
+    /// Why the figures are neither measured nor bounds, if they are not.
+    #[doc(hidden)]
+    pub fn warning(&self) -> Option<String> {
+        let yours = RECORD.other_compiler().filter(|_| !self.measured)?;
+        Some(format!(
+            "code and stack are estimates, since they were measured with {} and you have {yours}; \
+             --engine qemu measures them with yours",
+            RECORD.compiler
+        ))
     }
 
     /// Whether the board has enough of both.
@@ -59,8 +107,9 @@ impl Footprint {
         self.flash_bytes() <= board.flash_bytes() && self.ram_bytes() <= board.ram_bytes()
     }
 
-    /// Whether the model and arena alone fit, so that only a real build can rule the board out.
+    /// Whether the model, arena and window alone fit, so that only a real build can rule the board out.
     pub(crate) fn might_fit(&self, board: &Board) -> bool {
-        self.model_bytes <= board.flash_bytes() && self.arena_bytes <= board.ram_bytes()
+        self.model_bytes <= board.flash_bytes()
+            && self.arena_bytes + self.window_bytes <= board.ram_bytes()
     }
 }

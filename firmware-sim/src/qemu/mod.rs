@@ -4,7 +4,7 @@ mod device;
 mod emulator;
 mod image;
 
+pub use device::Device;
 pub(crate) use device::machine_for;
-pub use device::{Device, Timing};
 pub use emulator::Emulator;
 pub use image::Image;

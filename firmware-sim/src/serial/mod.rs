@@ -5,7 +5,7 @@ mod server;
 use std::path::PathBuf;
 
 use motenet_core::file::Mote;
-use motenet_core::plan::{Kernels, Plan};
+use motenet_core::plan::Kernels;
 
 use crate::build::Crate;
 use crate::footprint::bounds::RECORD;
@@ -34,9 +34,9 @@ impl SerialFirmware {
         // A loader must have the stack for whichever model comes next.
         let kernels = if firmware == Firmware::Loader { Kernels::ALL } else { mote.plan().kernels };
         let bounds = &RECORD.isas[&board.isa()][&firmware];
-        let stack_bytes = bounds.stack_bytes(&Plan { kernels, ..*mote.plan() });
+        let stack_bytes = bounds.stack_bytes(kernels);
         let stack_bytes = (stack_bytes + EXTRA_STACK_BYTES).next_multiple_of(16);
-        let mut footprint = Footprint { static_bytes: 0, stack_bytes, ..bound };
+        let mut footprint = Footprint { window_bytes: 0, static_bytes: 0, stack_bytes, ..bound };
         if !footprint.might_fit(board) {
             footprint.check(mote, board)?;
         }

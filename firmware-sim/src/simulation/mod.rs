@@ -10,16 +10,17 @@ use motenet_core::file::Mote;
 use serde::Serialize;
 
 use crate::qemu::{Device, machine_for};
+use crate::speed::Work;
 use crate::{Board, Firmware, Footprint, Result, host};
 pub use compare::{Mismatch, compare};
-pub use report::{Simulation, Speed};
+pub use report::Simulation;
 pub use steps::StepRow;
 
 /// What runs the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
-    /// The portable kernels in this process, not the board's, with upper bounds for code and stack.
+    /// The portable kernels in this process, not the board's, with recorded costs for code, stack and time.
     #[default]
     Native,
     /// The real firmware under QEMU, measured and timed.
@@ -38,26 +39,28 @@ pub fn simulate(
 ) -> Result<Simulation> {
     let bound = Footprint::bound(mote, board.isa(), firmware);
     let report = |footprint| Simulation::new(mote, board, engine, footprint);
-    let worth_measuring = bound.might_fit(board) && machine_for(&bound, board).is_some();
+    let worth_measuring = bound.might_fit(board) && machine_for(mote, &bound, board).is_some();
     let samples = inputs.len() / mote.plan().input.bytes();
     match engine {
         Engine::Native if bound.fits(board) => {
             let compared = samples.min(native::portable_samples(mote));
             let run = native::run(mote, board, inputs, compared)?;
+            let timing = Work::of(mote, firmware, inputs).timing(board);
+            let timed = report(bound).with_timing(mote, board, &timing, None);
             let inputs = &inputs[..compared * mote.plan().input.bytes()];
             let steps = |input: &[u8]| Ok(host::steps(mote, input, true));
             let (mismatches, first_mismatch) = compare(mote, inputs, &run, steps)?;
-            Ok(Simulation { samples, compared, mismatches, first_mismatch, ..report(bound) })
+            Ok(Simulation { samples, compared, mismatches, first_mismatch, ..timed })
         }
         Engine::Qemu if bound.fits(board) || worth_measuring => {
             let device = Device::build(mote, board, firmware)?;
             let (run, timing) = rayon::join(|| device.run(inputs), || device.time(inputs));
             let run = run?;
-            let timing = timing?;
+            let (timing, stack_bytes) = timing?;
             let steps = |input: &[u8]| device.steps(input);
             let (mismatches, first_mismatch) = compare(mote, inputs, &run, steps)?;
-            let footprint = device.footprint(run.stack_bytes.max(timing.stack_bytes));
-            let timed = report(footprint).with_timing(board, device.machine, timing);
+            let footprint = device.footprint(run.stack_bytes.max(stack_bytes));
+            let timed = report(footprint).with_timing(mote, board, &timing, Some(device.machine));
             Ok(Simulation { samples, compared: samples, mismatches, first_mismatch, ..timed })
         }
         _ => Ok(report(bound)),

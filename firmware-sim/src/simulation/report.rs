@@ -4,8 +4,8 @@ use motenet_core::file::Mote;
 use serde::Serialize;
 
 use super::{Engine, Mismatch, StepRow};
-use crate::qemu::Timing;
-use crate::{Board, Core, Cost, Error, Firmware, Footprint, Machine};
+use crate::speed::Timing;
+use crate::{Board, Core, Error, Firmware, Footprint, Machine, Speed};
 
 /// The result of [`simulate`](crate::simulate).
 #[derive(Clone, Debug, Serialize)]
@@ -18,7 +18,7 @@ pub struct Simulation {
     pub engine: Engine,
     /// The kind of firmware.
     pub firmware: Firmware,
-    /// Whether the board has the flash and the RAM.
+    /// Whether the board has the flash, the RAM and the time.
     pub fits: bool,
     /// All the flash needed, code included.
     pub flash_bytes: usize,
@@ -40,7 +40,7 @@ pub struct Simulation {
     pub mismatches: usize,
     /// Where the first of those differs.
     pub first_mismatch: Option<Mismatch>,
-    /// What QEMU showed of one inference.
+    /// Its time, if it ran.
     #[serde(flatten)]
     pub speed: Option<Speed>,
     #[doc(hidden)]
@@ -48,26 +48,6 @@ pub struct Simulation {
     /// Why it does not fit.
     #[serde(skip)]
     pub misfit: Option<Error>,
-}
-
-/// One inference under QEMU. Cycles are estimates, for memory that never waits.
-#[derive(Clone, Debug, Serialize)]
-pub struct Speed {
-    #[doc(hidden)]
-    pub machine: Machine,
-    /// Whether QEMU's machine only shares the board's instruction set.
-    pub stand_in: bool,
-    #[doc(hidden)]
-    #[serde(flatten)]
-    pub cost: Cost,
-    /// The mean time of the timed samples, at the board's clock.
-    pub milliseconds: f64,
-    /// The board's clock.
-    pub mhz: f64,
-    /// How many of the first samples were timed.
-    pub timed_samples: usize,
-    /// The cycles on an input with no zeros, which kernels skip.
-    pub cycles_without_zeros: u64,
 }
 
 impl Simulation {
@@ -93,21 +73,20 @@ impl Simulation {
         }
     }
 
-    pub(super) fn with_timing(mut self, board: &Board, machine: Machine, timing: Timing) -> Self {
-        let milliseconds = |cost: Cost| cost.cycles as f64 / (board.mhz * 1000.0);
-        for (row, &cost) in self.layers.iter_mut().zip(&timing.steps) {
-            (row.cost, row.milliseconds) = (Some(cost), Some(milliseconds(cost)));
+    pub(super) fn with_timing(
+        mut self,
+        mote: &Mote,
+        board: &Board,
+        timing: &Timing,
+        machine: Option<Machine>,
+    ) -> Self {
+        for (row, cost) in self.layers.iter_mut().zip(timing.steps()) {
+            row.instructions = machine.map(|_| cost.instructions);
+            row.cycles = Some(cost.cycles);
+            row.milliseconds = Some(board.milliseconds(cost.cycles));
         }
-        let cost = timing.steps.into_iter().sum();
-        self.speed = Some(Speed {
-            machine,
-            stand_in: board.machine != Some(machine),
-            cost,
-            milliseconds: milliseconds(cost),
-            mhz: board.mhz,
-            timed_samples: timing.samples,
-            cycles_without_zeros: timing.without_zeros.cycles,
-        });
-        self
+        let speed = Speed::new(mote, board, timing, machine);
+        let misfit = self.misfit.or(speed.check(board).err());
+        Self { fits: misfit.is_none(), misfit, speed: Some(speed), ..self }
     }
 }

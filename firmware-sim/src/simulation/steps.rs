@@ -4,7 +4,6 @@ use motenet_core::model::{Format, Shape};
 use motenet_core::plan::Step;
 use serde::Serialize;
 
-use crate::Cost;
 use crate::table::{Table, grouped};
 
 /// One step: a layer, and those that were fused into it.
@@ -21,9 +20,11 @@ pub struct StepRow {
     pub weight_bytes: usize,
     /// The arena in use while it runs.
     pub live_bytes: usize,
-    /// What it costs under QEMU.
-    #[serde(flatten)]
-    pub cost: Option<Cost>,
+    /// Counted only under QEMU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub milliseconds: Option<f64>,
 }
@@ -39,7 +40,8 @@ impl From<Step> for StepRow {
             macs: step.macs(),
             weight_bytes: step.needs().weight_bytes,
             live_bytes: step.live_bytes,
-            cost: None,
+            instructions: None,
+            cycles: None,
             milliseconds: None,
         }
     }
@@ -48,7 +50,7 @@ impl From<Step> for StepRow {
 impl StepRow {
     /// The rows, with their times if they have any, and their totals.
     pub fn table(rows: &[Self], arena_bytes: usize) -> Table<8> {
-        let timed = rows.iter().any(|row| row.cost.is_some());
+        let timed = rows.iter().any(|row| row.cycles.is_some());
         let [cycles, ms] = if timed { ["cycles", "ms"] } else { [""; 2] };
         let heading =
             ["layer", "output", "weights", "MACs", "weight bytes", "live RAM", cycles, ms];
@@ -61,7 +63,7 @@ impl StepRow {
                 grouped(row.macs as usize),
                 grouped(row.weight_bytes),
                 grouped(row.live_bytes),
-                row.cost.map(|cost| grouped(cost.cycles as usize)).unwrap_or_default(),
+                row.cycles.map(|cycles| grouped(cycles as usize)).unwrap_or_default(),
                 row.milliseconds.map(|ms| format!("{ms:.3}")).unwrap_or_default(),
             ]);
         }

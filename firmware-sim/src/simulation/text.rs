@@ -2,40 +2,34 @@
 
 use std::fmt;
 
-use super::{Engine, Simulation, Speed, StepRow};
-use crate::{Cost, Error, Failure, Firmware, Footprint};
+use super::{Engine, Simulation, StepRow};
+use crate::{Error, Failure, Firmware, Speed};
 
 impl fmt::Display for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { board, core, .. } = self;
-        let Footprint { model_bytes, code_bytes, arena_bytes, measured, .. } = self.footprint;
-        writeln!(f, "{}", StepRow::table(&self.layers, arena_bytes))?;
+        writeln!(f, "{}", StepRow::table(&self.layers, self.footprint.arena_bytes))?;
 
         let firmware = if self.firmware == Firmware::Fixed { "fixed" } else { "loader" };
         write!(f, "board    {board} ({core}), {firmware} firmware")?;
         match &self.speed {
-            Some(Speed { machine, stand_in: true, .. }) => {
+            Some(Speed { machine: Some(machine), stand_in: true, .. }) => {
                 writeln!(f, "; QEMU's {machine} stands in, under this board's limits")?
             }
-            Some(Speed { machine, .. }) => writeln!(f, ", on QEMU's {machine}")?,
-            None => writeln!(f)?,
+            Some(Speed { machine: Some(machine), .. }) => writeln!(f, ", on QEMU's {machine}")?,
+            _ => writeln!(f)?,
         }
-        let about = if measured { "" } else { "at most " };
-        write!(f, "flash    {} of {} bytes: ", self.flash_bytes, self.flash_available)?;
-        writeln!(f, "model {model_bytes}, code {about}{code_bytes}")?;
-        write!(f, "RAM      {} of {} bytes: ", self.ram_bytes, self.ram_available)?;
-        writeln!(f, "arena {arena_bytes}, stack {about}{}", self.ram_bytes - arena_bytes)?;
-        if let Some(speed) = &self.speed {
-            let Cost { instructions, cycles } = speed.cost;
-            write!(f, "time     {:.3} ms at {} MHz: ", speed.milliseconds, speed.mhz)?;
-            writeln!(f, "{instructions} instructions, an estimated {cycles} cycles")?;
-            write!(f, "         (mean of the first {}; ", speed.timed_samples)?;
-            writeln!(f, "{} cycles on an input without zeros)", speed.cycles_without_zeros)?;
-        }
+        let Self { flash_bytes, flash_available, ram_bytes, ram_available, footprint, .. } = self;
+        let hedge = footprint.hedge();
+        let (flash, ram) = (footprint.flash_parts(hedge), footprint.ram_parts(hedge));
+        writeln!(f, "flash    {flash_bytes} of {flash_available} bytes: {flash}")?;
+        writeln!(f, "RAM      {ram_bytes} of {ram_available} bytes: {ram}")?;
+        self.speed.iter().try_for_each(|speed| speed.fmt(f))?;
         if self.samples > 0 {
             writeln!(f, "outputs  {}", self.comparison())?;
         }
         let verdict = match (self.fits, self.mismatches, self.engine) {
+            (false, ..) if self.has_room() => "is too slow for",
             (false, ..) => "does not fit",
             (true, 1.., Engine::Qemu) => "fits, but gives other bytes than the host on",
             (true, 1.., Engine::Native) => "the portable kernels differ, though the model fits",
@@ -46,6 +40,12 @@ impl fmt::Display for Simulation {
 }
 
 impl Simulation {
+    /// Whether the board has the flash and the RAM, whatever the time.
+    #[doc(hidden)]
+    pub fn has_room(&self) -> bool {
+        self.flash_bytes <= self.flash_available && self.ram_bytes <= self.ram_available
+    }
+
     /// What was compared with the host, and how it came out.
     fn comparison(&self) -> String {
         let Self { samples, compared, mismatches, core, .. } = self;

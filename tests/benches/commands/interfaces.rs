@@ -100,7 +100,7 @@ fn cycles(path: &Path) -> Vec<String> {
     // The lowest bit of a Thumb function's address is not part of it.
     let start = mark.address() as u32 & !1;
     let (code, mark) = (text.data().expect("its bytes"), start..start + mark.size() as u32);
-    let mut trace = Trace::new(Core::CortexM0, text.address() as u32, code, mark);
+    let mut trace = Trace::new(Core::CortexM0.pipeline(), text.address() as u32, code, mark);
     let logging = |qemu: &mut Command| _ = qemu.args(["-d", "in_asm,exec,nochain"]);
     let mut emulator = Emulator::start(Machine::Microbit, path, logging).expect("QEMU starts");
     let log = BufReader::new(emulator.stderr.take().expect("it is piped"));

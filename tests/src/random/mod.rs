@@ -20,6 +20,7 @@ pub struct Case {
     pub network: Network,
     /// The model's own input tensors: noise, sparse values and the extremes.
     pub inputs: Vec<Vec<u8>>,
+    pub interface: Interface,
 }
 
 /// The cases that a test should try: seeds `0..count`, unless `MOTENET_RANDOM_MODELS` gives another
@@ -85,7 +86,8 @@ impl Case {
             input(&|_| i8::MIN),
             input(&|_| i8::MAX),
         ];
-        Self { seed, network, inputs }
+        let interface = Interface { output_rank: 3, ..Interface::new(Task::Regress) };
+        Self { seed, network, inputs, interface }
     }
 
     /// The same case with biases so large that sums wrap, which no trained or imported model has.
@@ -98,8 +100,7 @@ impl Case {
     }
 
     pub fn encode(&self) -> ModelFile {
-        let plain = Interface { output_rank: 3, ..Interface::new(Task::Regress) };
-        self.network.encode(&plain).unwrap_or_else(|error| panic!("{self}: {error}"))
+        self.network.encode(&self.interface).unwrap_or_else(|error| panic!("{self}: {error}"))
     }
 
     /// Checks the outputs of all the inputs, back to back, against the reference interpreter's.

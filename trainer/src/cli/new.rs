@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use motenet_core::meaning::{Source, Task};
 use motenet_core::model::Shape;
-use motenet_sim::Board;
+use motenet_sim::{Board, Needs};
 use serde_json::json;
 
+use super::target::milliseconds;
 use super::{Outcome, warn};
 use crate::data::names::{counted, listed, shown};
 use crate::data::{self, Dataset, Goal, Kind, Loaded, Missing, Samples, Schema, Split};
@@ -30,6 +31,9 @@ pub struct Args {
     /// The board that the model must fit: a name from `motenet boards`, or a TOML file
     #[arg(long)]
     board: Option<String>,
+    /// Allow one answer only this many milliseconds on that board
+    #[arg(long, value_name = "N", value_parser = milliseconds, requires = "board")]
+    ms: Option<f64>,
     #[command(flatten)]
     keys: Keys,
 }
@@ -142,8 +146,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         return Err(error.fix(format!("call it {}.toml", path.display())).kind(Failure::Usage));
     }
     let board = args.board.as_deref().map(Board::find).transpose()?;
+    let board = board.map(|board| Board { most_milliseconds: args.ms, ..board });
     let options = args.data.map(|data| args.keys.schema(data));
-    let Suggestion { mut recipe, data, footprint } = match &args.from {
+    let Suggestion { mut recipe, data, needs } = match &args.from {
         Some(name) => {
             let mut recipe = Recipe::load(name)?;
             recipe.data = options.unwrap_or(recipe.data);
@@ -157,13 +162,8 @@ pub fn run(args: Args) -> Result<Outcome> {
 
     let mut found = describe(&data);
     data.account.warnings().for_each(warn);
-    if let Some((board, needs)) = board.as_ref().zip(footprint) {
-        let share = |part, all| format!("{} of {}", grouped(part), grouped(all));
-        let flash = share(needs.flash_bytes(), board.flash_bytes());
-        let ram = share(needs.ram_bytes(), board.ram_bytes());
-        let name = &board.name;
-        found.push(format!("fits {name}: at most {flash} bytes of flash, and {ram} of RAM"));
-    }
+    found.extend(needs.iter().flat_map(describe_needs));
+    needs.iter().filter_map(|needs| needs.footprint.warning()).for_each(warn);
     let Dataset { train, interface, .. } = &data.dataset;
     recipe.data.path = seen_from(&path, recipe.data.path).map_err(Error::at(&path))?;
     files::create(
@@ -179,6 +179,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let path = path.display().to_string();
     let mut text = format!("{}\nwrote {path}; next: motenet run {path}", found.join("\n"));
     text.extend(args.board.as_ref().map(|board| format!(" --board {board}")));
+    text.extend(args.ms.map(|ms| format!(" --ms {ms}")));
+    let (footprint, speed) = needs.map(|needs| (needs.footprint, needs.speed)).unzip();
     let json = json!({
         "recipe": path,
         "task": Goal::from(interface.task),
@@ -195,8 +197,29 @@ pub fn run(args: Args) -> Result<Outcome> {
         "board": args.board,
         "flash_bytes": footprint.map(|needs| needs.flash_bytes()),
         "ram_bytes": footprint.map(|needs| needs.ram_bytes()),
+        "cycles": speed.as_ref().map(|speed| speed.cycles),
+        "milliseconds": speed.as_ref().map(|speed| speed.milliseconds),
+        "answer_milliseconds": speed.as_ref().map(|speed| speed.answer_milliseconds),
+        "cpu_share": speed.and_then(|speed| speed.cpu_share),
     });
     Ok(Outcome::from_parts(text, json))
+}
+
+/// What any weights for the network would need at most.
+fn describe_needs(Needs { board, footprint, speed }: &Needs) -> [String; 2] {
+    let share = |part, all| format!("{} of {}", grouped(part), grouped(all));
+    let flash = share(footprint.flash_bytes(), board.flash_bytes());
+    let ram = share(footprint.ram_bytes(), board.ram_bytes());
+    let load = speed.load().map(|load| format!(", and {load}")).unwrap_or_default();
+    let caveats = String::from_iter(speed.caveats.iter().map(|caveat| format!("; {caveat}")));
+    [
+        format!(
+            "fits {}: {}{flash} bytes of flash, and {ram} of RAM",
+            board.name,
+            footprint.hedge()
+        ),
+        format!("time: by estimate, up to {} ms an answer{load}{caveats}", speed.longest()),
+    ]
 }
 
 /// The data's path as a recipe gives it: from the recipe's own folder.

@@ -69,8 +69,12 @@ static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Warns on stderr, at once, of something that may make a result wrong.
 pub fn warn(text: impl Display) {
-    status(format_args!("warning: {text}"));
-    WARNINGS.lock().expect("no thread panics with the lock").push(text.to_string());
+    let (text, mut all) =
+        (text.to_string(), WARNINGS.lock().expect("no thread panics with the lock"));
+    if !all.contains(&text) {
+        status(format_args!("warning: {text}"));
+        all.push(text);
+    }
 }
 
 /// Passes on all that reading data had to say.

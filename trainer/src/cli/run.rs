@@ -2,25 +2,25 @@
 
 use std::fmt;
 
-use motenet_sim::{Board, Footprint, Simulation};
+use motenet_core::file::Mote;
+use motenet_sim::speed::Work;
+use motenet_sim::{Board, Needs, Simulation, Speed};
 use serde::Serialize;
 
 use super::target::TargetArgs;
 use super::train::{self, Job, Summary};
 use super::{Outcome, note, sim};
-use crate::data::Samples;
-use crate::network::{self, ModelFile};
-use crate::{Result, predict, report};
+use crate::{Result, network, predict, report};
 
 #[derive(clap::Args)]
-#[command(mut_arg("board", |board| board.required(false).help(
+#[command(mut_arg("board", |board| board.required(false).default_value("").hide_default_value(true).help(
     "A built-in board (see `motenet boards`), or your own TOML file [default: the smallest that fits]"
 )))]
 pub struct Args {
     #[command(flatten)]
     train: train::Args,
     #[command(flatten)]
-    target: Option<TargetArgs>,
+    target: TargetArgs,
 }
 
 #[derive(Serialize)]
@@ -36,25 +36,33 @@ struct Ran {
 pub fn run(args: Args) -> Result<Outcome> {
     let job = Job::prepare(args.train)?;
 
-    // Sizes do not depend on the weights, so a model that cannot fit is refused before training.
+    // Sizes do not depend on the weights, and time only so far, so a model that cannot fit is
+    // refused before training.
     let untrained = network::blank(&job.graph, &job.data.dataset.interface)?;
-    let firmware = args.target.as_ref().map(|target| target.firmware).unwrap_or_default();
-    let fits =
-        |board: &Board| Footprint::bound(untrained.mote(), board.isa(), firmware).fits(board);
-    let (fitting, too_small): (Vec<_>, Vec<_>) = Board::all().into_iter().partition(fits);
-    let likeliest = fitting.first().or(too_small.last()).expect("there are built-in boards");
-    let target = args.target.unwrap_or_else(|| TargetArgs::on(&likeliest.name));
-    let on_board = |file: &ModelFile, samples: &Samples| {
-        target.simulate(file.mote(), &predict::tensors(file, &samples.values)?)
-    };
-    let trial = on_board(&untrained, &job.data.dataset.test.select([0]))?;
-    if !trial.fits {
+    let (mut target, blank) = (args.target, untrained.mote());
+    if target.board.is_empty() {
+        target.board = likeliest(blank, &target).name;
+    }
+    let test = &job.data.dataset.test;
+    let trial = target.simulate(blank, &predict::tensors(&untrained, &test.select([0]).values)?)?;
+    let board = target.board()?;
+    let fastest = Speed::estimate(blank, &board, &Work::least(blank, target.firmware));
+    if !trial.has_room() || !trial.fits && fastest.check(&board).is_err() {
         note("nothing was trained; `motenet train` makes the model whatever its size");
         return Ok(sim::outcome(&trial));
     }
 
     let (fitted, verdict, folder) = job.train()?;
-    let simulation = on_board(&fitted.model, &job.data.dataset.test)?;
+    let (mote, inputs) = (fitted.model.mote(), predict::tensors(&fitted.model, &test.values)?);
+    let simulation = target.simulate(mote, &inputs)?;
+    let work = Work::of(mote, target.firmware, &inputs);
+    let on = |other: Board| match &simulation.speed {
+        Some(speed) if other.name == board.name => {
+            Needs { board: board.clone(), footprint: simulation.footprint, speed: speed.clone() }
+        }
+        _ => Needs::new(mote, Board { most_milliseconds: board.most_milliseconds, ..other }, &work),
+    };
+    let boards = Vec::from_iter(Board::all().into_iter().map(on));
     let mut summary = Summary::new(&job, &fitted, &verdict);
     let failure = simulation.failure().or_else(|| job.shortfall(&fitted));
     if failure.is_none() {
@@ -66,11 +74,25 @@ pub fn run(args: Args) -> Result<Outcome> {
             verdict: &verdict,
             warnings: &super::outcome::warnings(),
             simulation: &simulation,
+            boards: &boards,
         };
         summary.files = job.save(&folder, &fitted, Some(&report::render(subject)))?;
     }
-    let boards = fitting.into_iter().map(|board| board.name).collect();
+    let boards = boards.into_iter().filter(|on| on.fits()).map(|on| on.board.name).collect();
     Ok(Outcome::new(&Ran { simulation, summary, boards }).failing(failure))
+}
+
+/// The smallest board that any weights would fit. Or else the fastest with room, or the roomiest.
+fn likeliest(blank: &Mote, target: &TargetArgs) -> Board {
+    let work = Work::most(blank, target.firmware);
+    let limited = Board::all().into_iter().filter_map(|board| target.limit(board).ok());
+    let all = Vec::from_iter(limited.map(|board| Needs::new(blank, board, &work)));
+    let roomy = all.iter().filter(|on| on.footprint.fits(&on.board));
+    let fastest = roomy.min_by(|a, b| a.speed.milliseconds.total_cmp(&b.speed.milliseconds));
+    let chosen = all.iter().find(|on| on.fits()).or(fastest).map(|on| on.board.clone());
+    chosen
+        .or_else(|| Board::all().into_iter().max_by_key(Board::ram_bytes))
+        .expect("there are built-in boards")
 }
 
 impl fmt::Display for Ran {

@@ -5,7 +5,7 @@ use motenet_core::file::Mote;
 use motenet_sim::serial::SerialFirmware;
 use motenet_sim::{Board, Engine, Firmware, Simulation, Size, simulate};
 
-use super::spinner;
+use super::{spinner, warn};
 use crate::Result;
 
 #[derive(clap::Args)]
@@ -19,9 +19,12 @@ pub struct TargetArgs {
     /// Allow only this much RAM: bytes, or with K or M
     #[arg(long, value_name = "SIZE")]
     ram: Option<Size>,
-    /// Where the figures for code and stack come from
+    /// Allow one answer only this many milliseconds
+    #[arg(long, value_name = "N", value_parser = milliseconds)]
+    ms: Option<f64>,
+    /// Where the figures for code, stack and time come from
     #[arg(long, default_value = "native", value_parser = one_of([
-        ("native", Engine::Native, "Upper bounds. It needs no other tools"),
+        ("native", Engine::Native, "Recorded costs. It needs no other tools"),
         ("qemu", Engine::Qemu, "Real firmware, measured under QEMU"),
     ]))]
     engine: Engine,
@@ -34,24 +37,24 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
-    /// A board by name, with the default engine and firmware.
-    pub fn on(board: &str) -> Self {
-        let (engine, firmware) = Default::default();
-        Self { board: board.to_owned(), flash: None, ram: None, engine, firmware }
-    }
-
     pub fn simulate(&self, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
         let board = self.board()?;
         let _waiting = spinner(match self.engine {
             Engine::Native => "simulating",
             Engine::Qemu => "building the firmware, and running it under QEMU",
         });
-        simulate(mote, &board, self.engine, self.firmware, inputs)
+        let simulation = simulate(mote, &board, self.engine, self.firmware, inputs)?;
+        simulation.footprint.warning().into_iter().for_each(warn);
+        Ok(simulation)
     }
 
     /// The board, with the limits tightened.
     pub fn board(&self) -> Result<Board> {
-        Board::find(&self.board)?.tightened(self.flash, self.ram)
+        self.limit(Board::find(&self.board)?)
+    }
+
+    pub fn limit(&self, board: Board) -> Result<Board> {
+        Board { most_milliseconds: self.ms, ..board }.tightened(self.flash, self.ram)
     }
 
     /// The whole firmware that answers on the board's serial port, if it fits.
@@ -67,6 +70,11 @@ pub fn address(text: &str) -> std::result::Result<u32, String> {
     let hex = digits.strip_prefix("0x").map(|hex| u32::from_str_radix(hex, 16));
     let parsed = hex.unwrap_or(digits.parse());
     parsed.map_err(|_| "expected a 32-bit address, such as 0x0803F000".into())
+}
+
+pub fn milliseconds(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.trim_end_matches("ms").trim().parse().ok();
+    number.filter(|&ms| ms > 0.0).ok_or("expected a number of milliseconds above 0, such as 2.5")
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(

@@ -22,7 +22,9 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         group,
         clock,
     } = &interface.conventions;
-    if !rate.iter().all(is_a_rate) || !words.iter().all(|words| lie_within(words, channels)) {
+    if rate.is_some_and(|rate| !rate.is_normal() || rate < 0.0)
+        || !words.iter().all(|words| lie_within(words, channels))
+    {
         return Err(Error::new("the model's rate or words do not suit its input"));
     }
     let treatments = &interface.treatments;
@@ -50,7 +52,7 @@ pub fn parse(mote: &Mote) -> Conventions {
     let words = find(Section::WORDS).and_then(decoded::<Vec<Words>>);
     let words = words.filter(|all| all.iter().all(|words| lie_within(words, channels)));
     Conventions {
-        rate: find(Section::RATE).and_then(decoded).filter(is_a_rate),
+        rate: mote.sections().find_map(Section::rate),
         words: words.unwrap_or_default(),
         units: find(Section::UNITS).and_then(decoded).unwrap_or_default(),
         names: find(Section::NAMES).and_then(decoded),
@@ -61,10 +63,6 @@ pub fn parse(mote: &Mote) -> Conventions {
         group: find(Section::GROUP).and_then(decoded),
         clock: find(Section::CLOCK).and_then(decoded),
     }
-}
-
-fn is_a_rate(rate: &f32) -> bool {
-    rate.is_normal() && *rate > 0.0
 }
 
 fn lie_within(words: &Words, channels: usize) -> bool {

@@ -1,9 +1,10 @@
 //! Lays out a model file around its steps' parameters.
 
-use bytemuck::{bytes_of, cast_slice};
+use bytemuck::{Zeroable, bytes_of, cast_slice};
 use motenet_core::file::{CRC, Header, IoQuantisation, MAGIC, Names, Prefix, Section, identify};
 use motenet_core::meaning::Quantisation;
 use motenet_core::model::Element;
+use motenet_core::numbers::{Channel, Format, Head, Rescale};
 use motenet_core::plan::{Step, Tensor};
 
 use super::{Graph, Interface, ModelFile, sections};
@@ -12,7 +13,23 @@ use crate::{Error, Result};
 /// The file that training will give, but with zeros for parameters, to see whether it will fit.
 pub fn blank(graph: &Graph, interface: &Interface) -> Result<ModelFile> {
     let tensors = vec![Quantisation::NONE; graph.shapes().len()];
-    let zeros = |step: &Step, to: &mut Vec<u8>| to.extend(vec![0; step.needs().parameter_bytes()]);
+    let zeros = |step: &Step, to: &mut Vec<u8>| {
+        let end = to.len() + step.needs().parameter_bytes();
+        // As in a trained model, so that it takes the same paths and time.
+        if !step.output.is_float() {
+            to.extend(bytes_of(&Head {
+                low: i8::MIN,
+                high: i8::MAX,
+                fast_rescale: 1,
+                ..Head::zeroed()
+            }));
+        }
+        if step.needs().format == Some(Format::Int8) {
+            let channel = Channel { bias: 0, rescale: Rescale::new(0, 0) };
+            to.extend(bytes_of(&channel).repeat(step.output.shape.channels));
+        }
+        to.resize(end, 0);
+    };
     ModelFile::new(&write(graph, interface, &tensors, zeros)?).map_err(Error::new)
 }
 

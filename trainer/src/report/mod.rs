@@ -13,7 +13,7 @@ mod weights;
 use std::borrow::Borrow;
 
 use askama::Template;
-use motenet_sim::{Board, Footprint, Simulation};
+use motenet_sim::{Needs, Simulation};
 
 use crate::data::{Dataset, Origins, Targets, names};
 use crate::evaluate::{Scores, percent};
@@ -34,6 +34,7 @@ pub struct Subject<'a> {
     pub verdict: &'a Verdict,
     pub warnings: &'a [String],
     pub simulation: &'a Simulation,
+    pub boards: &'a [Needs],
 }
 
 #[derive(Template)]
@@ -45,29 +46,22 @@ struct Page<'a> {
     fits: Vec<Chart>,
     misses: Vec<quantities::Miss>,
     weights: Option<weights::WeightPictures>,
-    boards: Vec<(Board, Footprint)>,
 }
 
 /// The page's HTML.
 pub fn render(run: Subject<'_>) -> String {
-    let Subject { data, origins, fitted, simulation, .. } = run;
+    let Subject { data, origins, fitted, .. } = run;
     let classes = match (&fitted.test.scores, &data.test.targets) {
         (Scores::Classes(scores), Targets::Classes(truth)) => {
             Some(classes::ClassResults::new(data, origins, scores, truth, &fitted.test.outputs))
         }
         _ => None,
     };
-    let with_footprint = |board: Board| {
-        let bound = || Footprint::bound(fitted.model.mote(), board.isa(), simulation.firmware);
-        let footprint = if board.name == simulation.board { simulation.footprint } else { bound() };
-        (board, footprint)
-    };
     let curves = learning::charts(&fitted.trained.history, data.interface.task);
     let fits = quantities::charts(data, fitted);
     let weights = weights::WeightPictures::new(&fitted.trained.network, &data.interface);
-    let boards = Board::all().into_iter().map(with_footprint).collect();
     let misses = quantities::worst(data, origins, fitted);
-    Page { run, curves, classes, fits, misses, weights, boards }.to_string()
+    Page { run, curves, classes, fits, misses, weights }.to_string()
 }
 
 impl Page<'_> {
@@ -78,6 +72,10 @@ impl Page<'_> {
             (Scores::Classes(_), change) => format!("{:+.2} points", 100.0 * change),
             (Scores::Quantities(_), change) => format!("{change:+.4}"),
         }
+    }
+
+    fn has_bounds(&self) -> bool {
+        self.run.boards.iter().any(|on| on.footprint.bounded)
     }
 
     /// A bar's width. Templates pass some numbers by reference.

@@ -5,14 +5,15 @@ mod trial;
 
 use motenet_core::meaning::Source;
 use motenet_core::model::{Layer, Model};
-use motenet_sim::{Board, Firmware, Footprint};
+use motenet_sim::speed::Work;
+use motenet_sim::{Board, Firmware, Needs};
 
+use crate::Result;
 use crate::data::{self, Dataset, Kind, Loaded, Reader, Schema};
 use crate::evaluate::shown;
 use crate::network::{self, Graph};
 use crate::recipe::Recipe;
 use crate::train::{self, Settings};
-use crate::{Failure, Result};
 use trial::Trial;
 
 /// The splits that `new` looks at are those of a run with the default seed.
@@ -23,8 +24,28 @@ const NARROW: usize = 3;
 /// A score in trials must be this much higher to overturn a guess.
 const CLEAR_LEAD: f64 = 0.01;
 
-/// Layers, and what they need on the board.
-type Design = (Vec<Layer>, Option<Footprint>);
+/// The share of the CPU that a longer stride aims for.
+const SPARING_SHARE: f64 = 0.5;
+
+/// Layers, and the most that any weights for them would need on the board.
+struct Design {
+    layers: Vec<Layer>,
+    needs: Option<Needs>,
+    /// The refusal, if they do not fit.
+    verdict: Result<()>,
+}
+
+impl Design {
+    fn new(graph: Graph, data: &Dataset, board: Option<&Board>) -> Result<Self> {
+        let Some(board) = board else {
+            return Ok(Self { layers: graph.layers, needs: None, verdict: Ok(()) });
+        };
+        let file = network::blank(&graph, &data.interface)?;
+        let needs =
+            Needs::new(file.mote(), board.clone(), &Work::most(file.mote(), Firmware::Fixed));
+        Ok(Self { layers: graph.layers, verdict: needs.check(file.mote()), needs: Some(needs) })
+    }
+}
 
 /// A recipe, with the data as that recipe reads it.
 pub struct Suggestion {
@@ -32,7 +53,7 @@ pub struct Suggestion {
     pub recipe: Recipe,
     pub data: Loaded,
     /// What the trained model will need on the board, if one was named.
-    pub footprint: Option<Footprint>,
+    pub needs: Option<Needs>,
 }
 
 /// Designs a recipe for the data that `given` names. It fails if nothing fits the board.
@@ -64,20 +85,28 @@ fn design(name: &str, given: &Schema, board: Option<&Board>) -> Result<(Suggesti
     let mut reading = given.clone();
     loop {
         let mut data = data::load(&reading, SEED)?;
+        if let Some(stride) = longer_stride(&reading, &data.dataset, board) {
+            reading.stride = Some(stride);
+            continue;
+        }
         let smaller = shrunk(given, &data);
         let narrowest = if smaller.is_some() { NARROW } else { 1 };
-        let (layers, footprint) = match (widest(&data.dataset, narrowest, board), smaller) {
-            (Err(error), Some(smaller)) if error.kind == Failure::DoesNotFit => {
-                reading = smaller;
-                continue;
-            }
-            (fitted, _) => fitted?,
-        };
+        let mut design = widest(&data.dataset, narrowest, board, Needs::fits)?;
+        // A shorter window takes no less time for each reading.
+        let lags = |needs: &Needs| needs.footprint.fits(&needs.board) && !needs.speed.keeps_up();
+        if design.needs.as_ref().is_some_and(lags) {
+            design = widest(&data.dataset, 1, board, Needs::fits)?;
+        } else if let (Err(_), Some(smaller)) = (&design.verdict, smaller) {
+            reading = smaller;
+            continue;
+        }
+        let Design { layers, needs, verdict } = design;
+        verdict?;
         let model = Model::new(data.dataset.train.shape, &layers);
         let mut settings = design::settings(&data.dataset);
         let score = tune(model, &mut data, &mut settings)?;
         let recipe = Recipe::new(name, data.schema.clone(), model, settings);
-        return Ok((Suggestion { recipe, data, footprint }, score));
+        return Ok((Suggestion { recipe, data, needs }, score));
     }
 }
 
@@ -114,28 +143,37 @@ pub fn adapt(recipe: Recipe, board: Option<&Board>) -> Result<Suggestion> {
     let model = Model::new(data.dataset.train.shape, &recipe.layers).weights(recipe.weights);
     let mut recipe = Recipe::new(&recipe.name, data.schema.clone(), model, recipe.train);
     let graph = recipe.graph_for(&data.dataset)?;
-    let footprint = footprint(&graph, &data.dataset, board)?;
-    recipe.layers = graph.layers;
-    Ok(Suggestion { recipe, data, footprint })
+    let Design { layers, needs, verdict } = Design::new(graph, &data.dataset, board)?;
+    verdict?;
+    recipe.layers = layers;
+    Ok(Suggestion { recipe, data, needs })
 }
 
-/// The widest network that fits. The error is the narrowest one's.
-fn widest(data: &Dataset, narrowest: usize, board: Option<&Board>) -> Result<Design> {
+/// The widest network that `suits`, or else the narrowest.
+fn widest(
+    data: &Dataset,
+    narrowest: usize,
+    board: Option<&Board>,
+    suits: impl Fn(&Needs) -> bool,
+) -> Result<Design> {
     let attempt = |width| {
         let graph = Graph::new(Model::new(data.train.shape, &design::layers(data, width)))?;
-        footprint(&graph, data, board).map(|footprint| (graph.layers, footprint))
+        Design::new(graph, data, board)
     };
-    let mut wider = design::widths(data).filter(|&width| width > narrowest);
-    wider.find_map(|width| attempt(width).ok()).map_or_else(|| attempt(narrowest), Ok)
+    let wider = design::widths(data).filter(|&width| width > narrowest);
+    let suited = wider.flat_map(attempt).find(|design| design.needs.as_ref().is_none_or(&suits));
+    suited.map_or_else(|| attempt(narrowest), Ok)
 }
 
-/// What the model needs on the board, if it fits.
-fn footprint(graph: &Graph, data: &Dataset, board: Option<&Board>) -> Result<Option<Footprint>> {
-    let Some(board) = board else { return Ok(None) };
-    let file = network::blank(graph, &data.interface)?;
-    let footprint = Footprint::bound(file.mote(), board.isa(), Firmware::Fixed);
-    footprint.check(file.mote(), board)?;
-    Ok(Some(footprint))
+/// A longer stride, if the widest network with room cannot keep up and the user left it open.
+/// Answering less often loses less than a narrower network does.
+fn longer_stride(reading: &Schema, data: &Dataset, board: Option<&Board>) -> Option<usize> {
+    let Source::Recording { stride } = data.interface.source else { return None };
+    let board = board.filter(|_| reading.stride.is_none())?;
+    let roomy = widest(data, 1, Some(board), |needs| needs.footprint.fits(board)).ok()?;
+    let share = roomy.needs?.speed.cpu_share.filter(|&share| share > 1.0)?;
+    let enough = (f64::from(stride) * share / SPARING_SHARE).ceil() as usize;
+    Some(enough.min(data.train.shape.width.div_ceil(2)))
 }
 
 /// Options for smaller pictures or shorter windows, if the user left their size open.

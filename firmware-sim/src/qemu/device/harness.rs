@@ -35,12 +35,11 @@ impl Device<'_> {
         let write =
             |name, bytes: &[u8]| fs::write(folder.join(name), bytes).map_err(Error::at(folder));
         write("orders", &encode(orders))?;
-        let mut arguments = String::new();
-        if self.firmware == Firmware::Loader {
-            write("model", self.mote.bytes())?;
-            let address = self.image.symbol("_free_flash")?.start;
-            arguments = format!("-device loader,file=model,addr={address},force-raw=on");
-        }
+        let model = if self.firmware == Firmware::Loader { self.mote.bytes() } else { &[] };
+        // QEMU refuses to load an empty file.
+        write("flash", &[model, &self.raw_values, &[0]].concat())?;
+        let address = self.image.symbol("_free_flash")?.start;
+        let mut arguments = format!("-device loader,file=flash,addr={address},force-raw=on");
         match trace {
             Some(_) => arguments += " -d in_asm -monitor stdio",
             None => write("go", &[])?,

@@ -89,14 +89,15 @@ unsafe fn start(
     unsafe { run(&product.addresses(patches), fan_in, &job) }
 }
 
-/// One row of the panel by one word of weights: 16 products, in 52 bytes of code.
+/// One row of the panel by one word of weights: 16 products, in 52 bytes of code. Only one load
+/// advances the panel, since two that did would not overlap.
 macro_rules! row {
     ($filters:literal) => {
         concat!(
-            "ldr r1, [r2], #2 * ", $filters, "\n ldr r12, [r0], #4\n ldr lr, [r0], #4\n",
+            "ldr r1, [r2], #2 * ", $filters, "\n ldr.w lr, [r0, #4]\n ldr r12, [r0], #16\n",
             "sxtb16 r3, r1, ror #8\n",
             "smlad r4, r1, r12, r4\n smlad r8, r3, r12, r8\n smlad r5, r1, lr, r5\n smlad r9, r3, lr, r9\n",
-            "ldrd r12, lr, [r0], #8\n",
+            "ldrd r12, lr, [r0, #-8]\n",
             "smlad r6, r1, r12, r6\n smlad r10, r3, r12, r10\n smlad r7, r1, lr, r7\n smlad r11, r3, lr, r11",
         )
     };
