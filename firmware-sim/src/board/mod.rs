@@ -3,6 +3,7 @@
 mod cpu;
 mod flash;
 mod machine;
+mod place;
 mod size;
 
 use std::fs::File;
@@ -14,22 +15,36 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, nearest};
 pub use cpu::{Core, Isa, Pipeline};
-pub use flash::Flash;
+pub use flash::{Flash, Kept};
 pub use machine::Machine;
 pub use size::Size;
 
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
-const BUILT_IN: [&str; 9] = [
+const BUILT_IN: [&str; 23] = [
     include_str!("../../boards/stm32l011.toml"),
     include_str!("../../boards/stm32f103.toml"),
     include_str!("../../boards/microbit.toml"),
+    include_str!("../../boards/uno-r4.toml"),
+    include_str!("../../boards/microbit-v2.toml"),
+    include_str!("../../boards/mps3-an547.toml"),
+    include_str!("../../boards/stm32l476.toml"),
     include_str!("../../boards/stm32f405.toml"),
+    include_str!("../../boards/xiao-nrf52840.toml"),
+    include_str!("../../boards/nano33ble.toml"),
     include_str!("../../boards/nrf52840.toml"),
+    include_str!("../../boards/nrf5340.toml"),
+    include_str!("../../boards/nrf54l15.toml"),
     include_str!("../../boards/pico.toml"),
+    include_str!("../../boards/teensy40.toml"),
+    include_str!("../../boards/stm32h743.toml"),
+    include_str!("../../boards/stm32u575.toml"),
     include_str!("../../boards/hifive1.toml"),
     include_str!("../../boards/esp32c3.toml"),
+    include_str!("../../boards/pico2.toml"),
     include_str!("../../boards/mps2-an386.toml"),
+    include_str!("../../boards/esp32c6.toml"),
+    include_str!("../../boards/stm32n657.toml"),
 ];
 
 /// A microcontroller and its memory.
@@ -57,6 +72,8 @@ pub struct Board {
     pub ram: Ram,
     /// What probe-rs calls the chip.
     pub probe_chip: Option<String>,
+    /// A drive or an uploader of this board's that erases the firmware to write any file.
+    pub wiped_by: Option<String>,
     #[doc(hidden)]
     pub uf2: Option<Uf2>,
     /// The QEMU machine that is this very chip.
@@ -143,12 +160,14 @@ impl Board {
         if board.pipeline().is_riscv() != board.isa().is_riscv() {
             return Err(format!("pipeline {} is not that of a {}", board.pipeline(), board.core));
         }
-        if board.name.contains(char::is_control) {
-            return Err("the name must be one line of text".into());
+        let keepers = board.flash.kept.iter().map(|kept| &kept.by);
+        let is_broken = |name: &String| name.contains(char::is_control);
+        if keepers.chain(&board.wiped_by).chain([&board.name]).any(is_broken) {
+            return Err("each name must be one line of text".into());
         }
-        let usable = board.flash.usable();
+        let writable = board.flash.writable();
         let mut edges = board.uf2.iter().flat_map(|uf2| [uf2.start, uf2.end]).flatten();
-        if edges.any(|edge| edge < usable.start || edge > usable.end) {
+        if edges.any(|edge| edge < writable.start || edge > writable.end) {
             return Err("uf2.start and uf2.end must lie in the flash".into());
         }
         match board.machine {
@@ -193,7 +212,10 @@ impl Board {
             }
         }
         if let Some(Size(bytes)) = flash {
+            // What remains is the start of the usable flash, where nothing is kept.
+            self.flash.reserved_bytes = self.flash.usable().start - self.flash.start;
             self.flash.bytes = self.flash.reserved_bytes + bytes;
+            self.flash.kept.clear();
         }
         if let Some(Size(bytes)) = ram {
             self.ram.bytes = bytes;
@@ -226,6 +248,17 @@ mod tests {
     }
 
     #[test]
+    fn a_limit_on_flash_is_exact_and_cannot_reach_what_is_kept() {
+        for board in Board::all() {
+            let limited = |bytes: usize| board.clone().tightened(Some(Size(bytes as u32)), None);
+            for bytes in [0, 5000, board.flash_bytes()] {
+                assert_eq!(limited(bytes).unwrap().flash_bytes(), bytes, "{}", board.name);
+            }
+            assert!(limited(board.flash_bytes() + 1).is_err());
+        }
+    }
+
+    #[test]
     fn a_faulty_board_is_refused_with_its_cause() {
         for (from, to, cause) in [
             ("mhz", "mzh", "unknown field `mzh`"),
@@ -233,6 +266,10 @@ mod tests {
             ("'32K'", "'32Q'", "line 4"),
             ("'32K'", "'32K'\nerase = 0", "flash.erase"),
             ("'32K'", "'32K'\nstart = 0xFFFF_F000", "address space"),
+            ("'32K'", "'32K'\nprobe_erase = 1000", "flash.probe_erase"),
+            ("'32K'", "'32K'\nkept = [{ start = 0x7000, size = '8K', by = 'us' }]", "in the flash"),
+            ("'32K'", "'32K'\nkept = [{ start = 0, size = '32K', by = 'us' }]", "leaves no flash"),
+            ("'32K'", "'32K'\nkept = [{ start = 0, size = '4K' }]", "missing field `by`"),
             ("= 8", "= 8\nmachine = 'virt'", "rv32imc"),
             ("cortex-m3", "Cortex M33", "did you mean `cortex-m33`?"),
             ("cortex-m3", "riscv32imac", "did you mean `rv32imac`?"),

@@ -64,7 +64,7 @@ impl<'a> Probe<'a> {
         for sector in self.flash.covering(origin..read_end) {
             let known = &mut contents[(sector.start - origin) as usize..];
             let end = stated_bytes(known).and_then(|bytes| sector.start.checked_add(bytes));
-            let Some(end) = end.filter(|&end| end <= self.flash.usable().end) else { continue };
+            let Some(end) = end.filter(|&end| end <= self.flash.writable().end) else { continue };
             let length = known.len().min((end - sector.start) as usize);
             let mut file = known[..length].to_vec();
             if end > read_end {

@@ -36,7 +36,10 @@ pub fn uf2(bytes: &[u8], board: &Board, address: Option<u32>) -> Result<(Vec<u8>
     let mut bytes = bytes.to_vec();
     bytes.resize(bytes.len().next_multiple_of(PAYLOAD_BYTES as usize), flash.erased);
     let window = uf2.start.unwrap_or(flash.usable().start)..uf2.end.unwrap_or(flash.usable().end);
-    let place = flash.place_within(window, bytes.len(), address)?;
+    let place = match address {
+        None => flash.place_within(window, bytes.len())?,
+        Some(_) => flash.place(bytes.len(), address)?,
+    };
     if !place.start.is_multiple_of(PAYLOAD_BYTES) {
         let cause = format!("address {:#x} is not aligned to a UF2 block", place.start);
         return Err(Error::new(cause).fix(format!("give --address a multiple of {PAYLOAD_BYTES}")));
