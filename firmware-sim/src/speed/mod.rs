@@ -150,7 +150,7 @@ fn caveats(board: &Board) -> Vec<&'static str> {
         ),
         _ => None,
     };
-    let flash = match (!board.flash.mapped, board.pipeline()) {
+    let flash = match (board.flash.external, board.pipeline()) {
         (true, Pipeline::SifiveE31) => {
             "each weight comes from external flash with no cache, so the board is several times slower"
         }
