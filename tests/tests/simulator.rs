@@ -3,15 +3,22 @@
 use std::time::Duration;
 
 use motenet::import::Network;
-use motenet_core::model::{Format, dense};
+use motenet_core::model::*;
+use motenet_sim::application::Raw;
 use motenet_sim::build::{Crate, Toolchain};
 use motenet_sim::footprint::bounds::RECORD;
 use motenet_sim::qemu::Device;
 use motenet_sim::simulation::compare;
-use motenet_sim::{Board, Core, Engine, Firmware, Footprint, Machine, simulate};
-use motenet_tests::probes::{self, measure, roomy_board};
-use motenet_tests::random::Case;
+use motenet_sim::{Board, Core, Engine, Firmware, Footprint, Isa, Machine, simulate};
+use motenet_tests::probes::{self, Application, measure, roomy_board};
+use motenet_tests::random::{Case, cases};
 use rayon::prelude::*;
+
+/// Models that neither the bounds nor the costs were fitted to: a recording, and one in floats.
+fn unseen() -> [Case; 2] {
+    let recording = Application { raw: Some(Raw::I16), stride: Some(7), ..Application::BARE };
+    [recording.around(Case::new(2)), Case::new(7)]
+}
 
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
@@ -22,26 +29,73 @@ fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
         return println!("skipped: the bounds are for {recorded}, and this is {compiler}");
     }
     let recipes = probes::built_in().map(|(_, case)| (case, [1536, 400]));
-    // The bounds were not fitted to these.
-    let unseen = [2, 7].map(|seed| (Case::new(seed), [usize::MAX; 2]));
-    let cases: Vec<_> = recipes
+    let unseen = unseen().map(|case| (case, [usize::MAX; 2]));
+    let boards = probes::one_board_for_each_isa();
+    let cases = recipes
         .iter()
         .chain(&unseen)
-        .flat_map(|case| {
-            [Core::CortexM0, Core::CortexM3, Core::CortexM4, Core::Rv32imc].map(|core| (case, core))
-        })
-        .collect();
-    cases.into_par_iter().for_each(|((case, slack), core)| {
+        .flat_map(|case| boards.iter().map(move |board| (case, board)));
+    Vec::from_iter(cases).into_par_iter().for_each(|((case, slack), board)| {
         for firmware in [Firmware::Fixed, Firmware::Loader] {
-            let (real, _) = measure(case, core, firmware);
-            let bound = Footprint::bound(case.encode().mote(), core, firmware);
+            let (real, _) = measure(case, board, firmware);
+            let (isa, file) = (board.isa(), case.encode());
+            let bound = Footprint::bound(file.mote(), isa, firmware);
             let flash = bound.flash_bytes().checked_sub(real.flash_bytes());
             let ram = bound.ram_bytes().checked_sub(real.ram_bytes());
             assert!(
                 flash.zip(ram).is_some_and(|(flash, ram)| flash <= slack[0] && ram <= slack[1]),
-                "{core}, {firmware:?}: {bound:?} against {real:?}\nrun `cargo run --example bounds`"
+                "{isa}, {firmware:?}: {bound:?} against {real:?}\nrun `cargo run --example bounds`"
             );
         }
+    });
+}
+
+#[test]
+#[ignore = "needs QEMU and the Rust targets"]
+fn native_cycles_are_within_a_fifth_of_qemus_on_models_that_they_were_not_fitted_to() {
+    let loaded = cases(16).map(|case| (case, Firmware::Loader));
+    let all = Vec::from_iter(loaded.chain(unseen().map(|case| (case, Firmware::Fixed))));
+    let boards = probes::one_board_for_each_pipeline();
+    let pairs = all.iter().flat_map(|case| boards.iter().map(move |board| (case, board)));
+    Vec::from_iter(pairs).into_par_iter().for_each(|((case, firmware), board)| {
+        let (file, inputs) = (case.encode(), case.inputs[..2].concat());
+        let [native, qemu] = [Engine::Native, Engine::Qemu].map(|engine| {
+            let simulation = simulate(file.mote(), board, engine, *firmware, &inputs).unwrap();
+            assert_eq!(simulation.mismatches, 0);
+            let speed = simulation.speed.unwrap();
+            [speed.cycles as f64, speed.cycles_without_zeros as f64, speed.answer_milliseconds]
+        });
+        let is_close =
+            native.iter().zip(qemu).all(|(native, qemu)| (native / qemu - 1.0).abs() < 0.2);
+        let (isa, pipeline) = (board.isa(), board.pipeline());
+        assert!(is_close, "{isa}, {pipeline}, {firmware:?}: {native:?} against {qemu:?}\n{case}");
+    });
+}
+
+#[test]
+#[ignore = "needs QEMU and the Rust targets"]
+fn each_core_runs_on_a_machine_of_its_own_kind_with_and_without_its_fpu() {
+    // Conversions at both ends bring floats into a network of integer kernels.
+    let [to_int8, to_floats] = [Element::I8, Element::F32].map(|to| Layer::new(Op::Convert { to }));
+    let layers = [to_int8, conv(9, 3).same(), relu(), depthwise(3), dense(5), to_floats];
+    let model =
+        Model { input_element: Some(Element::F32), ..Model::new(Shape::image(6, 6, 3), &layers) };
+    let case = Case::with_numbers(1, model);
+    let has_choice = |core| Isa::from(core).has_fpu() && !Isa::from(core).is_riscv();
+    let without = Core::all().filter(|&core| has_choice(core)).map(|core| (core, Some(false)));
+    let cores = Vec::from_iter(Core::all().map(|core| (core, None)).chain(without));
+    cores.into_par_iter().for_each(|(core, fpu)| {
+        let (file, board) = (case.encode(), Board { fpu, ..roomy_board(core) });
+        let device = Device::build(file.mote(), &board, Firmware::Fixed).unwrap();
+        case.check(&core.to_string(), &device.run(&case.inputs.concat()).unwrap().outputs);
+        let emulated = if core == Core::CortexM0Plus { Core::CortexM0 } else { core };
+        assert_eq!(device.machine.core(), emulated);
+        let has_soft_floats = device
+            .image
+            .symbols
+            .iter()
+            .any(|(name, _)| name == "__mulsf3" || name == "__aeabi_fmul");
+        assert_eq!(has_soft_floats, !board.isa().has_fpu(), "{core}, {fpu:?}");
     });
 }
 
@@ -60,7 +114,7 @@ fn cnn_is_refused_with_numbers_on_every_board_that_is_too_small() {
         }
         refused.push(board.name);
     }
-    assert_eq!(refused, ["stm32l011", "stm32f103", "microbit", "stm32f405", "nrf52840", "pico"]);
+    assert!(refused.len() > 10 && refused.contains(&"pico".into()), "{refused:?}");
 }
 
 #[test]

@@ -97,13 +97,15 @@ fn fit(board: &Board, firmware: Firmware) -> Bounds {
     let (kernels, parts) = (build(&probes::one_for_each_kernel()), build(&one_for_each_part()));
     let of_kernel = |one: &Build| (one.file.mote().plan().kernels, one.sizes(step_bytes));
     let of_part = |one: &Build| {
-        let bare = lengths[0].sizes(step_bytes);
-        let added = |(name, bytes): (String, usize)| match bare.get(&name) {
-            Some(&before) => (format!("more of {name}"), bytes.saturating_sub(before)),
-            None => (name, bytes),
-        };
-        let added = one.sizes(step_bytes).into_iter().map(added);
-        (Kernels(Loop::of(one.file.mote()).parts()), added.collect())
+        // Inlining moves code between its other functions, so only the compiler's helpers count apart.
+        let bare = function_sizes(&lengths[0].image);
+        let mut added = function_sizes(&one.image);
+        let is_helper = |name: &str| name.starts_with("__") || name.contains("compiler_builtins");
+        added.retain(|name, _| is_helper(name) && !bare.contains_key(name));
+        let known = lengths[0].footprint.code_bytes + added.values().sum::<usize>();
+        let parts = Loop::of(one.file.mote()).parts();
+        added.insert(format!("part {parts}"), one.footprint.code_bytes.saturating_sub(known));
+        (Kernels(parts), added)
     };
     let sizes = Vec::from_iter(kernels.iter().map(of_kernel).chain(parts.iter().map(of_part)));
     let has_probe = |kernel| sizes.iter().any(|(set, _)| *set == Kernels::NONE.with(kernel));

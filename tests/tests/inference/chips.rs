@@ -142,6 +142,12 @@ fn random_models_match_the_reference_on_rv32() {
 
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
+fn random_models_match_the_reference_on_rv32_with_an_fpu() {
+    check_crowd(&Vec::from_iter(cases(64).filter(|case| case.seed % 4 == 3)), Core::Rv32imafc);
+}
+
+#[test]
+#[ignore = "needs QEMU and the Rust targets"]
 fn imports_give_tflite_micros_bytes_on_cortex_m0() {
     imports_give_tflite_micros_bytes(Core::CortexM0, "signal");
 }

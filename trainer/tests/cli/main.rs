@@ -18,4 +18,5 @@ mod stored;
 #[cfg(target_os = "linux")]
 mod streams;
 mod support;
+mod time;
 mod usage;

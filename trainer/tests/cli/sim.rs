@@ -46,7 +46,10 @@ fn a_refusal_has_the_reports_figures_and_names_only_boards_that_this_firmware_fi
 #[test]
 fn a_printed_board_can_be_edited_and_used() {
     let folder = Folder::with_models();
-    assert_eq!(folder.json("boards")["boards"].as_array().unwrap().len(), 9);
+    assert_eq!(
+        folder.json("boards")["boards"].as_array().unwrap().len(),
+        motenet_sim::Board::all().len()
+    );
     let printed = folder.run("boards stm32f103").exits(0).stdout;
     folder.write("mine.toml", printed.replace("\"20K\"", "700"));
     folder.run("sim digits1.mote --board mine.toml").exits(3).says("700 available");
@@ -73,13 +76,14 @@ fn each_layer_is_timed_and_a_stand_in_is_named() {
 
 /// Runs `sim` with a shell script in place of a tool. The script has the usual `PATH`.
 #[cfg(unix)]
-fn with_stand_in(tool: &str, script: &str) -> Finished {
+fn with_stand_in(tool: &str, script: &str, options: &str) -> Finished {
     use std::os::unix::fs::PermissionsExt;
     let (folder, path) = (Folder::with_models(), std::env::var("PATH").unwrap());
     folder.write(&format!("bin/{tool}"), format!("#!/bin/sh\nPATH='{path}'\n{script}\n"));
     let executable = PermissionsExt::from_mode(0o755);
     std::fs::set_permissions(folder.path("bin").join(tool), executable).unwrap();
-    let mut sim = folder.command("sim digits1.mote --board microbit --engine qemu --samples 3");
+    let mut sim =
+        folder.command(&format!("sim digits1.mote --board microbit --samples 3 {options}"));
     Finished::of(sim.env("PATH", format!("{}:{path}", folder.path("bin").display())))
 }
 
@@ -89,15 +93,45 @@ fn with_stand_in(tool: &str, script: &str) -> Finished {
 fn a_device_that_gives_other_bytes_exits_with_4() {
     let garble = "printf '%0300d' 0 | dd of=orders bs=1 seek=300 conv=notrunc 2>/dev/null";
     let script = format!("{garble}\nexec qemu-system-arm \"$@\"");
-    let finished = with_stand_in("qemu-system-arm", &script);
+    let finished = with_stand_in("qemu-system-arm", &script, "--engine qemu");
     finished.exits(4).says("1 of 3 samples, first at sample 0, layer 1 (dense), element");
 }
 
 #[test]
 #[cfg(unix)]
 fn a_missing_target_gets_the_command_that_installs_it() {
-    let finished = with_stand_in("rustc", "echo host; echo /empty");
+    let finished = with_stand_in("rustc", "echo host; echo /empty", "--engine qemu");
     finished.exits(1).says("rustup target add thumbv6m-none-eabi");
+}
+
+#[test]
+#[cfg(unix)]
+fn figures_from_another_compiler_are_not_called_bounds() {
+    let recorded = &motenet_sim::footprint::bounds::RECORD.compiler;
+    let with = |script: &str| with_stand_in("rustc", script, "").exits(0);
+    let other = with("echo rustc 1.99.0").says("code about").says("you have rustc 1.99.0");
+    assert!(!other.stdout.contains("at most"), "{other:?}");
+    for script in [&format!("echo '{recorded}'"), "exit 1"] {
+        assert_eq!(with(script).says("code at most").stderr, "");
+    }
+}
+
+/// Ubuntu builds QEMU without Capstone. One whose Capstone cannot start lists blocks in the same way.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs QEMU, the Rust targets and a C compiler"]
+fn a_qemu_without_a_disassembler_counts_the_same() {
+    let folder = Folder::with("stub.c", "int cs_open(void) { return 1; }");
+    Finished::of(&mut folder.tool("cc -shared -fPIC stub.c -o stub.so")).exits(0);
+    let preload = format!("LD_PRELOAD={}", folder.path("stub.so").display());
+    let log = folder.path("log").display().to_string();
+    let [plain, without] = ["", &preload].map(|preload| {
+        let script =
+            format!("{{ {preload} qemu-system-arm \"$@\" 2>&1 >&3 | tee -a {log} >&2; }} 3>&1");
+        with_stand_in("qemu-system-arm", &script, "--engine qemu --json").exits(0).json()
+    });
+    assert!(folder.text("log").contains("OBJD-T"));
+    assert_eq!(plain, without);
 }
 
 #[test]
@@ -143,7 +177,10 @@ fn cycles_agree_with_an_independent_ruler_on_the_c_export() {
         let sim = format!("sim {model}.mote --board {board} --engine qemu --inputs {model}.npy");
         let simulated = folder.json(&sim);
         let ratio = |key: &str| number(&simulated[key]) / number(&ruled[key]);
-        assert!((ratio("cycles") - 1.0).abs() < 0.05, "{simulated}\n{ruled}");
+        assert!((ratio("instructions") - 1.0).abs() < 0.05, "{simulated}\n{ruled}");
+        // It lets more of the Cortex-M4's loads overlap.
+        let most = if core == "cortex-m4" { 1.15 } else { 1.05 };
+        assert!((0.95..most).contains(&ratio("cycles")), "{simulated}\n{ruled}");
         assert!(ratio("flash_bytes") >= 1.0 && ratio("ram_bytes") >= 1.0, "{simulated}\n{ruled}");
     }
 }

@@ -134,7 +134,7 @@ impl<'a> Device<'a> {
         };
         let run = |intervals: &[Cost]| {
             let mut costs = intervals[1..=steps].to_vec();
-            costs[steps - 1] = intervals[steps..].iter().copied().sum();
+            costs.last_mut().into_iter().for_each(|last| *last = *last + intervals[steps + 1]);
             costs
         };
         let runs = intervals.chunks(steps + 2).take(orders.len()).map(run).collect();

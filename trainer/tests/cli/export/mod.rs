@@ -1,6 +1,7 @@
 //! `export`: what it writes is built, linked and read back by other tools.
 
 mod firmware;
+mod fits;
 mod images;
 mod libraries;
 pub mod sensors;
