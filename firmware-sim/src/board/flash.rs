@@ -46,7 +46,7 @@ pub struct Kept {
     pub start: u32,
     #[serde(rename(deserialize = "size"), deserialize_with = "size::one")]
     pub bytes: u32,
-    /// Who uses it, for messages.
+    /// What it is kept for, for messages.
     pub by: String,
 }
 
@@ -94,7 +94,7 @@ impl Flash {
     }
 
     /// The kept areas that these addresses touch.
-    pub fn keepers(&self, range: Range<u32>) -> impl Iterator<Item = &Kept> {
+    pub(super) fn keepers(&self, range: Range<u32>) -> impl Iterator<Item = &Kept> {
         self.kept.iter().filter(move |kept| overlap(&kept.range(), &range))
     }
 

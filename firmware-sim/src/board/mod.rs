@@ -6,6 +6,7 @@ mod machine;
 mod place;
 mod size;
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -117,9 +118,11 @@ impl Board {
             return Self::parse(source).map_err(Error::new);
         }
         let path = Path::new(name);
-        if path.extension().is_none() && !path.is_file() {
+        // The "0" of "Teensy 4.0" is no file's extension.
+        let is_word = |ending: &OsStr| ending.to_string_lossy().contains(char::is_alphabetic);
+        if !path.extension().is_some_and(is_word) && !path.is_file() {
             let names = Self::names(|_| true);
-            let nearest = nearest(name, names.split(", ")).unwrap_or_default();
+            let nearest = meant(name, names.split(", ")).unwrap_or_default();
             return Err(Error::new(format!(
                 "there is no board called `{name}`; did you mean `{nearest}`?"
             ))
@@ -222,6 +225,19 @@ impl Board {
         }
         Ok(self)
     }
+}
+
+/// The name that a slip stands for: one that it shortens, else one that it extends, else any.
+fn meant<'a>(slip: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let bare = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let given = bare(slip);
+    let is_shortened = |name: &&str| {
+        let mut letters = name.chars();
+        given.chars().all(|wanted| letters.any(|letter| letter == wanted))
+    };
+    nearest(slip, names.clone().filter(is_shortened))
+        .or_else(|| nearest(slip, names.clone().filter(|name| given.contains(&bare(name)))))
+        .or_else(|| nearest(slip, names))
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ impl Flash {
     /// The flash that a model of `bytes` takes.
     ///
     /// By default that is the end of the usable flash, with all that a probe erases to write there.
-    /// At any other `address` it is the model's own sectors, which may be [kept](Self::keepers), and
+    /// At any other `address` it is the model's own sectors, which may be [kept](Self::warnings), and
     /// around which [a probe may erase more](Self::probe_erases).
     pub fn place(&self, bytes: usize, address: Option<u32>) -> Result<Range<u32>> {
         let default = self.place_within(self.usable(), bytes);
@@ -42,6 +42,17 @@ impl Flash {
             return Err(refuse(cause, better.map(|last| last.min(first.end))));
         }
         Ok(start..sectors[sectors.len() - 1].end)
+    }
+
+    /// What to tell a user whose weights go there.
+    pub fn warnings(&self, place: &Range<u32>) -> impl Iterator<Item = String> {
+        self.keepers(place.clone()).map(|kept| {
+            let (Range { start, end }, by) = (kept.range(), &kept.by);
+            format!(
+                "the weights reach into {start:#x}..{end:#x}, which is kept for {by}; if your \
+                 board uses that, one will overwrite the other"
+            )
+        })
     }
 
     /// The last whole sectors of `window` that hold `bytes`, and that a probe erases by themselves.

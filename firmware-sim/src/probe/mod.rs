@@ -12,10 +12,14 @@ use crate::{Board, Error, Result};
 /// How far below the sectors to look for the start of a larger model that ends in them.
 const LOOK_BACK_BYTES: u32 = 256 << 10;
 
+/// The route that needs no probe.
+const MERGE: &str = "merge the weights into your firmware with `motenet export --format hex --into \
+                     FIRMWARE.hex`, and upload that as usual";
+
 pub struct Probe<'a> {
     chip: &'a str,
     selector: Option<&'a str>,
-    flash: &'a Flash,
+    flash: Flash,
 }
 
 impl<'a> Probe<'a> {
@@ -23,9 +27,18 @@ impl<'a> Probe<'a> {
     pub fn new(board: &'a Board, selector: Option<&'a str>) -> Result<Self> {
         let chip = board.probe_chip.as_deref().ok_or_else(|| {
             Error::new(format!("board {} does not say what probe-rs calls its chip", board.name))
-                .fix("use --port, or a board file with a `probe_chip` from `probe-rs chip list`")
+                .fix(format!("{MERGE}; or use --port, or a board file with a `probe_chip`"))
         })?;
-        Ok(Self { chip, selector, flash: &board.flash })
+        // A user's board file need not say how much probe-rs erases on a chip that we know.
+        let is_twin = |known: &Board| known.probe_chip == board.probe_chip;
+        let known = Board::all().into_iter().find(is_twin).map(|twin| twin.flash.probe_erase_bytes);
+        let probe_erase_bytes = board.flash.probe_erase_bytes.max(known.unwrap_or(0));
+        Ok(Self { chip, selector, flash: Flash { probe_erase_bytes, ..board.flash.clone() } })
+    }
+
+    /// The block that probe-rs erases and writes back, if it is more than these sectors.
+    pub fn rewrites(&self, sectors: Range<u32>) -> Option<Range<u32>> {
+        Some(self.flash.probe_erases(sectors.clone())).filter(|erased| *erased != sectors)
     }
 
     /// Fails if writing `model` at the start of these sectors would lose anything but a model.

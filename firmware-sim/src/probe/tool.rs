@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::Probe;
+use super::{MERGE, Probe};
 use crate::{Error, Result};
 
-const INSTALL: &str = "install it from https://probe.rs, or with `cargo install probe-rs-tools \
-                       --locked`; or flash the file of `motenet export --format hex` another way";
+const INSTALL: &str =
+    "install it from https://probe.rs, or with `cargo install probe-rs-tools --locked`";
 
 /// How probe-rs says that it found no probe, in lower case.
 const NO_PROBE: &[&str] = &["no connected probes", "no probe", "no debug probe", "probe not found"];
@@ -28,14 +28,20 @@ impl Probe<'_> {
         })
     }
 
-    /// Erases the sectors that a model covers, writes and verifies it, and restarts the firmware.
-    pub fn write(&self, address: u32, model: &[u8]) -> Result<()> {
+    /// Erases these sectors, writes and verifies a model at their start, and restarts the firmware.
+    pub fn write(&self, sectors: Range<u32>, model: &[u8]) -> Result<()> {
+        let address = format!("{:#x}", sectors.start);
+        let mut options = vec!["--binary-format", "bin", "--base-address", &address, "--verify"];
+        let mut bytes = model.to_vec();
+        if self.rewrites(sectors.clone()).is_some() {
+            options.push("--restore-unwritten");
+            // Or the end of a larger model would be restored too.
+            bytes.resize(sectors.len(), self.flash.erased);
+        }
         // A copy, so that the bytes written are the ones that were checked.
         let folder = crate::temporary_folder()?;
         let file = folder.path().join("model.bin");
-        std::fs::write(&file, model).map_err(Error::at(&file))?;
-        let address = format!("{address:#x}");
-        let options = ["--binary-format", "bin", "--base-address", &address, "--verify"];
+        std::fs::write(&file, bytes).map_err(Error::at(&file))?;
         self.run("download", &options, Some(&file))?;
         // A download leaves the chip halted.
         self.run("reset", &[], None).map(drop)
@@ -46,7 +52,10 @@ impl Probe<'_> {
         command.args([verb, "--chip", self.chip, "--non-interactive"]).stdin(Stdio::null());
         command.args(self.selector.iter().flat_map(|probe| ["--probe", probe]));
         command.args(options).args(file);
-        let output = command.output().map_err(Error::starting("probe-rs", INSTALL))?;
+        // With this, probe-rs erases the whole of a locked chip just to connect.
+        command.env_remove("PROBE_RS_ALLOW_ERASE_ALL");
+        let install = format!("{INSTALL}; or {MERGE}");
+        let output = command.output().map_err(Error::starting("probe-rs", &install))?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
@@ -58,6 +67,11 @@ impl Probe<'_> {
              the udev rules from https://probe.rs"
         } else if says(&["probes were found", "probe index"]) {
             "choose a probe from `probe-rs list` with --probe VID:PID[:SERIAL]"
+        } else if says(&["erase_all"]) {
+            &format!("the chip is locked, and unlocking it erases the firmware; {MERGE}")
+        } else if verb == "read" && self.flash.external {
+            "check the probe, the board's power and --board; a probe reads external flash only once \
+             firmware has set it up, and --force writes without reading"
         } else {
             "check the probe, the board's power and --board"
         };

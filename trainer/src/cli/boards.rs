@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::Result;
+use crate::table::Table;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,14 +48,21 @@ impl fmt::Display for Boards {
         if let Some(source) = self.source {
             return f.write_str(source);
         }
-        writeln!(f, "board       chip           core       MHz  flash   RAM  QEMU machine")?;
-        for BoardRow { board, .. } in &self.boards {
-            let Board { name, chip, core, mhz, .. } = board;
-            let [flash, ram] = [board.flash.bytes, board.ram.bytes].map(Size);
-            let stand_in = format!("{} stands in", core.stand_in());
-            let machine = board.machine.map_or(stand_in, |machine| machine.to_string());
-            writeln!(f, "{name:11} {chip:14} {core:9} {mhz:4} {flash:>6} {ram:>5}  {machine}")?;
+        let mut table =
+            Table::new(["board", "chip", "core", "MHz", "flash", "usable", "RAM", "QEMU machine"]);
+        for BoardRow { board, flash_bytes, .. } in &self.boards {
+            let stand_in = format!("{} stands in", board.core.stand_in());
+            table.row([
+                board.name.clone(),
+                board.chip.clone(),
+                board.core.to_string(),
+                board.mhz.to_string(),
+                Size(board.flash.bytes).to_string(),
+                format!("{}K", flash_bytes / 1024),
+                Size(board.ram.bytes).to_string(),
+                board.machine.map_or(stand_in, |machine| machine.to_string()),
+            ]);
         }
-        Ok(())
+        table.fmt(f)
     }
 }

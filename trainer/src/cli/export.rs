@@ -31,9 +31,12 @@ pub struct Args {
     /// What the library and its symbols are called [default: the model file's name]
     #[arg(long)]
     name: Option<String>,
-    /// Where in flash the weights go [default: the last sectors]
+    /// Where in flash the weights go [default: the last sectors that nothing keeps]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     address: Option<u32>,
+    /// Merge the weights into this firmware, for a loader that erases the whole chip
+    #[arg(long, value_name = "FIRMWARE.hex")]
+    into: Option<PathBuf>,
     /// How a C library passes floats [default: hard where there is an FPU]
     #[arg(long)]
     float_abi: Option<FloatAbi>,
@@ -87,6 +90,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     if is_library && args.target.firmware == Firmware::Loader {
         let cause = "a library is fixed firmware, built for one architecture";
         return Err(usage(cause, "leave out --firmware loader"));
+    }
+    if args.into.is_some() && !matches!(args.format, Format::Hex | Format::Bin) {
+        return Err(usage("only hex and bin can hold your firmware too", "leave out --into"));
     }
     if args.format == Format::Elf && args.address.is_some() {
         return Err(usage("a whole firmware has its model built in", "leave out --address"));
@@ -169,15 +175,21 @@ impl Args {
         Ok(own.map(|path| self.out.join(path)).collect())
     }
 
-    /// Writes the weights alone, and gives the sectors that they take.
+    /// Writes the weights, alone or in a firmware, and gives the sectors that they take.
     fn weights(&self, model: &[u8], board: &Board) -> Result<Range<u32>> {
-        if self.format == Format::Uf2 {
-            let (uf2, place) = image::uf2(model, board, self.address)?;
-            return self.write_out(&uf2).map(|()| place);
+        let weights = image::Weights { model, board, address: self.address };
+        let image = match self.format {
+            Format::Uf2 => weights.uf2()?,
+            Format::Hex => weights.hex(self.into.as_deref())?,
+            _ => weights.bin(self.into.as_deref())?,
+        };
+        files::check_apart(&self.out, &self.into)?;
+        self.write_out(&image.bytes)?;
+        image.warnings.iter().for_each(super::warn);
+        if self.format == Format::Bin && self.into.is_some() {
+            super::note(format_args!("the file starts with the firmware, at {:#x}", image.origin));
         }
-        let place = board.flash.place(model.len(), self.address)?;
-        let hex = (self.format == Format::Hex).then(|| image::hex(model, place.start));
-        self.write_out(hex.as_ref().map_or(model, String::as_bytes)).map(|()| place)
+        Ok(image.place)
     }
 
     fn write_out(&self, bytes: &[u8]) -> Result<()> {

@@ -11,7 +11,7 @@ use motenet_sim::{Board, Size};
 use serde_json::json;
 
 use super::target::{TargetArgs, address};
-use super::{Outcome, inputs, note, progress_bar, sim};
+use super::{Outcome, inputs, note, progress_bar, sim, warn};
 use crate::network::ModelFile;
 use crate::{Result, files};
 
@@ -22,7 +22,7 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     target: Option<TargetArgs>,
-    /// Where in flash a probe writes it [default: the last sectors]
+    /// Where in flash a probe writes it [default: the last sectors that nothing keeps]
     #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with = "port")]
     address: Option<u32>,
     /// Erase the sectors even if they hold something other than a model
@@ -62,13 +62,20 @@ impl Args {
         let place = board.flash.place(bytes.len(), self.address)?;
         let address = place.start;
         let probe = Probe::new(board, self.probe.as_deref())?;
+        board.flash.warnings(&place).for_each(warn);
         let sectors = Vec::from_iter(board.flash.covering(place.clone()));
         let erased = describe(&sectors);
         note(format_args!("will erase {erased}"));
-        if !self.force {
-            probe.check_vacant(place, bytes)?;
+        if let Some(Range { start, end }) = probe.rewrites(place.clone()) {
+            note(format_args!(
+                "probe-rs erases all of {start:#010x}..{end:#010x}, and writes the rest back; keep \
+                 the power on"
+            ));
         }
-        probe.write(address, bytes)?;
+        if !self.force {
+            probe.check_vacant(place.clone(), bytes)?;
+        }
+        probe.write(place, bytes)?;
 
         let model = ModelId::of(bytes);
         let wrote = format!("model {model} at {address:#010x}, verified it, and reset the chip");

@@ -1,5 +1,6 @@
 //! End-to-end tests of the `motenet` binary. They share one test binary, to link once.
 
+mod boards;
 mod data;
 mod export;
 mod import;

@@ -2,6 +2,9 @@
 
 #![cfg(unix)]
 
+use std::process::Command;
+
+use crate::boards::with_tiny;
 use crate::support::{Finished, Folder};
 
 const MICROBIT_BYTES: usize = 256 << 10;
@@ -15,10 +18,16 @@ fn with_chip(flash_bytes: usize) -> Folder {
     folder
 }
 
-fn flash_from(folder: &Folder, origin: u32, line: &str) -> Finished {
+/// `flash`, for a chip whose file starts at the address `origin`.
+fn command(folder: &Folder, origin: u32, line: &str) -> Command {
     let path = format!("{}/tests/cli/mocks:/usr/bin:/bin", env!("CARGO_MANIFEST_DIR"));
     let mut command = folder.command(&format!("flash {line}"));
-    Finished::of(command.env("PATH", path).env("ORIGIN", origin.to_string()))
+    command.env("PATH", path).env("ORIGIN", origin.to_string());
+    command
+}
+
+pub fn flash_from(folder: &Folder, origin: u32, line: &str) -> Finished {
+    Finished::of(&mut command(folder, origin, line))
 }
 
 fn flash(folder: &Folder, line: &str) -> Finished {
@@ -91,6 +100,58 @@ fn the_sectors_are_named_and_each_chips_blank_flash_is_known() {
     folder.json("train linear --out .");
     folder.write("chip", [0; 16 << 10]);
     flash_from(&folder, 0x0800_0000, "model.mote --board stm32l011").exits(0);
+}
+
+#[test]
+fn esp32c3_loses_no_neighbouring_partition_and_is_told_what_is_erased() {
+    let folder = with_tiny(Folder::new());
+    let (mut chip, model) = (vec![0x46; 4 << 20], folder.read("tiny.mote"));
+    folder.write("chip", &chip);
+    let flash = |line: &str| flash_from(&folder, 0, &format!("tiny.mote --board esp32c3 {line}"));
+    flash("--force --address 0x111000").exits(0).says("erases all of 0x00110000..0x00120000");
+    chip[0x11_1000..0x11_2000].fill(0xFF);
+    chip[0x11_1000..][..model.len()].copy_from_slice(&model);
+    assert!(folder.read("chip") == chip);
+    flash("--force").exits(0).says("erased   16 sectors of 4K at 0x003f0000..0x00400000");
+}
+
+#[test]
+fn stm32l011_keeps_a_firmware_that_ends_in_the_page_of_its_weights() {
+    let folder = with_tiny(Folder::new());
+    let mut chip = vec![0; 16 << 10];
+    chip[..0x3D70].fill(0x46);
+    folder.write("chip", &chip);
+    let flash = |line: &str| flash_from(&folder, 0x0800_0000, &format!("tiny.mote {line}"));
+    flash("--board stm32l011").exits(1).says("0x8003c00 holds something other than a model");
+
+    // The first release put it at 0x08003d80, and so does its board file.
+    let old = folder.run("boards stm32l011").stdout.replace("probe_erase", "# ");
+    folder.write("old.toml", old);
+    let (mut expected, model) = (chip.clone(), folder.read("tiny.mote"));
+    expected[0x3D80..][..model.len()].copy_from_slice(&model);
+    for line in ["--board stm32l011 --address 0x08003d80", "--board old.toml"] {
+        folder.write("chip", &chip);
+        flash(line).exits(0);
+        assert!(folder.read("chip") == expected, "{line}");
+    }
+}
+
+#[test]
+fn an_address_in_a_kept_area_is_written_with_a_warning_only_if_vacant() {
+    let folder = with_tiny(Folder::with("chip", vec![0xFF; 1 << 20]));
+    let flash = || flash_from(&folder, 0, "tiny.mote --board nrf52840 --address 0xff000");
+    flash().exits(0).says("warning: the weights reach into").says("Adafruit's bootloader");
+    poke(&folder, 0xF_F000, b"settings");
+    flash().exits(1).says("something other than a model");
+}
+
+#[test]
+fn a_locked_chip_is_never_erased_to_unlock_it() {
+    let folder = with_tiny(Folder::with("chip", vec![0x46; 1 << 20]));
+    folder.write("locked", "");
+    let mut command = command(&folder, 0, "tiny.mote --board nrf5340");
+    Finished::of(command.env("PROBE_RS_ALLOW_ERASE_ALL", "true")).exits(1).says("is locked");
+    assert!(folder.read("chip") == vec![0x46; 1 << 20]);
 }
 
 #[test]

@@ -112,6 +112,12 @@ fn header(file: &mut impl Read) -> io::Result<NpyHeader> {
     if bytes[12..].iter().filter(|byte| b"([{".contains(byte)).count() > 3 {
         return Err(not_plain());
     }
+    // Python 2 wrote sizes such as `200L`.
+    for at in 13..bytes.len() {
+        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
+            bytes[at] = b' ';
+        }
+    }
     let text = String::from_utf8_lossy(&bytes[10..]);
     let sizes = text.split(['(', ',', ')']).filter_map(|size| size.trim().parse::<usize>().ok());
     limits::check_bytes(sizes.fold(1, |count, size| count.saturating_mul(size.max(1))))?;

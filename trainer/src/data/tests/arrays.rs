@@ -47,6 +47,15 @@ fn npy_types_and_orders_give_the_same_numbers() {
 }
 
 #[test]
+fn python_2s_long_sizes_are_read_and_bounded() {
+    let folder = Scratch::new();
+    let read =
+        |shape| npy::read(&folder.write("a.npy", npy_file("|u1", "False", shape, &[7; 400])));
+    assert_eq!(read("200L, 2L").unwrap().dims, [200, 2]);
+    assert_refused(read("4294967296L, 4294967296L"), "limit of 2 GiB");
+}
+
+#[test]
 fn tensors_are_read_as_written_and_never_rescaled() {
     let folder = Scratch::new();
     let path = folder.path().join("t.npy");

@@ -29,6 +29,7 @@ fn a_refused_export_writes_nothing() {
         ("hex --board microbit --address 0x20010", 1, "not aligned"),
         ("bin --board microbit --address 0x40000", 1, "outside"),
         ("uf2 --board stm32l011 --address 0x08000080", 1, "UF2 block"),
+        ("uf2 --board stm32f405 --address 0x08004000", 1, "outside the flash that UF2"),
         ("uf2 --board microbit", 1, "no UF2 bootloader"),
         ("rust --board pico --name 2fast", 1, "not an identifier"),
         ("c --board pico --float-abi hard", 2, "no FPU"),

@@ -94,6 +94,7 @@ impl Reader {
                 let pixel = |x, y| image::Luma([if ink(x, y) { 0u8 } else { 255 }]);
                 image::GrayImage::from_fn(64, 64, pixel).save(path).unwrap();
             }
+            "firmware.hex" => folder.write(name, ":04000000636F646561\n:00000001FF\n"),
             "flash" => folder.write("chip", vec![0xFF; 1 << 20]),
             _ => {}
         }
