@@ -1,9 +1,8 @@
-/* Reads one digit on a micro:bit, and prints the answer by semihosting. */
-
-#include <inttypes.h>
-#include <stdio.h>
+/* Reads one digit on a micro:bit, and prints the answer on its USB serial port at 115,200 baud. */
 
 #include "digits.h"
+
+void print(const char *text); /* in start.c */
 
 static uint8_t pixels[DIGITS_INPUT_VALUES];
 
@@ -20,6 +19,13 @@ int main(void) {
 
     take_picture();
     if (digits_fill_u8(pixels) != 0 || digits_run() != 0) return 1;
-    printf("model %08" PRIx32 " reads %s\n", digits_checksum(), digits_label(digits_class()));
+
+    char checksum[9] = "";
+    for (int at = 0; at < 8; at++) checksum[7 - at] = "0123456789abcdef"[digits_checksum() >> 4 * at & 15];
+    print("model ");
+    print(checksum);
+    print(" reads ");
+    print(digits_label(digits_class()));
+    print("\r\n");
     return 0;
 }

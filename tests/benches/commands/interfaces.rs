@@ -15,6 +15,7 @@ use crate::{motenet, succeed};
 
 const HOST_REPEATS: u64 = 2000;
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples");
+const START: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/semihosting.c");
 
 const MANIFEST: &str = r#"
     package = { name = "program", edition = "2024" }
@@ -70,7 +71,7 @@ pub fn table(folder: &Path) -> Table<5> {
     export("c", "microbit", "chip");
     let line = "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -DREPEATS=1 -nostartfiles \
         --specs=nano.specs --specs=rdimon.specs -Wl,--gc-sections -Ichip program.c -o program.elf";
-    let start = [format!("{EXAMPLES}/c/start.c"), format!("-T{EXAMPLES}/c/microbit.ld")];
+    let start = [START.to_owned(), format!("-T{EXAMPLES}/c/microbit.ld")];
     succeed(tool(line).args(start).args(["-Lchip", "-lsmall", "-lbest"]));
     row("C, Cortex-M0, cycles", cycles(&folder.join("program.elf")));
 

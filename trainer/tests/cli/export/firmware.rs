@@ -27,19 +27,24 @@ fn check_start(folder: &Folder, elf: &Path) {
     let starts = [(None, "digits1"), (Some("digits2"), "digits2"), (Some("waves"), "digits1")];
     for (flashed, active) in starts {
         let set_up = |qemu: &mut Command| {
-            let printed = std::fs::File::create(folder.path("printed")).unwrap();
-            qemu.current_dir(folder.path("")).stdout(printed);
+            // A board has no debugger to serve semihosting, and the later option wins.
+            qemu.args(["-semihosting-config", "enable=off", "-serial", "file:printed"]);
+            qemu.current_dir(folder.path(""));
             if let Some(model) = flashed {
                 folder.json(&format!("export {model}.mote {as_hex} --out w.hex"));
                 qemu.args(["-device", "loader,file=w.hex"]);
             }
         };
+        folder.write("printed", "");
         let mut emulator = Emulator::start(Machine::Microbit, elf, set_up).unwrap();
         let stderr = emulator.stderr.take().unwrap();
-        let status = emulator.watch(Duration::from_secs(60), |_| false);
-        assert!(status.unwrap().success(), "{}", std::io::read_to_string(stderr).unwrap());
+        // Firmware never exits, so it is stopped once it has printed a line.
+        emulator.watch(Duration::from_secs(60), |qemu| {
+            folder.text("printed").ends_with('\n') && qemu.kill().is_ok()
+        });
         let checksum = folder.model(active).mote().checksum();
-        assert_eq!(folder.text("printed"), format!("model {checksum:08x} reads 1\n"));
+        let (printed, stderr) = (folder.text("printed"), std::io::read_to_string(stderr).unwrap());
+        assert_eq!(printed, format!("model {checksum:08x} reads 1\r\n"), "{stderr}");
     }
 }
 

@@ -139,8 +139,10 @@ fn a_cortex_m0_gives_the_hosts_probabilities() {
     let folder = folder();
     folder.json("export sensors.mote --format c --board microbit --out .");
     folder.write("main.c", include_str!("sensors.c"));
-    for name in ["start.c", "microbit.ld"] {
-        folder.write(name, std::fs::read(format!("{ROOT}/docs/examples/c/{name}")).unwrap());
+    for (name, path) in
+        [("start.c", "tests/semihosting.c"), ("microbit.ld", "docs/examples/c/microbit.ld")]
+    {
+        folder.write(name, std::fs::read(format!("{ROOT}/{path}")).unwrap());
     }
     let compile = "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -nostartfiles --specs=nano.specs \
         --specs=rdimon.specs -Wl,--gc-sections -Tmicrobit.ld main.c start.c \
