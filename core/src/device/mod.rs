@@ -84,7 +84,7 @@ impl<'a, P: Load, F: Flash> Device<'a, P, F> {
     /// Takes bytes that came from the host, and answers any request that they complete.
     pub fn receive<T: Write>(&mut self, bytes: &[u8], port: &mut T) -> Result<(), T::Error> {
         for &byte in bytes {
-            if let Some(reply) = self.push(byte) {
+            if let Some(reply) = self.answer(byte) {
                 port.write_all(reply)?;
                 port.flush()?;
             }
@@ -92,7 +92,10 @@ impl<'a, P: Load, F: Flash> Device<'a, P, F> {
         Ok(())
     }
 
-    fn push(&mut self, byte: u8) -> Option<&[u8]> {
+    /// Takes one byte from the host, and gives the reply to send if it completes a request.
+    ///
+    /// This suits any port that lacks the traits of `embedded-io` 0.7, such as one with 0.6's.
+    pub fn answer(&mut self, byte: u8) -> Option<&[u8]> {
         let frame = self.framer.push(byte)?;
         let sequence = frame.sequence;
         let is_repeat = |request, last| last == sequence && request != Request::Hello;

@@ -5,6 +5,7 @@ mod bench;
 mod learning;
 mod line;
 mod mapped;
+mod ports;
 mod power_cuts;
 mod refusals;
 mod rotated;
