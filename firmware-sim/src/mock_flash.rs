@@ -1,5 +1,7 @@
 //! NOR flash in memory that is as strict as a chip, and can lose power in any operation.
 
+use std::collections::BTreeSet;
+
 use motenet_core::slots::{Flash, FlashFailed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,17 +17,30 @@ pub struct Geometry {
 pub enum Tear {
     /// This many bytes are done, or all if there are fewer, and the rest are untouched.
     Prefix(usize),
+    /// This many bytes are untouched, or all if there are fewer, and the rest are done.
+    Suffix(usize),
     /// Each bit is done or untouched, at random from this seed.
     Bits(u64),
     /// The bytes are random, which is all that `embedded-storage` promises.
     Garbage(u64),
 }
 
+/// Error correction, with a word of one write. A plain read of a torn word always faults, whatever
+/// its bytes look like. This says what [`Flash::try_read`] makes of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ecc {
+    /// It fails.
+    Reported,
+    /// It gives the bytes, as a word with half-charged cells may do on one read and not the next.
+    Missed,
+}
+
 /// A [`Flash`] for tests.
 ///
 /// # Panics
 /// On what a chip forbids: an operation that is unaligned or out of range, and a write to bytes
-/// that were written or torn since their last whole erase.
+/// that were written or torn since their last whole erase. [With ECC](Self::with_ecc), also on
+/// lending a torn word as memory, so `bytes` panics if there is one anywhere.
 #[derive(Clone, Debug)]
 pub struct MockFlash {
     geometry: Geometry,
@@ -34,6 +49,11 @@ pub struct MockFlash {
     writable: Vec<bool>,
     operations: usize,
     cut: Option<(usize, Tear)>,
+    /// Whether the cut is only a dip in the power.
+    recovers: bool,
+    ecc: Option<Ecc>,
+    /// Where the torn words start, if there is ECC. Each stays until its page is erased whole.
+    torn: BTreeSet<usize>,
 }
 
 impl MockFlash {
@@ -41,7 +61,22 @@ impl MockFlash {
     pub fn new(geometry: Geometry, pages: usize) -> Self {
         let bytes = pages * geometry.erase_bytes;
         let words = vec![u128::from_le_bytes(*b"some old content"); bytes.div_ceil(16)];
-        Self { geometry, words, writable: vec![false; bytes], operations: 0, cut: None }
+        let (writable, torn) = (vec![false; bytes], BTreeSet::new());
+        Self {
+            geometry,
+            words,
+            writable,
+            operations: 0,
+            cut: None,
+            recovers: false,
+            ecc: None,
+            torn,
+        }
+    }
+
+    /// Makes the words that are torn from now on fault.
+    pub fn with_ecc(self, ecc: Ecc) -> Self {
+        Self { ecc: Some(ecc), ..self }
     }
 
     /// How many erases and writes were tried since the power came on.
@@ -56,7 +91,21 @@ impl MockFlash {
 
     /// Tears the operation with this number, from 0, and fails all that follow.
     pub fn cut_at(self, operation: usize, tear: Tear) -> Self {
-        Self { cut: Some((operation, tear)), ..self }
+        Self { cut: Some((operation, tear)), recovers: false, ..self }
+    }
+
+    /// Tears the write with this number, which reports success, as do all that follow.
+    pub fn dip_at(self, operation: usize, tear: Tear) -> Self {
+        Self { cut: Some((operation, tear)), recovers: true, ..self }
+    }
+
+    fn stored(&self, offset: usize, length: usize) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.writable.len()][offset..][..length]
+    }
+
+    fn is_torn(&self, offset: usize, length: usize) -> bool {
+        let first = offset - offset % self.geometry.write_bytes;
+        length > 0 && self.torn.range(first..offset + length).next().is_some()
     }
 
     fn change(&mut self, offset: usize, new: &[u8]) -> Result<(), FlashFailed> {
@@ -64,23 +113,41 @@ impl MockFlash {
         self.operations += 1;
         let range = offset..offset + new.len();
         let old = &mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[range.clone()];
-        let cut = self.cut.filter(|&(operation, _)| operation <= number);
-        match cut {
-            Some((operation, _)) if operation < number => return Err(FlashFailed),
-            Some((_, tear)) => tear.apply(old, new),
-            None => old.copy_from_slice(new),
+        let is_off = self.cut.is_some_and(|(operation, _)| operation <= number) && !self.recovers;
+        match self.cut {
+            Some((operation, tear)) if operation == number => {
+                tear.apply(old, new);
+                let words = tear.torn(new.len(), self.geometry.write_bytes).map(|at| offset + at);
+                self.torn.extend(words.filter(|_| self.ecc.is_some()));
+            }
+            _ if is_off => return Err(FlashFailed),
+            _ => old.copy_from_slice(new),
         }
         self.writable[range].fill(false);
-        if cut.is_some() { Err(FlashFailed) } else { Ok(()) }
+        if is_off { Err(FlashFailed) } else { Ok(()) }
     }
 }
 
 impl Tear {
+    /// Where, among `length` bytes, the words start that were under way.
+    fn torn(self, length: usize, word: usize) -> impl Iterator<Item = usize> {
+        let bytes = match self {
+            Self::Prefix(at) | Self::Suffix(at) if at >= length => 0..0,
+            Self::Prefix(at) | Self::Suffix(at) => at - at % word..at + 1,
+            Self::Bits(_) | Self::Garbage(_) => 0..length,
+        };
+        bytes.step_by(word)
+    }
+
     fn apply(self, old: &mut [u8], new: &[u8]) {
         match self {
             Self::Prefix(bytes) => {
                 let done = bytes.min(new.len());
                 old[..done].copy_from_slice(&new[..done]);
+            }
+            Self::Suffix(bytes) => {
+                let untouched = bytes.min(new.len());
+                old[untouched..].copy_from_slice(&new[untouched..]);
             }
             Self::Bits(seed) => {
                 let mut random = fastrand::Rng::with_seed(seed);
@@ -93,7 +160,23 @@ impl Tear {
 
 impl Flash for MockFlash {
     fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.writable.len()]
+        self.part(0, self.total_bytes()).unwrap_or_default()
+    }
+
+    fn part(&self, offset: usize, length: usize) -> Option<&[u8]> {
+        let is_torn = self.is_torn(offset, length);
+        assert!(!is_torn, "a plain read of {length} bytes at {offset} faults on a torn word");
+        Some(self.stored(offset, length))
+    }
+
+    fn total_bytes(&self) -> usize {
+        self.writable.len()
+    }
+
+    fn try_read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<(), FlashFailed> {
+        bytes.copy_from_slice(self.stored(offset, bytes.len()));
+        let fails = self.ecc == Some(Ecc::Reported) && self.is_torn(offset, bytes.len());
+        if fails { Err(FlashFailed) } else { Ok(()) }
     }
 
     fn erase_bytes(&self) -> usize {
@@ -108,7 +191,9 @@ impl Flash for MockFlash {
         let Geometry { erase_bytes, erased, .. } = self.geometry;
         assert!(offset.is_multiple_of(erase_bytes), "an erase at {offset} is not on a page");
         self.change(offset, &vec![erased; erase_bytes])?;
-        self.writable[offset..offset + erase_bytes].fill(true);
+        let page = offset..offset + erase_bytes;
+        self.torn.retain(|word| !page.contains(word));
+        self.writable[page].fill(true);
         Ok(())
     }
 

@@ -8,11 +8,15 @@
 //! | [`write`](Slots::write) | seal `n`, old | no seal, new | old |
 //! | [`switch`](Slots::switch) | seal `n`, old | seal `n + 1`, new | new |
 //!
-//! The contents are any bytes: a model, or what a device has learnt.
+//! The contents are any bytes: a model, or what a device has learnt. They are read as memory only
+//! once [`Flash::try_read`] has shown them to be whole.
 
 mod flash;
+mod read;
 mod seal;
 
+use crate::file::CRC;
+use flash::Block;
 pub use flash::{Flash, FlashFailed, Mapped, NoFlash};
 use seal::{SEAL_BYTES, Seal};
 
@@ -56,10 +60,26 @@ struct Progress {
     erased: usize,
 }
 
-/// Aligned, since many flash drivers read their source a word or two at a time.
-#[derive(Debug)]
-#[repr(align(8))]
-struct Block<const BYTES: usize>([u8; BYTES]);
+/// Empties both slots without reading them, by erasing the pages that hold their seals.
+///
+/// It is the way out for flash whose [`try_read`](Flash::try_read) faults on a torn word: call it
+/// from the fault handler, or before opening the slots once several starts in a row have failed.
+pub fn erase(flash: &mut impl Flash) -> Result<(), FlashFailed> {
+    match slot_bytes(flash) {
+        0 => Ok(()),
+        second => flash.erase(0).and(flash.erase(second)),
+    }
+}
+
+fn slot_bytes(flash: &impl Flash) -> usize {
+    let page = flash.erase_bytes();
+    (flash.total_bytes() / 2).checked_div(page).unwrap_or(0) * page
+}
+
+/// The seal is written on its own, so it shares no write unit with the contents.
+fn seal_bytes(flash: &impl Flash) -> usize {
+    SEAL_BYTES.max(flash.write_bytes())
+}
 
 impl<F: Flash> Slots<F> {
     /// Finds the newest whole contents that `accept` approves.
@@ -74,29 +94,31 @@ impl<F: Flash> Slots<F> {
 impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
     /// As [`open`](Slots::open), with a smaller block to save RAM, or a larger one for flash that
     /// writes more than 256 bytes at once. The flash's write size must divide it.
-    pub fn open_with_block(flash: F, lineage: u32, mut accept: impl FnMut(&[u8]) -> bool) -> Self {
+    pub fn open_with_block(
+        mut flash: F,
+        lineage: u32,
+        mut accept: impl FnMut(&[u8]) -> bool,
+    ) -> Self {
         const { assert!(BLOCK.is_power_of_two() && BLOCK >= SEAL_BYTES) };
-        let block = Block([0; BLOCK]);
-        let mut slots = Self { flash, lineage, active: None, update: None, block };
-        for slot in 0..2 {
-            let stored = slots.flash.bytes().get(slot * slots.slot_bytes()..).unwrap_or_default();
-            let room = slots.contents(slot, slots.capacity());
-            let Some(seal) = Seal::parse(stored, lineage, room) else { continue };
-            if seal.generation > slots.generation() && accept(slots.contents(slot, seal.length)) {
-                slots.active = Some(Sealed { slot, seal });
-            }
-        }
-        slots
+        let (slot_bytes, capacity) = (slot_bytes(&flash), Self::capacity_of(&flash));
+        let mut seal = |offset| (capacity > 0).then(|| read::seal(&mut flash, offset, lineage))?;
+        let seals = [seal(0), seal(slot_bytes)];
+        // Newest first, so that contents which an erase may have begun on are seldom read at all.
+        let [first, second] = seals.map(|seal| seal.map(|seal| seal.generation));
+        let order = if second > first { [1, 0] } else { [0, 1] };
+        let active = order.into_iter().find_map(|slot| {
+            let seal = seals[slot].filter(|seal| seal.length <= capacity)?;
+            let start = slot * slot_bytes + seal_bytes(&flash);
+            let is_whole = read::is_whole(&mut flash, start, seal);
+            (is_whole && accept(flash.part(start, seal.length)?)).then_some(Sealed { slot, seal })
+        });
+        Self { flash, lineage, active, update: None, block: Block([0; BLOCK]) }
     }
 
     /// The most bytes that a slot holds. 0 if the flash has fewer than two pages, or a write size
     /// that does not divide the block and the page.
     pub fn capacity(&self) -> usize {
-        let unit = self.flash.write_bytes();
-        if !BLOCK.is_multiple_of(unit) || !self.flash.erase_bytes().is_multiple_of(unit) {
-            return 0;
-        }
-        self.slot_bytes().saturating_sub(self.seal_bytes())
+        Self::capacity_of(&self.flash)
     }
 
     /// The contents in use, if any were ever stored. They are as aligned as the flash is, up to 16.
@@ -132,7 +154,7 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
             update.received += next.len();
             bytes = rest;
             if filled == BLOCK || update.received == update.length {
-                let offset = self.seal_bytes() + update.received - filled;
+                let offset = seal_bytes(&self.flash) + update.received - filled;
                 self.program(&mut update, offset, filled)?;
             }
         }
@@ -150,11 +172,11 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
     pub fn switch(&mut self) -> Result<(), SlotError> {
         let generation = self.generation().saturating_add(1);
         let staged = self.staged().ok_or(SlotError::OutOfOrder)?;
-        let (stored, length) = (Seal::emit(self.lineage, generation, staged), staged.len());
+        let seal = Seal { generation, length: staged.len(), checksum: CRC.checksum(staged) };
         let mut update = self.update.take().ok_or(SlotError::OutOfOrder)?;
-        self.block.0[..SEAL_BYTES].copy_from_slice(&stored);
+        self.block.0[..SEAL_BYTES].copy_from_slice(&seal.emit(self.lineage));
         self.program(&mut update, 0, SEAL_BYTES)?;
-        self.active = Some(Sealed { slot: self.spare(), seal: Seal { generation, length } });
+        self.active = Some(Sealed { slot: self.spare(), seal });
         Ok(())
     }
 
@@ -170,6 +192,14 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         &self.flash
     }
 
+    fn capacity_of(flash: &F) -> usize {
+        let unit = flash.write_bytes();
+        if !BLOCK.is_multiple_of(unit) || !flash.erase_bytes().is_multiple_of(unit) {
+            return 0;
+        }
+        slot_bytes(flash).saturating_sub(seal_bytes(flash))
+    }
+
     /// Writes the block's first `length` bytes at `offset` in the spare slot, and reads them back.
     fn program(
         &mut self,
@@ -177,7 +207,7 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         offset: usize,
         length: usize,
     ) -> Result<(), SlotError> {
-        let start = self.spare() * self.slot_bytes();
+        let start = self.spare() * slot_bytes(&self.flash);
         let padded = length.next_multiple_of(self.flash.write_bytes());
         while update.erased < offset + padded {
             self.flash.erase(start + update.erased).map_err(|_| SlotError::Flash)?;
@@ -186,8 +216,9 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         self.block.0[length..padded].fill(0xFF);
         let (offset, block) = (start + offset, &self.block.0[..padded]);
         self.flash.write(offset, block).map_err(|_| SlotError::Flash)?;
-        let written = self.flash.bytes().get(offset..offset + padded);
-        if written == Some(block) { Ok(()) } else { Err(SlotError::Flash) }
+        // A write that a dip in the power tore may report success, and fault on a plain read.
+        read::each(&mut self.flash, offset, padded, |_| ()).map_err(|_| SlotError::Flash)?;
+        if self.flash.part(offset, padded) == Some(block) { Ok(()) } else { Err(SlotError::Flash) }
     }
 
     fn generation(&self) -> u32 {
@@ -198,18 +229,8 @@ impl<F: Flash, const BLOCK: usize> Slots<F, BLOCK> {
         self.active.map_or(0, |active| 1 - active.slot)
     }
 
-    fn slot_bytes(&self) -> usize {
-        let page = self.flash.erase_bytes();
-        (self.flash.bytes().len() / 2).checked_div(page).unwrap_or(0) * page
-    }
-
-    /// The seal is written on its own, so it shares no write unit with the contents.
-    fn seal_bytes(&self) -> usize {
-        SEAL_BYTES.max(self.flash.write_bytes())
-    }
-
     fn contents(&self, slot: usize, length: usize) -> &[u8] {
-        let start = slot * self.slot_bytes() + self.seal_bytes();
-        self.flash.bytes().get(start..start + length).unwrap_or_default()
+        let start = slot * slot_bytes(&self.flash) + seal_bytes(&self.flash);
+        self.flash.part(start, length).unwrap_or_default()
     }
 }

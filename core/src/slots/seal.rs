@@ -18,22 +18,23 @@ const MARKER: u32 = u32::from_le_bytes(*b"slot");
 pub struct Seal {
     pub generation: u32,
     pub length: usize,
+    /// The contents' CRC-32. Damage to any field shows as a mismatch here.
+    pub checksum: u32,
 }
 
 impl Seal {
-    /// Reads a slot's seal, if it matches the contents at the start of `room`.
-    pub fn parse(stored: &[u8], lineage: u32, room: &[u8]) -> Option<Self> {
-        let stored: &[u8; SEAL_BYTES] = stored.first_chunk()?;
-        let [_, generation, length, _] = bytemuck::cast::<_, [u32; 4]>(*stored).map(u32::from_le);
-        let contents = room.get(..length as usize)?;
-        let whole = generation > 0 && Self::emit(lineage, generation, contents) == *stored;
-        whole.then_some(Self { generation, length: contents.len() })
+    /// Reads a seal of this lineage. Its contents are still to be checked.
+    pub fn parse(stored: [u8; SEAL_BYTES], lineage: u32) -> Option<Self> {
+        let [marked, generation, length, check] =
+            bytemuck::cast::<_, [u32; 4]>(stored).map(u32::from_le);
+        let checksum = check ^ CRC.checksum(&stored[..12]);
+        let is_ours = marked == lineage ^ MARKER && generation > 0;
+        is_ours.then_some(Self { generation, length: length as usize, checksum })
     }
 
-    pub fn emit(lineage: u32, generation: u32, contents: &[u8]) -> [u8; SEAL_BYTES] {
-        let mut words = [lineage ^ MARKER, generation, contents.len() as u32, 0].map(u32::to_le);
-        words[3] =
-            (CRC.checksum(contents) ^ CRC.checksum(bytemuck::cast_slice(&words[..3]))).to_le();
+    pub fn emit(self, lineage: u32) -> [u8; SEAL_BYTES] {
+        let mut words = [lineage ^ MARKER, self.generation, self.length as u32, 0].map(u32::to_le);
+        words[3] = (self.checksum ^ CRC.checksum(bytemuck::cast_slice(&words[..3]))).to_le();
         bytemuck::cast(words)
     }
 }

@@ -2,6 +2,7 @@
 
 mod any_request;
 mod bench;
+mod ecc;
 mod learning;
 mod line;
 mod mapped;

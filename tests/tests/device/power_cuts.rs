@@ -4,16 +4,19 @@ use motenet_core::device::Device;
 use motenet_core::model::{Shape, dense, relu};
 use motenet_core::slots::{SlotError, Slots};
 use motenet_sim::Board;
-use motenet_sim::mock_flash::{Geometry, MockFlash, Tear};
+use motenet_sim::mock_flash::{Ecc, Geometry, MockFlash, Tear};
 
 use crate::bench::{ARENA_WORDS, NRF51, Sample, connect};
 
-/// Each size of sector of each board, with that board's write size and erased value.
+/// The built-in boards' sectors, write sizes and erased values, and the usual words of ECC.
 fn geometries() -> Vec<Geometry> {
-    let mut geometries = Vec::new();
+    let ecc = |write_bytes| Geometry { erase_bytes: 512, write_bytes, erased: 0xFF };
+    let mut geometries = Vec::from([8, 16, 32].map(ecc));
     for Board { flash, .. } in Board::all() {
         for &erase_bytes in &flash.erase_bytes {
-            let (erase_bytes, write_bytes) = (erase_bytes as usize, flash.write_bytes as usize);
+            // One such sector holds any model here, so a larger one would only take longer.
+            let erase_bytes = (erase_bytes as usize).min(4096);
+            let write_bytes = flash.write_bytes as usize;
             let geometry = Geometry { erase_bytes, write_bytes, erased: flash.erased };
             if !geometries.contains(&geometry) {
                 geometries.push(geometry);
@@ -23,10 +26,19 @@ fn geometries() -> Vec<Geometry> {
     geometries
 }
 
-/// Every length up to that of a seal, then some more, and random damage.
+/// Two slots of 2 KB or more, with each kind of ECC. Flash with none reads as `Missed` does, but
+/// never faults, so what passes here passes there.
+fn flashes(geometry: Geometry) -> [(String, MockFlash); 2] {
+    let flash = MockFlash::new(geometry, 2 * 2048_usize.div_ceil(geometry.erase_bytes));
+    [Ecc::Reported, Ecc::Missed]
+        .map(|ecc| (format!("{geometry:?}, {ecc:?}"), flash.clone().with_ecc(ecc)))
+}
+
+/// Every length up to that of a seal, then some more; ends that may spare a seal; random damage.
 fn tears() -> impl Iterator<Item = Tear> {
     let prefixes = (0..=17).chain([100, 255, 1000, usize::MAX]).map(Tear::Prefix);
-    prefixes.chain((1..=3).flat_map(|seed| [Tear::Bits(seed), Tear::Garbage(seed)]))
+    let random = (1..=3).flat_map(|seed| [Tear::Bits(seed), Tear::Garbage(seed)]);
+    prefixes.chain([4, 12, 40, 300].map(Tear::Suffix)).chain(random)
 }
 
 /// Starts a device, installs a model if one is given, and says which of `models` it then runs.
@@ -50,14 +62,13 @@ fn power_cut_keeps_a_whole_model() {
         Sample::new(Shape::vector(7), &[dense(units), relu(), dense(2)], seed)
     });
     let mut cuts = 0;
-    for geometry in geometries() {
-        let mut flash = MockFlash::new(geometry, 2 * 2048_usize.div_ceil(geometry.erase_bytes));
+    for (kind, mut flash) in geometries().into_iter().flat_map(flashes) {
         for new in 1..models.len() {
             let (updated, running) = power_on(flash.clone(), &models, Some(new));
-            assert_eq!(running, new, "{geometry:?}");
+            assert_eq!(running, new, "{kind}");
             for operation in 0..updated.operations() {
                 for tear in tears() {
-                    let place = format!("{geometry:?}, model {new}, cut at {operation}, {tear:?}");
+                    let place = format!("{kind}, model {new}, cut at {operation}, {tear:?}");
                     let cut = flash.clone().cut_at(operation, tear);
                     let (torn, _) = power_on(cut, &models, Some(new));
                     let (_, running) = power_on(torn.restarted(), &models, None);
@@ -80,8 +91,7 @@ fn slots_agree_with_a_plain_variable_through_many_cuts_in_a_row() {
     let mut random = fastrand::Rng::with_seed(1);
     let tears = Vec::from_iter(tears());
     let large_writes = Geometry { erase_bytes: 512, write_bytes: 512, erased: 0 };
-    for geometry in geometries().into_iter().chain([large_writes]) {
-        let mut flash = MockFlash::new(geometry, 2 * 2048_usize.div_ceil(geometry.erase_bytes));
+    for (kind, mut flash) in geometries().into_iter().chain([large_writes]).flat_map(flashes) {
         let mut stored: Option<Vec<u8>> = None;
         for _ in 0..300 {
             let new: Vec<_> = (0..random.usize(..1500)).map(|_| random.u8(..)).collect();
@@ -94,7 +104,7 @@ fn slots_agree_with_a_plain_variable_through_many_cuts_in_a_row() {
             let slots = Slots::<_, 512>::open_with_block(flash.clone(), 7, |_| true);
             let found = slots.active().map(<[u8]>::to_vec);
             let (is_new, is_old) = (found.as_ref() == Some(&new), found == stored);
-            assert!(is_new || (switched.is_err() && is_old), "{geometry:?}");
+            assert!(is_new || (switched.is_err() && is_old), "{kind}");
             stored = found;
         }
     }

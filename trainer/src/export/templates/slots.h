@@ -1,5 +1,6 @@
 /* Two slots for retrained weights, which may arrive over any transport. After a power cut at any
- * moment, the old weights or the new are whole. The functions here return 0 on success. */
+ * moment, the old weights or the new are whole. On flash with error correction (ECC), a start finds
+ * them safely only through slots_init_ecc. The functions here return 0 on success. */
 typedef struct {
     const void *start; /* memory-mapped flash, on a page, that the firmware keeps out of */
     size_t size;       /* each half is a slot: the file, and 16 bytes or one write_size */
@@ -16,7 +17,7 @@ typedef struct {
 } {{ name }}_flash;
 
 /* Instead of init: activates the newest whole weights in the slots, or else the built-in ones.
- * `flash` is copied. These four calls need up to 512 bytes more stack, and your callbacks' own. */
+ * `flash` is copied. The calls here need up to 640 bytes more stack, and your callbacks' own. */
 int32_t {{ name }}_slots_init(const {{ name }}_flash *flash);
 /* Starts an update with a .mote file of this size, and drops any unfinished one. */
 int32_t {{ name }}_update_begin(size_t size);
@@ -26,10 +27,22 @@ int32_t {{ name }}_update_write(const void *bytes, size_t size);
  * it first runs it on the tensor `input`, outside the arena, and requires the tensor `output`. */
 int32_t {{ name }}_update_finish(const void *input, const void *output);
 
+/* Flash with ECC, as in many STM32s, faults on a plain read of a word that a power cut tore. So
+ * slots_init may then fault at every start, as may load on weights whose writing was cut short.
+ * This copies up to 32 bytes, of any alignment, and returns an error where that would fault. */
+typedef int32_t {{ name }}_flash_read(void *context, uintptr_t address, void *bytes, size_t size);
+/* Instead of slots_init: reads nothing as memory until `read` has shown it to be whole. */
+int32_t {{ name }}_slots_init_ecc(const {{ name }}_flash *flash, {{ name }}_flash_read *read);
+/* Empties both slots without reading them, for a fault handler that then resets, or after several
+ * failed starts. No weights are active afterwards, and the next start has the built-in ones. */
+int32_t {{ name }}_slots_erase(const {{ name }}_flash *flash);
+
 /* The same on your own memory. Zero it before its first use, and keep it with one handle. */
 typedef struct { uint64_t block[32]; uintptr_t opaque[24]; } {{ name }}_slots;
 
 int32_t {{ name }}_slots_init_with({{ name }}_handle *handle, {{ name }}_slots *slots, const {{ name }}_flash *flash);
+int32_t {{ name }}_slots_init_ecc_with({{ name }}_handle *handle, {{ name }}_slots *slots, const {{ name }}_flash *flash, {{ name }}_flash_read *read);
+int32_t {{ name }}_slots_erase_with({{ name }}_handle *handle, {{ name }}_slots *slots, const {{ name }}_flash *flash);
 int32_t {{ name }}_update_begin_with({{ name }}_slots *slots, size_t size);
 int32_t {{ name }}_update_write_with({{ name }}_slots *slots, const void *bytes, size_t size);
 int32_t {{ name }}_update_finish_with({{ name }}_handle *handle, {{ name }}_arena *arena, {{ name }}_slots *slots, const void *input, const void *output);
