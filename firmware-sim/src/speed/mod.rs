@@ -2,6 +2,7 @@
 //! so does counting the [`Work`] in this process.
 
 mod costs;
+mod step;
 mod timing;
 mod work;
 

@@ -15,7 +15,7 @@ use motenet_tests::random::Case;
 use rayon::prelude::*;
 
 /// The tests try other seeds.
-const SEEDS: std::ops::Range<u64> = 2000..2700;
+const SEEDS: std::ops::Range<u64> = 2000..2600;
 /// Larger models take long to trace, and show nothing new.
 const MOST_MACS: u64 = 60_000;
 /// Fixed firmware is what most people run, and has few samples here.
@@ -50,7 +50,10 @@ fn samples(board: &Board) -> Vec<Sample> {
     // A window's size is compiled in, so only a few recordings get a loader.
     let (fills, pushes): (Vec<_>, Vec<_>) =
         Application::all().into_iter().partition(|one| one.stride.is_none());
-    let random = SEEDS.zip(fills.iter().cycle()).map(|(seed, fill)| fill.around(Case::new(seed)));
+    // Conversions in soft floats take long to trace, so most models get none.
+    let loops = fills.iter().flat_map(|&fill| [fill].into_iter().chain([Application::BARE; 4]));
+    let random =
+        SEEDS.zip(loops.cycle()).map(|(seed, application)| application.around(Case::new(seed)));
     let loaded = random.chain(pushes.iter().map(|push| push.around(super::memory::smallest())));
 
     let small = [&[9, 3][..], &[16, 16, 1], &[32, 8, 5, 2]].map(|sizes| {

@@ -2,7 +2,7 @@
 
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use motenet_core::file::{CRC, Header, IoQuantisation, MAGIC, Names, Prefix, Section, identify};
-use motenet_core::meaning::Quantisation;
+use motenet_core::meaning::{Quantisation, Scaling};
 use motenet_core::model::Element;
 use motenet_core::numbers::{Channel, Format, Head, Rescale};
 use motenet_core::plan::{Step, Tensor};
@@ -10,12 +10,15 @@ use motenet_core::plan::{Step, Tensor};
 use super::{Graph, Interface, ModelFile, sections};
 use crate::{Error, Result};
 
-/// The file that training will give, but with zeros for parameters, to see whether it will fit.
+/// The file that training will give, but with zeros for parameters, to see whether it will fit. What
+/// decides the paths that it takes, and so its time, is as in a trained model.
 pub fn blank(graph: &Graph, interface: &Interface) -> Result<ModelFile> {
-    let tensors = vec![Quantisation::NONE; graph.shapes().len()];
+    let mut tensors = vec![Quantisation::NONE; graph.shapes().len()];
+    if interface.input_scaling == [Scaling::PIXELS] {
+        tensors[0] = Quantisation { scale: Scaling::PIXELS.gain, zero_point: -128 };
+    }
     let zeros = |step: &Step, to: &mut Vec<u8>| {
         let end = to.len() + step.needs().parameter_bytes();
-        // As in a trained model, so that it takes the same paths and time.
         if !step.output.is_float() {
             to.extend(bytes_of(&Head {
                 low: i8::MIN,
