@@ -13,25 +13,34 @@ fn main() {
     let (architecture, _) = target.split_once('-').unwrap_or_default();
     let features = variable("CARGO_CFG_TARGET_FEATURE");
     let has = |feature| features.split(',').any(|known| known == feature);
-    let mut backend = match architecture {
-        "thumbv7em" => "arm_dsp",
-        "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => "thumb",
-        _ if architecture.starts_with("riscv32i") && has("m") && has("c") => "riscv",
-        "x86_64" | "aarch64" if env::var_os("CARGO_FEATURE_STD").is_some() => "simd",
-        _ => "portable",
+    let enabled = |feature| env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
+    // The backends that the target can run, fastest first.
+    let usable: &[&str] = match architecture {
+        "thumbv7em" => &["arm_dsp", "thumb"],
+        "thumbv8m.main" if !enabled("NO_DSP") => &["arm_dsp", "thumb"],
+        "thumbv6m" | "thumbv7m" | "thumbv8m.base" | "thumbv8m.main" => &["thumb"],
+        _ if architecture.starts_with("riscv32i") && has("m") && has("c") => &["riscv"],
+        "x86_64" | "aarch64" if enabled("STD") => &["simd"],
+        _ => &["portable"],
     };
-    // A Rust export carries only the assembly for its own board's core.
-    let carried = std::fs::read_to_string("src/backend/chip/mod.rs").unwrap_or_default();
-    if !matches!(backend, "simd" | "portable") && !carried.contains(&format!("mod {backend};")) {
+    // A Rust export carries only the assembly that its own board's core can run.
+    let chips = std::fs::read_to_string("src/backend/chip/mod.rs").unwrap_or_default();
+    let is_carried = |backend: &&str| {
+        matches!(*backend, "simd" | "portable") || chips.contains(&format!("mod {backend};"))
+    };
+    let backend = usable.iter().copied().find(is_carried).unwrap_or_else(|| {
         println!("cargo::warning=this export is for another core, so it is slow on {target}");
-        backend = "portable";
-    }
+        "portable"
+    });
     let backends = r#""arm_dsp", "thumb", "riscv", "simd", "portable""#;
     println!("cargo::rustc-check-cfg=cfg(backend, values({backends}))");
     println!(r#"cargo::rustc-cfg=backend="{backend}""#);
     // `exported` and `slim` are never set. They mark what a Rust export's copy leaves out.
-    println!("cargo::rustc-check-cfg=cfg(no_long_multiply, exported, slim)");
+    println!("cargo::rustc-check-cfg=cfg(no_long_multiply, optional_dsp, exported, slim)");
     if matches!(architecture, "thumbv6m" | "thumbv8m.base") {
         println!("cargo::rustc-cfg=no_long_multiply");
+    }
+    if architecture == "thumbv8m.main" {
+        println!("cargo::rustc-cfg=optional_dsp");
     }
 }

@@ -94,7 +94,7 @@ fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Ne
         stack_bytes: None,
         stored: None,
     };
-    for (path, bytes) in library.c().expect("it builds").iter() {
+    for (path, bytes) in library.c(None).expect("it builds").iter() {
         fs::write(folder.path().join(path), bytes).expect("it is written");
     }
     let mut ruler = Command::new(shared.join("tools/measure-export"));

@@ -1,14 +1,12 @@
-//! Makes a static library for C: one object that imports no symbols, and exports only its own.
+//! Compiles a library for C: one object that imports no symbols, and exports only its own.
 //!
 //! Rust's archive carries `memcpy` and soft floats too. Left in, they would replace the C program's
 //! own; left out, the C library's would run instead of the ones that were simulated. So the ones in
 //! use are linked into the object, and made private to it.
 
 use std::fs;
-use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
 use object::build::elf::Builder;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol, elf};
@@ -20,18 +18,14 @@ use crate::{Error, Result};
 const SCRIPT: &str = "SECTIONS { /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame* .llvm* .debug* .comment .note*) } }";
 
 impl Crate {
-    /// Builds a static library that exports the crate's `extern "C"` functions, and gives its file.
-    pub fn library(self, target: Target) -> Result<PathBuf> {
+    /// Builds an object that exports the crate's `extern "C"` functions, and gives its file.
+    pub fn object(self, target: Target) -> Result<PathBuf> {
         self.build(target, "[lib]\ncrate-type = ['staticlib']", |outputs, name| {
             let msvc = outputs.join(format!("{name}.lib"));
             let path = if msvc.exists() { msvc } else { outputs.join(format!("lib{name}.a")) };
             let archive = fs::read(&path).map_err(Error::at(&path))?;
             let own = own_object(&archive, name)?;
-            match target {
-                Target::Host if cfg!(target_vendor = "apple") => pack(own, ArchiveKind::Darwin),
-                Target::Host => pack(own, ArchiveKind::Gnu),
-                _ => pack(&self_contained(&path, own)?, ArchiveKind::Gnu),
-            }
+            if target == Target::Host { Ok(own.into()) } else { self_contained(&path, own) }
         })
     }
 }
@@ -66,15 +60,12 @@ fn self_contained(archive: &Path, own: &[u8]) -> Result<Vec<u8>> {
             symbol.set_st_info(elf::STB_LOCAL, symbol.st_type());
         }
     }
+    // With these, a linker refuses another float ABI, or extensions newer than itself. The header
+    // checks the core instead.
+    for section in &mut object.sections {
+        section.delete |= matches!(&*section.name, b".ARM.attributes" | b".riscv.attributes");
+    }
     let mut bytes = Vec::new();
     object.write(&mut bytes).map_err(Error::new)?;
     Ok(bytes)
-}
-
-fn pack(object: &[u8], kind: ArchiveKind) -> Result<Vec<u8>> {
-    let members = [NewArchiveMember::new(object, &DEFAULT_OBJECT_READER, "motenet.o".into())];
-    let mut archive = Cursor::new(Vec::new());
-    ar_archive_writer::write_archive_to_stream(&mut archive, &members, kind, false, None)
-        .map_err(Error::new)?;
-    Ok(archive.into_inner())
 }

@@ -1,6 +1,8 @@
 //! Compiles firmware from the source that this binary carries, with the user's own Rust.
 
+pub mod archive;
 mod cache;
+mod cargo;
 mod declaration;
 mod library;
 mod sources;
@@ -73,6 +75,7 @@ impl Crate {
         let memory = format!("MEMORY {{\nFLASH : {}\nRAM : {}\n}}\n", region(flash), region(ram));
         let links = ["-Tmemory.x", "-Truntime/link.x", "--nmagic"];
         self.flags.extend(links.map(|argument| format!("-Clink-arg={argument}")));
+        self.flags.push("-Clinker=rust-lld".into());
         self.file("memory.x", memory).build(Target::Chip(isa), "[[bin]]", |outputs, name| {
             let path = outputs.join(name);
             fs::read(&path).map_err(Error::at(&path))
@@ -90,14 +93,13 @@ impl Crate {
         let cache = cache::folder()?;
         let toolchain = Toolchain::get()?;
         let triple = target.triple()?;
-        toolchain.require(triple)?;
+        target.require()?;
         let core = sources::core("motenet-core", |_| {});
         let core_name = format!("core-{}", cache::hash(&core));
         // Firmware is not in the workspace, so clippy can check it only here.
         let lint = std::env::var_os("MOTENET_LINT_FIRMWARE").is_some();
         let manifest = self.manifest(kind, &core_name);
-        let key =
-            cache::hash((&self, &manifest, &toolchain.version, triple, target.rustflags(), lint));
+        let key = cache::hash((&self, &manifest, cargo::FLAGS, &toolchain.version, triple, lint));
         let built = cache.join("built").join(&key);
         if built.exists() {
             return Ok(built);
@@ -116,15 +118,9 @@ impl Crate {
         // Cargo judges freshness by file times, so a shared name could give another build's result.
         self = self.file("Cargo.toml", manifest.replace("{name}", &name));
         cache::unpack(&self.files, &folder)?;
-        let mut cargo = toolchain::command("cargo");
-        cargo.current_dir(&folder).env("CARGO_ENCODED_RUSTFLAGS", target.rustflags());
-        cargo.args(["rustc", "--quiet", "--profile=firmware", "--target-dir=../target"]);
-        cargo.args(["--target", triple, "--", "-Aunexpected_cfgs"]).args(&self.flags);
-        if lint {
-            cargo.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").arg("-Dwarnings");
-        }
-        let outputs = cache.join("target").join(triple).join("firmware");
-        let result = toolchain::run(&mut cargo).and_then(|_| finish(&outputs, &name));
+        let outputs = cache.join("target").join(triple).join(cargo::PROFILE);
+        let result = cargo::build(&folder, triple, &self.flags, lint);
+        let result = result.and_then(|()| finish(&outputs, &name));
         cache::tidy(&cache, &outputs, &name);
         let partial = folder.join("partial");
         let stored = fs::write(&partial, result?).and_then(|()| fs::rename(&partial, &built));
@@ -133,7 +129,7 @@ impl Crate {
     }
 
     fn manifest(&self, kind: &str, core_name: &str) -> String {
-        let root = &self.root;
+        let (root, profile) = (&self.root, cargo::PROFILE);
         format!(
             r#"[package]
 name = "{{name}}"
@@ -151,7 +147,7 @@ path = "{root}"
 motenet-core = {{ path = "../{core_name}", default-features = false }}
 bytemuck = {{ version = "1", default-features = false }}
 
-[profile.firmware]
+[profile.{profile}]
 inherits = "release"
 opt-level = "s"
 lto = "fat"

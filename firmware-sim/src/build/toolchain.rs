@@ -10,8 +10,6 @@ use crate::{Error, Isa, Result};
 pub enum Target {
     /// With the hard float ABI if it has an FPU.
     Chip(Isa),
-    /// A Cortex-M4 that uses its FPU, but passes floats in integer registers.
-    SoftFp,
     Host,
 }
 
@@ -19,13 +17,18 @@ impl Target {
     pub fn triple(self) -> Result<&'static str> {
         Ok(match self {
             Self::Chip(isa) => isa.triple(),
-            Self::SoftFp => "thumbv7em-none-eabi",
             Self::Host => &Toolchain::get()?.host,
         })
     }
 
-    pub(super) fn rustflags(self) -> &'static str {
-        if self == Self::SoftFp { "-Ctarget-cpu=cortex-m4" } else { "" }
+    /// Fails, with the remedy, unless Rust can build for it.
+    pub fn require(self) -> Result<()> {
+        let triple = self.triple()?;
+        if Toolchain::get()?.folder(triple).join("lib").is_dir() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the Rust target {triple} is not installed"))
+            .fix(format!("rustup target add {triple}")))
     }
 }
 
@@ -54,14 +57,6 @@ impl Toolchain {
         self.sysroot.join("lib").join("rustlib").join(triple)
     }
 
-    pub(super) fn require(&self, triple: &str) -> Result<()> {
-        if self.folder(triple).join("lib").is_dir() {
-            return Ok(());
-        }
-        Err(Error::new(format!("the Rust target {triple} is not installed"))
-            .fix(format!("rustup target add {triple}")))
-    }
-
     /// The linker that comes with the compiler.
     pub(super) fn linker(&self) -> Command {
         let mut linker = Command::new(self.folder(&self.host).join("bin").join("rust-lld"));
@@ -72,7 +67,7 @@ impl Toolchain {
     }
 }
 
-/// A Rust tool that ignores the toolchain file and settings of the project it is started in.
+/// A Rust tool that ignores the toolchain file and the variables of the project it is started in.
 pub(super) fn command(tool: &str) -> Command {
     let mut command = Command::new(tool);
     command.current_dir(std::env::temp_dir());

@@ -7,10 +7,11 @@ use super::{Target, Tree, sources};
 /// A copy of the core for firmware, as a package of this name. It has no tests, desktop kernels or
 /// built-in models. Unless it is `full`, it also lacks other cores' assembly, the planner and training.
 pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
-    let backend = match target {
-        Target::Chip(isa) => isa.backend(),
-        Target::SoftFp => "arm_dsp",
-        Target::Host => "portable",
+    let backends = match target {
+        // A Cortex-M33 may lack the DSP extension.
+        Target::Chip(isa) if !isa.is_riscv() => vec![isa.backend(), "thumb", "portable"],
+        Target::Chip(isa) => vec![isa.backend(), "portable"],
+        Target::Host => vec!["portable"],
     };
     // `None` is for the firmware's own build to decide.
     let holds = |predicate: &Predicate| match *predicate {
@@ -18,9 +19,7 @@ pub fn exported_core(name: &str, target: Target, full: bool) -> Tree {
         Predicate::Flag("exported") => Some(true),
         Predicate::Flag("slim") => Some(!full),
         Predicate::KeyValue { key: "backend", val: "simd" } => Some(false),
-        Predicate::KeyValue { key: "backend", val }
-            if !full && ![backend, "portable"].contains(&val) =>
-        {
+        Predicate::KeyValue { key: "backend", val } if !full && !backends.contains(&val) => {
             Some(false)
         }
         _ => None,

@@ -11,8 +11,8 @@ use motenet_sim::{Board, Firmware, Footprint, Isa};
 use serde::Serialize;
 
 use super::target::{TargetArgs, address};
-use super::{Outcome, sim, spinner};
-use crate::export::{Library, check_name, folder, image};
+use super::{Outcome, sim, spinner, warn};
+use crate::export::{Library, Place, check_name, folder, image};
 use crate::network::ModelFile;
 use crate::{Error, Failure, Result, files};
 
@@ -34,7 +34,7 @@ pub struct Args {
     /// Where in flash the weights go [default: the last sectors]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     address: Option<u32>,
-    /// How a C library passes floats [default: hard where there is an FPU]
+    /// Build a C library for only some firmware [default: for every float ABI]
     #[arg(long)]
     float_abi: Option<FloatAbi>,
     /// Put `model!`, `Learner` and every core's kernels in a Rust crate too
@@ -61,8 +61,11 @@ enum Format {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum FloatAbi {
+    /// Only the build that uses the FPU
     Hard,
+    /// The same as the default
     Softfp,
+    /// Only the build that leaves the FPU alone
     Soft,
 }
 
@@ -97,7 +100,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     let mote = file.mote();
     if is_library && args.target.board == "host" {
-        let files = args.library(mote, Target::Host, None, None)?;
+        let files = args.library(mote, (Target::Host, None), None, None)?;
         return Ok(args.exported("host", files, None, None));
     }
 
@@ -113,10 +116,11 @@ pub fn run(args: Args) -> Result<Outcome> {
         Format::Rust | Format::C => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             let place = board.flash.mapped.then_some(place);
-            let target = args.compiler_target(&board)?;
+            let targets = args.compiler_targets(&board)?;
             let stack = |isa: Isa| Footprint::bound(mote, isa, Firmware::Fixed).stack_bytes;
             let stack_bytes = stack(board.isa()).max(stack(board.isa().without_fpu()));
-            files = args.library(mote, target, Some(stack_bytes), place.clone())?;
+            let stored = place.clone().map(|range| Place::new(range, &board));
+            files = args.library(mote, targets, Some(stack_bytes), stored)?;
             place
         }
         Format::Bin | Format::Hex | Format::Uf2 => Some(args.weights(mote.bytes(), &board)?),
@@ -135,25 +139,35 @@ fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
 }
 
 impl Args {
-    fn compiler_target(&self, board: &Board) -> Result<Target> {
-        let isa = board.isa();
+    /// What a library is built for, and any second build for firmware that leaves the FPU alone.
+    fn compiler_targets(&self, board: &Board) -> Result<(Target, Option<Target>)> {
+        let [own, soft] = [board.isa(), board.isa().without_fpu()].map(Target::Chip);
         match self.float_abi {
-            Some(FloatAbi::Softfp) if isa == Isa::Thumbv7emf => Ok(Target::SoftFp),
-            Some(FloatAbi::Softfp | FloatAbi::Soft) => Ok(Target::Chip(isa.without_fpu())),
-            Some(FloatAbi::Hard) if !isa.has_fpu() => {
-                Err(usage(format!("{} has no FPU", board.name), "leave out --float-abi"))
+            Some(FloatAbi::Hard) if own == soft => {
+                return Err(usage(format!("{} has no FPU", board.name), "leave out --float-abi"));
             }
-            _ => Ok(Target::Chip(isa)),
+            Some(FloatAbi::Hard) => return Ok((own, None)),
+            Some(FloatAbi::Soft) => return Ok((soft, None)),
+            _ if own == soft || self.format == Format::Rust => return Ok((own, None)),
+            Some(FloatAbi::Softfp) | None => {}
         }
+        let (only, left_out, missing) = match (own.require(), soft.require()) {
+            (Ok(()), Ok(())) => return Ok((own, Some(soft))),
+            (Ok(()), Err(missing)) => (own, "for firmware that leaves the FPU alone", missing),
+            (Err(missing), Ok(())) => (soft, "that uses the FPU", missing),
+            (Err(missing), Err(_)) => return Err(missing),
+        };
+        warn(format_args!("the library has no build {left_out}, because {missing}"));
+        Ok((only, None))
     }
 
     /// Writes a library, and gives the files that a user deals with.
     fn library(
         &self,
         mote: &Mote,
-        target: Target,
+        (target, soft): (Target, Option<Target>),
         stack_bytes: Option<usize>,
-        stored: Option<Range<u32>>,
+        stored: Option<Place>,
     ) -> Result<Vec<PathBuf>> {
         let stem = self.model.file_stem().unwrap_or_default().to_string_lossy();
         let stem = stem.replace(['-', '.', ' '], "_");
@@ -162,8 +176,11 @@ impl Args {
         check_name(name)?;
         let library = Library { mote, name, target, stack_bytes, stored };
         let _waiting = spinner("building the library");
-        let tree =
-            if self.format == Format::C { library.c()? } else { library.rust(self.full_core)? };
+        let tree = if self.format == Format::C {
+            library.c(soft)?
+        } else {
+            library.rust(self.full_core)?
+        };
         folder::write(&self.out, &tree)?;
         let own = tree.keys().filter(|path| !path.starts_with("core/"));
         Ok(own.map(|path| self.out.join(path)).collect())

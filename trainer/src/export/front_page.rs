@@ -1,15 +1,13 @@
 //! What a library says of itself: the C header, or the crate's front page.
 
-use std::ops::Range;
-
 use askama::Template;
 use motenet_core::meaning::{Task, Treatment};
 use motenet_core::model::Element;
 use motenet_core::plan::Plan;
-use motenet_sim::Isa;
 use motenet_sim::build::Target;
 
 use super::constants::{Constant, constants};
+use super::{Place, cores};
 use crate::network::{Channel, Interface};
 
 #[derive(Template)]
@@ -26,29 +24,33 @@ pub struct FrontPage<'a> {
     pub interface: Interface,
     pub stride: Option<u32>,
     pub stack_bytes: Option<usize>,
-    pub stored: Option<Range<u32>>,
+    pub stored: Option<&'a Place>,
+    /// The C symbols that have a twin in a build without the FPU.
+    pub soft_names: &'a [String],
 }
 
 impl FrontPage<'_> {
     fn target_name(&self) -> &'static str {
         match self.target {
-            Target::Chip(Isa::Thumbv7emf) => "cortex-m4 with -mfloat-abi=hard",
-            Target::SoftFp => "cortex-m4 with -mfloat-abi=softfp",
-            Target::Chip(Isa::Thumbv7em) => "cortex-m4 with -mfloat-abi=soft",
-            Target::Chip(Isa::Rv32imafc) => "rv32imafc with -mabi=ilp32f",
-            Target::Chip(Isa::Rv32imc) => "rv32imc with -mabi=ilp32",
-            Target::Chip(Isa::Thumbv6m) => "cortex-m0 with -mfloat-abi=soft",
-            Target::Chip(Isa::Thumbv7m) => "cortex-m3 with -mfloat-abi=soft",
+            Target::Chip(isa) => cores::described(isa),
             Target::Host => "the desktop",
         }
     }
 
-    /// A preprocessor condition that holds in firmware with the other float ABI.
-    fn abi_mismatch(&self) -> Option<&'static str> {
+    /// The type of a C function that returns a float.
+    fn float(&self) -> String {
+        let is_arm = matches!(self.target, Target::Chip(isa) if !isa.is_riscv());
+        if is_arm { format!("{}_PCS float", self.upper) } else { "float".into() }
+    }
+
+    /// What the firmware must see to.
+    fn demands(&self) -> &'static [&'static str] {
         match self.target {
-            Target::Chip(Isa::Thumbv7emf) => Some("!defined(__ARM_PCS_VFP)"),
-            Target::SoftFp | Target::Chip(Isa::Thumbv7em) => Some("defined(__ARM_PCS_VFP)"),
-            Target::Chip(_) | Target::Host => None,
+            Target::Chip(isa) if cores::is_unaligned(isa) => &[
+                "It makes unaligned accesses. Keep `CCR.UNALIGN_TRP` clear, as it is after reset, and keep the",
+                "arena, the model and your buffers in Normal memory: external RAM may be Device memory.",
+            ],
+            Target::Chip(_) | Target::Host => &[],
         }
     }
 

@@ -1,12 +1,13 @@
 //! A library with the model inside, for the user's own C or Rust firmware.
 
-use std::ops::Range;
-
 use askama::Template;
 use motenet_core::file::Mote;
 use motenet_core::meaning::{Source, Task};
+use motenet_sim::build::archive::{self, Claim};
 use motenet_sim::build::{self, Crate, Target, Tree};
 
+use super::Place;
+use super::cores::SOFT;
 use super::front_page::FrontPage;
 use crate::network::Interface;
 use crate::{Error, Result, files};
@@ -19,12 +20,47 @@ pub struct Library<'a> {
     /// The most stack that a call needs on the target, if that is known.
     pub stack_bytes: Option<usize>,
     /// The flash to keep free for retrained weights.
-    pub stored: Option<Range<u32>>,
+    pub stored: Option<Place>,
 }
 
 impl Library<'_> {
-    /// `NAME.h`, `libNAME.a` and the linker fragment. It needs a Rust compiler for the target.
-    pub fn c(&self) -> Result<Tree> {
+    /// `NAME.h`, `libNAME.a` and the linker fragment. With `soft`, the archive also holds a build
+    /// for that target, for firmware that leaves the FPU alone. Rust must have the targets.
+    pub fn c(&self, soft: Option<Target>) -> Result<Tree> {
+        let name = self.name;
+        let mut members = self.members(self.object(self.target)?, "")?;
+        let mut soft_names = Vec::new();
+        if let Some(soft) = soft {
+            let object;
+            (object, soft_names) = archive::renamed(&self.object(soft)?, SOFT)?;
+            members.extend(self.members(object, SOFT)?);
+            soft_names.extend(self.stored.as_ref().map(|_| format!("{name}_stored")));
+            soft_names.sort();
+        }
+        let mut files = self.linker_fragment()?;
+        files.insert(format!("{name}.h"), self.front_page(false, &soft_names)?.into());
+        files.insert(format!("lib{name}.a"), archive::pack(self.target, &members)?.into());
+        Ok(files)
+    }
+
+    /// One build's part of the archive. `NAME_stored` is a member of its own, so that only firmware
+    /// that uses the place claims it.
+    fn members(&self, object: Vec<u8>, suffix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut members = Vec::new();
+        if let Some(place) = &self.stored {
+            let claim = Claim {
+                symbol: &format!("{}_stored{suffix}", self.name),
+                address: place.range.start,
+                owner: &format!("{}_claims", self.name),
+                brings: &place.claims(),
+            };
+            members.push((format!("stored{suffix}.o"), claim.object(&object)?));
+        }
+        members.push((format!("motenet{suffix}.o"), object));
+        Ok(members)
+    }
+
+    fn object(&self, target: Target) -> Result<Vec<u8>> {
         let name = self.name;
         let mut settings = format!(
             "macro_rules! symbol {{ ($($part:expr),+) => {{ concat!(\"{name}_\", $($part),+) }}; }}\n"
@@ -40,11 +76,7 @@ impl Library<'_> {
         if Interface::of(self.mote).conventions.deep_pixels {
             source = source.cfg("deep_pixels");
         }
-        let archive = files::read(&source.file("name.rs", settings).library(self.target)?)?;
-        let mut files = self.linker_fragment();
-        files.insert(format!("{name}.h"), self.front_page(false)?.into());
-        files.insert(format!("lib{name}.a"), archive.into());
-        Ok(files)
+        files::read(&source.file("name.rs", settings).object(target)?)
     }
 
     /// A crate that holds a [copy of the core](build::exported_core), and the linker fragment.
@@ -59,16 +91,20 @@ edition = "2024"
 rust-version = "{}"
 publish = false
 
+[features]
+# For a `thumbv8m.main` chip that lacks the DSP extension.
+no-dsp = ["motenet-core/no-dsp"]
+
 [dependencies]
 bytemuck = {{ version = "1", default-features = false }}
 motenet-core = {{ package = "{name}-motenet-core", path = "core", default-features = false }}
 "#,
             env!("CARGO_PKG_RUST_VERSION")
         );
-        let mut files = self.linker_fragment();
+        let mut files = self.linker_fragment()?;
         files.insert("Cargo.toml".into(), manifest.into_bytes().into());
         files.insert("model.mote".into(), self.mote.bytes().to_vec().into());
-        files.insert("src/lib.rs".into(), self.front_page(true)?.into());
+        files.insert("src/lib.rs".into(), self.front_page(true, &[])?.into());
         files.insert("src/plan.rs".into(), build::declaration(self.mote).into_bytes().into());
         let classifier = self.classifies().then_some("classifier.rs");
         let recording = self.stride().map(|_| "recording.rs");
@@ -90,7 +126,7 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
         Some(stride)
     }
 
-    fn front_page(&self, rust: bool) -> Result<Vec<u8>> {
+    fn front_page(&self, rust: bool, soft_names: &[String]) -> Result<Vec<u8>> {
         let page = FrontPage {
             rust,
             name: self.name,
@@ -100,25 +136,16 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             interface: Interface::of(self.mote),
             stride: self.stride(),
             stack_bytes: self.stack_bytes,
-            stored: self.stored.clone(),
+            stored: self.stored.as_ref(),
+            soft_names,
         };
         Ok(page.render().map_err(Error::new)?.into_bytes())
     }
 
-    /// `NAME.ld`. It relies only on `.data` being the last section in flash, as is usual.
-    fn linker_fragment(&self) -> Tree {
-        let name = self.name;
-        let Some(Range { start, end }) = &self.stored else { return Tree::new() };
-        let fragment = format!(
-            "/* Keeps the flash at {start:#x}..{end:#x} for retrained weights of a model exported by motenet.
-   Give it to the linker with -T, after the firmware's own script. */
-{name}_stored = {start:#x};
-{name}_stored_end = {end:#x};
-ASSERT(LOADADDR(.data) + SIZEOF(.data) <= {name}_stored || LOADADDR(.text) >= {name}_stored_end,
-       \"the firmware reaches into the flash that {name}.ld keeps for weights\");
-"
-        );
-        Tree::from([(format!("{name}.ld"), fragment.into_bytes().into())])
+    fn linker_fragment(&self) -> Result<Tree> {
+        let Some(place) = &self.stored else { return Ok(Tree::new()) };
+        let fragment = place.linker_fragment(self.name)?.into_bytes();
+        Ok(Tree::from([(format!("{}.ld", self.name), fragment.into())]))
     }
 }
 

@@ -5,9 +5,9 @@
 use std::time::Duration;
 
 use motenet::network::ModelFile;
+use motenet_sim::Core;
 use motenet_sim::build::{Crate, declaration};
 use motenet_sim::qemu::Emulator;
-use motenet_sim::Core;
 
 /// A model, input tensors for it, and what to call it in a failure.
 pub struct Job {

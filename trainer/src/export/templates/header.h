@@ -14,6 +14,9 @@
 {%- endfor %}
  * Running destroys the input: fill it before each run. Filling it may destroy the output.
  * Nothing here allocates, or needs a C library. Calls that share an arena must not overlap.
+{%- for line in self.demands() %}
+ * {{ line }}
+{%- endfor %}
  */
 #ifndef {{ upper }}_MOTENET_H
 #define {{ upper }}_MOTENET_H
@@ -24,10 +27,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-{% if let Some(mismatch) = self.abi_mismatch() %}
-#if defined(__arm__) && {{ mismatch }}
-#error "lib{{ name }}.a is for {{ self.target_name() }}: export it again with the --float-abi of this firmware"
-#endif
+{% if let Target::Chip(isa) = target %}{% include "cores.h" %}
 {% endif %}
 /* The input tensor is {{ plan.input.shape }} {{ plan.input.element.name() }}, row by row, with each position's channels together.
 {%- for note in self.notes() %}
@@ -96,14 +96,15 @@ int32_t {{ name }}_init(void);
 int32_t {{ name }}_load(const void *model, size_t size);
 {%- if let Some(stored) = stored %}
 
-/* The flash that `motenet flash` writes weights to. {{ name }}.ld defines the symbol, and keeps the
- * firmware out. To start from a valid model there, and else from the built-in one:
+/* The flash that `motenet flash` writes weights to. The link fails if another model uses it too,
+ * and with {{ name }}.ld also if the firmware grows into it.
+ * To start from a valid model there, and else from the built-in one:
  *
  *     if ({{ name }}_load({{ name }}_stored, {{ upper }}_STORED_BYTES) != 0) {{ name }}_init();
  */
 extern const uint8_t {{ name }}_stored[];
-#define {{ upper }}_STORED_ADDRESS {{ "{:#x}"|format(stored.start) }}
-#define {{ upper }}_STORED_BYTES {{ stored.len() }}
+#define {{ upper }}_STORED_ADDRESS {{ "{:#x}"|format(stored.range.start) }}
+#define {{ upper }}_STORED_BYTES {{ stored.range.len() }}
 {%- endif %}
 
 /* Fill the input from {{ upper }}_INPUT_VALUES raw values, in the units of the training data. They are
@@ -161,13 +162,13 @@ const void *{{ name }}_logits(void);
 {%- if self.has_logarithms() %}
  * Where the model takes a logarithm, that stands for `raw`.
 {%- endif %} */
-float {{ name }}_input_low(size_t channel);
-float {{ name }}_input_high(size_t channel);
-float {{ name }}_input_offset(size_t channel);
-float {{ name }}_input_gain(size_t channel);
-float {{ name }}_input_scale(void);
+{{ self.float() }} {{ name }}_input_low(size_t channel);
+{{ self.float() }} {{ name }}_input_high(size_t channel);
+{{ self.float() }} {{ name }}_input_offset(size_t channel);
+{{ self.float() }} {{ name }}_input_gain(size_t channel);
+{{ self.float() }} {{ name }}_input_scale(void);
 int32_t {{ name }}_input_zero_point(void);
-float {{ name }}_output_scale(void);
+{{ self.float() }} {{ name }}_output_scale(void);
 int32_t {{ name }}_output_zero_point(void);
 /* The file's CRC-32, which tells one set of weights from another. */
 uint32_t {{ name }}_checksum(void);
@@ -199,13 +200,13 @@ const char *{{ name }}_label_with(const {{ name }}_handle *handle, int32_t index
 int32_t {{ name }}_values_with(const {{ name }}_handle *handle, {{ name }}_arena *arena, float *values);
 const void *{{ name }}_output_with(const {{ name }}_arena *arena);
 const void *{{ name }}_logits_with(const {{ name }}_arena *arena);
-float {{ name }}_input_low_with(const {{ name }}_handle *handle, size_t channel);
-float {{ name }}_input_high_with(const {{ name }}_handle *handle, size_t channel);
-float {{ name }}_input_offset_with(const {{ name }}_handle *handle, size_t channel);
-float {{ name }}_input_gain_with(const {{ name }}_handle *handle, size_t channel);
-float {{ name }}_input_scale_with(const {{ name }}_handle *handle);
+{{ self.float() }} {{ name }}_input_low_with(const {{ name }}_handle *handle, size_t channel);
+{{ self.float() }} {{ name }}_input_high_with(const {{ name }}_handle *handle, size_t channel);
+{{ self.float() }} {{ name }}_input_offset_with(const {{ name }}_handle *handle, size_t channel);
+{{ self.float() }} {{ name }}_input_gain_with(const {{ name }}_handle *handle, size_t channel);
+{{ self.float() }} {{ name }}_input_scale_with(const {{ name }}_handle *handle);
 int32_t {{ name }}_input_zero_point_with(const {{ name }}_handle *handle);
-float {{ name }}_output_scale_with(const {{ name }}_handle *handle);
+{{ self.float() }} {{ name }}_output_scale_with(const {{ name }}_handle *handle);
 int32_t {{ name }}_output_zero_point_with(const {{ name }}_handle *handle);
 uint32_t {{ name }}_checksum_with(const {{ name }}_handle *handle);
 

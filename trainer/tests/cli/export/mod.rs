@@ -1,14 +1,21 @@
 //! `export`: what it writes is built, linked and read back by other tools.
 
+mod cores;
 mod firmware;
 mod images;
 mod libraries;
+mod places;
 pub mod sensors;
 mod slots;
+#[cfg(unix)]
+mod toolchain;
 
+use std::path::Path;
+
+use motenet_sim::Machine;
 use walkdir::WalkDir;
 
-use crate::support::{Finished, Folder};
+use crate::support::{Finished, Folder, ROOT};
 
 /// One target folder for all the tests' crates, so that their dependencies compile once.
 const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/exports");
@@ -16,8 +23,33 @@ const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/exports");
 /// Runs a tool that must succeed.
 #[track_caller]
 fn succeed(folder: &Folder, line: &str) -> Finished {
+    attempt(folder, line).exits(0)
+}
+
+fn attempt(folder: &Folder, line: &str) -> Finished {
     let mut tool = folder.tool(line);
-    Finished::of(tool.env("CARGO_TARGET_DIR", TARGET_DIR).env_remove("RUSTFLAGS")).exits(0)
+    Finished::of(tool.env("CARGO_TARGET_DIR", TARGET_DIR).env_remove("RUSTFLAGS"))
+}
+
+/// Writes a Rust firmware with the simulator's start-up code, and a `link.x` for a machine.
+/// `dependencies` ends its manifest, and `main` ends its source.
+fn rust_firmware(folder: &Folder, name: &str, machine: Machine, dependencies: &str, main: &str) {
+    let runtime = Path::new(ROOT).join("firmware-sim/firmware/runtime");
+    let package = format!("[package]\nname = '{name}'\nedition = '2024'\n[workspace]");
+    folder.write("Cargo.toml", format!("{package}\n[dependencies]\n{dependencies}"));
+    let start =
+        format!("#![no_std]\n#![no_main]\n#[path = {:?}]\nmod runtime;", runtime.join("mod.rs"));
+    folder.write("src/main.rs", format!("{start}\n{main}"));
+    let script = std::fs::read_to_string(runtime.join("link.x")).unwrap();
+    folder.write("link.x", memory(machine) + &script);
+}
+
+/// The start of a linker script for a machine.
+fn memory(machine: Machine) -> String {
+    let (flash, ram) = machine.memory();
+    let [flash, ram] =
+        [flash, ram].map(|at| format!("ORIGIN = {}, LENGTH = {}", at.start, at.len()));
+    format!("MEMORY {{\nFLASH : {flash}\nRAM : {ram}\n}}\n")
 }
 
 #[test]

@@ -117,6 +117,7 @@ macro_rules! choose_entry {
 #[unsafe(naked)]
 unsafe extern "C" fn run(patches: &[*const u32; 4], fan_in: usize, job: &Job) {
     naked_asm!(
+        with_dsp!(),
         ".set PANEL, 0",
         ".set WEIGHTS, 4",
         ".set RESULTS, 8",

@@ -1,7 +1,16 @@
-//! Cortex-M4 and M7: two multiply-accumulates an instruction, with `SMLAD`.
+//! Cortex-M4, M7, M33 and M55: two multiply-accumulates an instruction, with `SMLAD`.
 //!
 //! Loads stand together, since each but the first of a run takes one cycle. `chip` checks what these
 //! loops rely on.
+
+/// Lets the assembler take DSP instructions, which Rust's Armv8-M targets leave out. It has no
+/// directive for that extension alone. Under LTO this one also holds for the firmware's own
+/// `global_asm!`, so it names the core that has every other's instructions.
+macro_rules! with_dsp {
+    () => {
+        cfg_select! { optional_dsp => { ".cpu cortex-m85" } _ => { "" } }
+    };
+}
 
 mod lanes;
 
@@ -22,7 +31,8 @@ pub fn total(input: &[u32]) -> u32 {
         let sum;
         // SAFETY: only computes.
         unsafe {
-            asm!("usada8 {}, {}, {}, {}", lateout(reg) sum, in(reg) quad ^ 0x8080_8080, in(reg) 0, in(reg) total,
+            asm!(with_dsp!(), "usada8 {}, {}, {}, {}",
+                lateout(reg) sum, in(reg) quad ^ 0x8080_8080, in(reg) 0, in(reg) total,
                 options(pure, nomem, nostack, preserves_flags));
         }
         sum
@@ -53,6 +63,7 @@ pub unsafe extern "C" fn wide_tile(
     total: u32,
 ) {
     naked_asm!(
+        with_dsp!(),
         "push {{r1, r3-r11, lr}}",
         "ldr r4, [sp, #44]",
         "negs r4, r4",
@@ -116,6 +127,7 @@ pub unsafe extern "C" fn narrow_tile(
     total: u32,
 ) {
     naked_asm!(
+        with_dsp!(),
         "push {{r4-r7, lr}}",
         "ldr r4, [sp, #20]",
         "negs r4, r4",
@@ -163,6 +175,7 @@ pub unsafe extern "C" fn depthwise(
     strip: &Strip,
 ) {
     naked_asm!(
+        with_dsp!(),
         "push {{r4-r11, lr}}",
         "ldm r3, {{r4-r11}}",
         "mov lr, r6",
@@ -273,6 +286,7 @@ pub unsafe fn requantise(
     // SAFETY: it reads and writes `count` entries of each array, as the caller allows.
     unsafe {
         asm!(
+            with_dsp!(),
             "lsls {sum}, {sum}, #31",
             "bpl 2f",
             "bcs 21f",
