@@ -32,8 +32,9 @@ pub(super) fn build(folder: &Path, triple: &str, flags: &[String], lint: bool) -
     }
     let Err(failure) = run(&mut build) else { return Ok(()) };
     // Listing the dependencies takes the same crates as building them.
-    let lacks_crates = run(cargo(folder).args(["tree", "--offline", "--target", triple])).is_err();
-    Err(if lacks_crates && failure.fix.is_none() { not_downloaded(&failure) } else { failure })
+    let listed = run(cargo(folder).args(["tree", "--offline", "--target", triple]));
+    let lacks_crates = listed.is_err_and(|error| error.message.contains("offline"));
+    Err(if lacks_crates { not_downloaded(&failure) } else { failure })
 }
 
 fn cargo(folder: &Path) -> Command {
@@ -57,6 +58,6 @@ fn not_downloaded(failure: &Error) -> Error {
     let cause = said.trim().lines().next().unwrap_or_default();
     Error::new(format!("firmware needs a few crates, which cargo could not download: {cause}")).fix(
         "run this once with crates.io or your mirror in reach, \
-         or copy ~/.cargo/registry from a machine that has",
+         or copy ~/.cargo/registry from a machine that has run it",
     )
 }

@@ -71,3 +71,8 @@ impl Fragment<'_> {
         STRETCHES.into_iter().flat_map(<[_; 2]>::from).collect()
     }
 }
+
+/// The symbol for whether the firmware has a section. Older lld takes no dot in it.
+fn has(section: &str) -> String {
+    format!("motenet_has_{}", section.replace('.', "_"))
+}

@@ -7,10 +7,10 @@
    symbol, and would refuse SIZEOF of a missing one. lld, which reads 010 as 10, gives that as 0. */
 {%- for section in self.sections() %}
 EXTERN(".startof.{{ section }}")
-motenet_has_{{ section }} = DEFINED(".startof.{{ section }}") || (010 == 10 ? SIZEOF({{ section }}) : 0);
+{{ self::has(section) }} = DEFINED(".startof.{{ section }}") || (010 == 10 ? SIZEOF({{ section }}) : 0);
 {%- endfor %}
 {% for (first, last) in self::STRETCHES %}
-ASSERT(motenet_has_{{ first }} && motenet_has_{{ last }} ? LOADADDR({{ last }}) + SIZEOF({{ last }}) <= {{ start }} || LOADADDR({{ first }}) >= {{ end }} : 1,
+ASSERT({{ self::has(first) }} && {{ self::has(last) }} ? LOADADDR({{ last }}) + SIZEOF({{ last }}) <= {{ start }} || LOADADDR({{ first }}) >= {{ end }} : 1,
        "the firmware reaches into the flash that {{ name }}.ld keeps for weights");
 {%- endfor %}
 

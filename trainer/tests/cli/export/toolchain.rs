@@ -74,12 +74,11 @@ fn crates_come_from_the_users_mirror_and_missing_ones_get_a_remedy() {
     let export = || {
         let mut export = folder.command(&format!("{EXPORT} microbit"));
         export.env("MOTENET_CACHE", folder.path("cache")).env("CARGO_HOME", folder.path("home"));
-        let refused = Finished::of(export.env("CARGO_NET_OFFLINE", "true")).exits(1);
-        assert_eq!(refused.stderr.lines().count(), 2, "{}", refused.stderr);
-        refused.says("could not download").says("fix: run this once with crates.io")
+        Finished::of(export.env("CARGO_NET_OFFLINE", "true")).exits(1)
     };
-    export();
+    let refused = export().says("could not download").says("fix: run this once with crates.io");
+    assert_eq!(refused.stderr.lines().count(), 2, "{}", refused.stderr);
     let mirror = "[source]\ncrates-io.replace-with = 'ours'\nours.directory = 'our-mirror'";
     folder.write(".cargo/config.toml", mirror);
-    export().says("No such file");
+    export().says("our-mirror");
 }

@@ -4,7 +4,7 @@
 //! loops rely on.
 
 /// Lets the assembler take DSP instructions, which Rust's Armv8-M targets leave out. It has no
-/// directive for that extension alone. Under LTO this one also holds for the firmware's own
+/// directive for that extension alone. Under LTO this one may also hold for other crates'
 /// `global_asm!`, so it names the core that has every other's instructions.
 macro_rules! with_dsp {
     () => {
