@@ -2,9 +2,11 @@
 
 mod any_request;
 mod bench;
+mod ecc;
 mod learning;
 mod line;
 mod mapped;
+mod ports;
 mod power_cuts;
 mod refusals;
 mod rotated;

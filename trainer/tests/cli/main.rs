@@ -1,5 +1,6 @@
 //! End-to-end tests of the `motenet` binary. They share one test binary, to link once.
 
+mod boards;
 mod data;
 mod export;
 mod import;
@@ -18,4 +19,5 @@ mod stored;
 #[cfg(target_os = "linux")]
 mod streams;
 mod support;
+mod time;
 mod usage;

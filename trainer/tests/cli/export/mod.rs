@@ -2,6 +2,7 @@
 
 mod cores;
 mod firmware;
+mod fits;
 mod images;
 mod libraries;
 mod places;
@@ -61,6 +62,7 @@ fn a_refused_export_writes_nothing() {
         ("hex --board microbit --address 0x20010", 1, "not aligned"),
         ("bin --board microbit --address 0x40000", 1, "outside"),
         ("uf2 --board stm32l011 --address 0x08000080", 1, "UF2 block"),
+        ("uf2 --board stm32f405 --address 0x08004000", 1, "outside the flash that UF2"),
         ("uf2 --board microbit", 1, "no UF2 bootloader"),
         ("rust --board pico --name 2fast", 1, "not an identifier"),
         ("c --board pico --float-abi hard", 2, "no FPU"),
@@ -107,7 +109,7 @@ fn a_rust_export_carries_only_what_its_chip_can_use() {
         let sources = files.filter(|file| file.path().extension() == Some("rs".as_ref()));
         let source =
             String::from_iter(sources.flat_map(|file| std::fs::read_to_string(file.path())));
-        assert!((1000..7000).contains(&source.lines().count()), "{board}");
+        assert!((1000..7200).contains(&source.lines().count()), "{board}");
         for word in [foreign, "#[test]", "fearless_simd", "Winograd", "MNIST.", "fn backward"] {
             assert!(!source.contains(word), "{board} has {word}");
         }
