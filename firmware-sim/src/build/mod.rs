@@ -129,7 +129,8 @@ impl Crate {
     }
 
     fn manifest(&self, kind: &str, core_name: &str) -> String {
-        let (root, profile) = (&self.root, cargo::PROFILE);
+        let root = &self.root;
+        let profile = cargo::PROFILE;
         format!(
             r#"[package]
 name = "{{name}}"

@@ -37,7 +37,8 @@ fn runs(folder: &Folder, machine: Machine, flags: &str) -> bool {
     let printed = Emulator::run(machine, &folder.path("main.elf"), &folder.path(""), PATIENCE);
 
     let file = folder.model("waves");
-    let (mote, raw) = (file.mote(), (0..16_i16).flat_map(|time| [time % 5 * 300 - 600, 40 + time]));
+    let mote = file.mote();
+    let raw = (0..16_i16).flat_map(|time| [time % 5 * 300 - 600, 40 + time]);
     let mut arena = vec![0; mote.plan().arena_bytes / 4];
     let mut session = mote.session(&mut arena).unwrap();
     session.fill(&Vec::from_iter(raw)).unwrap();
@@ -126,7 +127,7 @@ fn a_riscv_archive_serves_both_float_abis_and_names_no_extension_to_the_linker()
 #[ignore = "needs QEMU, the Rust targets, the C cross compilers and the crates registry"]
 fn rust_firmware_for_a_cortex_m33_uses_the_dsp_extension_unless_told_not_to() {
     const TARGET: &str = "thumbv8m.main-none-eabihf";
-    // It has each kind of convolution, and a dense layer.
+    // It has plain, pooled and depthwise convolutions, and a dense layer.
     let folder = Folder::with("net.tflite", fixture("signal"));
     folder.json("import net.tflite --scaling none --out net.mote");
     let file = folder.model("net");

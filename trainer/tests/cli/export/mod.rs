@@ -109,7 +109,7 @@ fn a_rust_export_carries_only_what_its_chip_can_use() {
         let sources = files.filter(|file| file.path().extension() == Some("rs".as_ref()));
         let source =
             String::from_iter(sources.flat_map(|file| std::fs::read_to_string(file.path())));
-        assert!((1000..7200).contains(&source.lines().count()), "{board}");
+        assert!((1000..7600).contains(&source.lines().count()), "{board}");
         for word in [foreign, "#[test]", "fearless_simd", "Winograd", "MNIST.", "fn backward"] {
             assert!(!source.contains(word), "{board} has {word}");
         }

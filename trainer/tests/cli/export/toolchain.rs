@@ -11,7 +11,8 @@ const EXPORT: &str = "export waves.mote --format c --out . --board";
 #[test]
 #[ignore = "needs the Rust targets"]
 fn a_missing_target_leaves_out_one_build_and_says_so() {
-    let (hard, soft) = ("thumbv7em-none-eabihf", "thumbv7em-none-eabi");
+    let hard = "thumbv7em-none-eabihf";
+    let soft = "thumbv7em-none-eabi";
     for (installed, missing, flags) in [(hard, soft, ""), (soft, hard, "--float-abi softfp")] {
         let folder = Folder::with_models();
         let said = succeed(&folder, "rustc --print host-tuple --print sysroot").stdout;
