@@ -91,7 +91,7 @@ fn race(shared: &Path, vectors: &Vectors, (name, core): (&str, Core), theirs: Ne
         mote,
         name: "net",
         target: Target::Chip(core.into()),
-        stack_bytes: None,
+        measured_stack_bytes: 0,
         stored: None,
     };
     for (path, bytes) in library.c(None).expect("it builds").iter() {

@@ -28,7 +28,9 @@ fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
     if recorded != compiler {
         return println!("skipped: the bounds are for {recorded}, and this is {compiler}");
     }
-    let recipes = probes::built_in().map(|(_, case)| (case, [1536, 400]));
+    // The bound for a loop is that of an integer input, which takes more code than `linear`'s floats.
+    let slack = |name| [if name == "linear" { 2200 } else { 1024 }, 400];
+    let recipes = probes::built_in().map(|(name, case)| (case, slack(name)));
     let unseen = unseen().map(|case| (case, [usize::MAX; 2]));
     let boards = probes::one_board_for_each_isa();
     let cases = recipes

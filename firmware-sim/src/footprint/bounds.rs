@@ -47,18 +47,14 @@ impl Bounds {
     /// The most flash that a firmware for this model takes, besides its file.
     pub fn code_bytes(&self, mote: &Mote) -> usize {
         let constants = mote.plan().steps * self.step_bytes + mote.treatments().len();
-        needed(uses(mote), &self.code).sum::<usize>() + constants
+        let used = Kernels(mote.plan().kernels.0 | Loop::of(mote).parts());
+        needed(used, &self.code).sum::<usize>() + constants
     }
 
-    /// The deepest stack of any of these kernels and parts.
+    /// The deepest stack of these kernels, in any loop.
     pub fn stack_bytes(&self, used: Kernels) -> usize {
         needed(used, &self.stack).max().unwrap_or(0)
     }
-}
-
-/// A model's kernels, and the parts of its loop.
-pub fn uses(mote: &Mote) -> Kernels {
-    Kernels(mote.plan().kernels.0 | Loop::of(mote).parts())
 }
 
 fn needed(used: Kernels, costs: &[(Kernels, usize)]) -> impl Iterator<Item = usize> {

@@ -46,7 +46,7 @@ impl Footprint {
             arena_bytes: mote.plan().arena_bytes,
             window_bytes: Loop::of(mote).window_bytes,
             static_bytes: bounds.static_bytes,
-            stack_bytes: bounds.stack_bytes(bounds::uses(mote)),
+            stack_bytes: bounds.stack_bytes(mote.plan().kernels),
             measured: false,
             bounded: RECORD.other_compiler().is_none(),
             firmware,

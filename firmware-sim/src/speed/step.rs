@@ -1,7 +1,7 @@
 //! Counts what a step does outside the backend's loops, from its shapes.
 
 use motenet_core::file::Mote;
-use motenet_core::model::Format;
+use motenet_core::model::{Format, Shape};
 use motenet_core::ops::StepKind;
 use motenet_core::plan::{Step, Tensor};
 use motenet_core::shape::{Geometry, WindowAxis};
@@ -14,6 +14,8 @@ use crate::Firmware;
 pub struct Live {
     pub inputs: usize,
     pub outputs: usize,
+    /// Those outputs that are not the largest at their position, and so took a softmax a real `exp`.
+    pub lesser_outputs: usize,
 }
 
 pub fn counts(mote: &Mote, firmware: Firmware, step: &Step, live: Live) -> Counts {
@@ -37,7 +39,12 @@ pub fn counts(mote: &Mote, firmware: Firmware, step: &Step, live: Live) -> Count
         Counts::from_iter(own.iter().map(|(what, count)| (format!("{name}: {what}"), *count)));
 
     let mut shared = |name: &str, count| counts.push((name.into(), count));
-    if !is_float {
+    let can_clamp = windows(step).is_some()
+        || matches!(
+            step.kind,
+            StepKind::Dense(_) | StepKind::Mean(_) | StepKind::Add(_) | StepKind::Multiply(_)
+        );
+    if can_clamp && !is_float {
         let head = mote.head(step);
         shared("clamped values", only((head.low, head.high) != (i8::MIN, i8::MAX), outputs));
         let is_slow = format == Some(Format::Int8) && head.fast_rescale == 0;
@@ -83,7 +90,13 @@ fn unweighted(step: &Step, live: Live) -> [(&'static str, usize); 12] {
     let Step { input, output, .. } = step;
     let (from, to) = (input.shape, output.shape);
     let other = step.other().map_or(from, |other| other.shape);
-    let spreads = step.other().is_some() && (other != to || from != to);
+    // Each operand that is smaller than the output is spread over it.
+    let spread = |is_spread: fn(Shape, Shape) -> bool| {
+        only(
+            step.other().is_some(),
+            [from, other].into_iter().filter(|&one| is_spread(one, to)).count(),
+        )
+    };
     // Copies are slower where they do not start on whole words.
     let front = if let StepKind::Pad(pad) = step.kind { pad.before[2] } else { 0 };
     let row_bytes = |tensor: &Tensor| tensor.bytes() / tensor.shape.height;
@@ -97,10 +110,10 @@ fn unweighted(step: &Step, live: Live) -> [(&'static str, usize); 12] {
         ("rows", from.height),
         ("live inputs", live.inputs),
         ("live outputs", live.outputs),
-        ("live outputs after each first", live.outputs.saturating_sub(to.positions())),
+        ("lesser outputs", live.lesser_outputs),
         ("copies", only(input.offset != output.offset, to.values())),
-        ("spread positions", only(spreads, to.positions())),
-        ("spread values", only(spreads && other.channels.min(from.channels) == 1, to.values())),
+        ("spread positions", spread(|one, to| one != to) * to.positions()),
+        ("spread values", spread(|one, to| one.channels != to.channels) * to.values()),
         ("odd rows", only(is_odd, from.height)),
         ("odd inputs", only(is_odd, from.values())),
         ("odd later outputs", only(is_odd, to.values().saturating_sub(from.values()))),

@@ -108,7 +108,8 @@ fn run(mote: &Mote, firmware: Firmware, input: &[u8], later: Option<bool>) -> Ve
         let inputs = live.get(&step.input.offset).copied().unwrap_or(0);
         let outputs = live_values(&step.output, output);
         live.insert(step.output.offset, outputs);
-        let own = step::counts(mote, firmware, step, Live { inputs, outputs });
+        let lesser_outputs = lesser_floats(&step.output, output);
+        let own = step::counts(mote, firmware, step, Live { inputs, outputs, lesser_outputs });
         steps.push(seam.chain(own).filter(|&(_, count)| count > 0).collect());
     });
     steps
@@ -116,9 +117,19 @@ fn run(mote: &Mote, firmware: Firmware, input: &[u8], later: Option<bool>) -> Ve
 
 fn live_values(tensor: &Tensor, bytes: &[u8]) -> usize {
     match tensor.element {
-        Element::F32 => {
-            Tally::live(bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x) != 0.0))
-        }
+        Element::F32 => Tally::live(floats(bytes).map(|x| x != 0.0)),
         Element::I8 | Element::U8 => Tally::live(bytes.iter().map(|&byte| byte != 0x80)),
     }
+}
+
+fn lesser_floats(tensor: &Tensor, bytes: &[u8]) -> usize {
+    let lesser = |position| {
+        let largest = floats(position).fold(f32::MIN, f32::max);
+        Tally::live(floats(position).map(|x| x != 0.0 && x != largest))
+    };
+    if tensor.is_float() { bytes.chunks(4 * tensor.shape.channels).map(lesser).sum() } else { 0 }
+}
+
+fn floats(bytes: &[u8]) -> impl Iterator<Item = f32> {
+    bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x))
 }

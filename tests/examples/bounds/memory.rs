@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 
 use motenet::network::ModelFile;
-use motenet_core::model::{Format, tanh};
+use motenet_core::model::{Format, dense, tanh};
 use motenet_core::plan::Kernels;
 use motenet_sim::application::Loop;
 use motenet_sim::build::Toolchain;
-use motenet_sim::footprint::bounds::{Bounds, uses};
+use motenet_sim::footprint::bounds::Bounds;
 use motenet_sim::qemu::Image;
 use motenet_sim::{Board, Firmware, Footprint};
 use motenet_tests::probes::{self, Application, measure};
@@ -47,9 +47,10 @@ fn chain(steps: usize) -> Case {
     Application::BARE.around(probes::probe(Format::Int8, &vec![tanh(); steps]))
 }
 
-/// The model that the parts of a loop are measured around.
+/// The model that the parts of a loop are measured around. It links no `memcpy` or other helper
+/// that would hide theirs, and takes little stack.
 pub fn smallest() -> Case {
-    chain(8)
+    Application::BARE.around(probes::probe(Format::Int8, &[dense(9), dense(4)]))
 }
 
 pub fn one_for_each_part() -> Vec<Case> {
@@ -90,19 +91,20 @@ fn fit(board: &Board, firmware: Firmware) -> Bounds {
         };
         cases.par_iter().map(one).collect()
     };
-    let lengths = build(&[smallest(), chain(24)]);
+    let lengths = build(&[chain(8), chain(24)]);
     let step_bytes =
         (lengths[1].footprint.code_bytes - lengths[0].footprint.code_bytes).div_ceil(16);
 
     let (kernels, parts) = (build(&probes::one_for_each_kernel()), build(&one_for_each_part()));
+    let bare = &build(&[smallest()])[0];
     let of_kernel = |one: &Build| (one.file.mote().plan().kernels, one.sizes(step_bytes));
     let of_part = |one: &Build| {
         // Inlining moves code between its other functions, so only the compiler's helpers count apart.
-        let bare = function_sizes(&lengths[0].image);
+        let helpers = function_sizes(&bare.image);
         let mut added = function_sizes(&one.image);
         let is_helper = |name: &str| name.starts_with("__") || name.contains("compiler_builtins");
-        added.retain(|name, _| is_helper(name) && !bare.contains_key(name));
-        let known = lengths[0].footprint.code_bytes + added.values().sum::<usize>();
+        added.retain(|name, _| is_helper(name) && !helpers.contains_key(name));
+        let known = bare.footprint.code_bytes + added.values().sum::<usize>();
         let parts = Loop::of(one.file.mote()).parts();
         added.insert(format!("part {parts}"), one.footprint.code_bytes.saturating_sub(known));
         (Kernels(parts), added)
@@ -110,10 +112,12 @@ fn fit(board: &Board, firmware: Firmware) -> Bounds {
     let sizes = Vec::from_iter(kernels.iter().map(of_kernel).chain(parts.iter().map(of_part)));
     let has_probe = |kernel| sizes.iter().any(|(set, _)| *set == Kernels::NONE.with(kernel));
     assert!(Kernels::ALL.iter().all(has_probe), "a kernel has no probe");
-    let footprints = || kernels.iter().chain(&parts).map(|one| one.footprint);
-    let static_bytes = footprints().map(|one| one.static_bytes).max().unwrap_or(0);
-    let stack =
-        sizes.iter().zip(footprints()).map(|((set, _), one)| (*set, one.stack_bytes)).collect();
+    let static_bytes =
+        kernels.iter().chain(&parts).map(|one| one.footprint.static_bytes).max().unwrap_or(0);
+    let depth = |one: &Build| (one.file.mote().plan().kernels, one.footprint.stack_bytes);
+    // A header gives one figure for all its functions.
+    let any_loop = parts.iter().map(|one| one.footprint.stack_bytes).max().unwrap_or(0);
+    let stack = kernels.iter().map(depth).chain([(Kernels::ALL, any_loop)]).collect();
     let mut bounds = Bounds { step_bytes, static_bytes, code: pieces(sizes), stack };
 
     let mixed = build(&mixed());
@@ -121,8 +125,8 @@ fn fit(board: &Board, firmware: Firmware) -> Bounds {
     for Build { file, footprint: real, .. } in &mixed {
         let mote = file.mote();
         code_margin = code_margin.max(real.code_bytes.saturating_sub(bounds.code_bytes(mote)));
-        stack_margin =
-            stack_margin.max(real.stack_bytes.saturating_sub(bounds.stack_bytes(uses(mote))));
+        stack_margin = stack_margin
+            .max(real.stack_bytes.saturating_sub(bounds.stack_bytes(mote.plan().kernels)));
     }
     bounds.code.push((Kernels::ALL, code_margin + SPARE_CODE_BYTES));
     bounds.stack.iter_mut().for_each(|(_, bytes)| *bytes += stack_margin + SPARE_STACK_BYTES);
@@ -131,7 +135,7 @@ fn fit(board: &Board, firmware: Firmware) -> Bounds {
     for ((name, _), Build { file, footprint, .. }) in probes::built_in().iter().zip(&mixed) {
         let Footprint { code_bytes, stack_bytes, .. } = footprint;
         let code = bounds.code_bytes(file.mote()) - code_bytes;
-        let stack = bounds.stack_bytes(uses(file.mote())) - stack_bytes;
+        let stack = bounds.stack_bytes(file.mote().plan().kernels) - stack_bytes;
         eprintln!("  {name:8} code {code_bytes:6} + {code:4}, stack {stack_bytes:5} + {stack:3}");
     }
     bounds

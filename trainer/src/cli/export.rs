@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use motenet_core::file::Mote;
 use motenet_sim::build::Target;
-use motenet_sim::{Board, Firmware, Footprint, Isa};
+use motenet_sim::{Board, Firmware, Footprint};
 use serde::Serialize;
 
 use super::target::{TargetArgs, address};
@@ -106,11 +106,13 @@ pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     let mote = file.mote();
     if is_library && args.target.board == "host" {
-        let files = args.library(mote, (Target::Host, None), None, None)?;
+        let files = args.library(mote, (Target::Host, None), 0, None)?;
         return Ok(args.exported("host", files, None, None));
     }
 
-    let simulation = args.target.simulate(mote, &[])?;
+    let limited = args.target.board()?;
+    let fpu = if args.float_abi == Some(FloatAbi::Soft) { Some(false) } else { limited.fpu };
+    let simulation = args.target.simulate_on(&Board { fpu, ..limited }, mote, &[])?;
     if !simulation.fits {
         return Ok(sim::outcome(&simulation));
     }
@@ -121,12 +123,11 @@ pub fn run(args: Args) -> Result<Outcome> {
     let place = match args.format {
         Format::Rust | Format::C => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
+            board.flash.warnings(&place).for_each(warn);
             let place = board.flash.mapped.then_some(place);
             let targets = args.compiler_targets(&board)?;
-            let stack = |isa: Isa| Footprint::bound(mote, isa, Firmware::Fixed).stack_bytes;
-            let stack_bytes = stack(board.isa()).max(stack(board.isa().without_fpu()));
             let stored = place.clone().map(|range| Place::new(range, &board));
-            files = args.library(mote, targets, Some(stack_bytes), stored)?;
+            files = args.library(mote, targets, footprint.stack_bytes, stored)?;
             place
         }
         Format::Bin | Format::Hex | Format::Uf2 => Some(args.weights(mote.bytes(), &board)?),
@@ -172,7 +173,7 @@ impl Args {
         &self,
         mote: &Mote,
         (target, soft): (Target, Option<Target>),
-        stack_bytes: Option<usize>,
+        measured_stack_bytes: usize,
         stored: Option<Place>,
     ) -> Result<Vec<PathBuf>> {
         let stem = self.model.file_stem().unwrap_or_default().to_string_lossy();
@@ -180,7 +181,7 @@ impl Args {
         let default_name = if check_name(&stem).is_ok() { &stem } else { "model" };
         let name = self.name.as_deref().unwrap_or(default_name);
         check_name(name)?;
-        let library = Library { mote, name, target, stack_bytes, stored };
+        let library = Library { mote, name, target, measured_stack_bytes, stored };
         let _waiting = spinner("building the library");
         let tree = if self.format == Format::C {
             library.c(soft)?
@@ -238,13 +239,15 @@ impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.files.iter().try_for_each(|file| writeln!(f, "wrote    {file}"))?;
         if let Some(needs) = self.footprint {
-            let about = if needs.measured { "" } else { "at most " };
-            write!(f, "needs    {about}{} bytes of flash", needs.flash_bytes())?;
+            write!(f, "needs    {}{} bytes of flash", needs.hedge(), needs.flash_bytes())?;
             writeln!(f, " and {} of RAM on {}", needs.ram_bytes(), self.board)?;
         }
         let Some(Range { start, end }) = self.place else { return Ok(()) };
         if matches!(self.format, Format::Rust | Format::C) {
-            writeln!(f, "weights  the .ld file keeps {start:#x}..{end:#x} for retrained ones")
+            writeln!(
+                f,
+                "weights  retrained ones go at {start:#x}..{end:#x}, which the .ld file guards"
+            )
         } else {
             writeln!(f, "address  {start:#x}, for a library exported with --address {start:#x}")
         }

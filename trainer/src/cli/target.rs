@@ -38,12 +38,15 @@ pub struct TargetArgs {
 
 impl TargetArgs {
     pub fn simulate(&self, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
-        let board = self.board()?;
+        self.simulate_on(&self.board()?, mote, inputs)
+    }
+
+    pub fn simulate_on(&self, board: &Board, mote: &Mote, inputs: &[u8]) -> Result<Simulation> {
         let _waiting = spinner(match self.engine {
             Engine::Native => "simulating",
             Engine::Qemu => "building the firmware, and running it under QEMU",
         });
-        let simulation = simulate(mote, &board, self.engine, self.firmware, inputs)?;
+        let simulation = simulate(mote, board, self.engine, self.firmware, inputs)?;
         simulation.footprint.warning().into_iter().for_each(warn);
         Ok(simulation)
     }

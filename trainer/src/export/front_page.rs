@@ -4,11 +4,12 @@ use askama::Template;
 use motenet_core::meaning::{Task, Treatment};
 use motenet_core::model::Element;
 use motenet_core::plan::Plan;
+use motenet_sim::application::Raw;
 use motenet_sim::build::Target;
 
 use super::constants::{Constant, constants};
 use super::{Place, cores};
-use crate::network::{Channel, Interface};
+use crate::network::Interface;
 
 #[derive(Template)]
 #[template(
@@ -23,7 +24,11 @@ pub struct FrontPage<'a> {
     pub plan: &'a Plan,
     pub interface: Interface,
     pub stride: Option<u32>,
-    pub stack_bytes: Option<usize>,
+    /// The type of raw values that suits the model, and that `sim` counts.
+    pub raw: Option<Raw>,
+    /// For the target, and for the same without an FPU.
+    pub stack_bytes: Option<[usize; 2]>,
+    pub stack_is_bounded: bool,
     pub stored: Option<&'a Place>,
     /// The C symbols that have a twin in a build without the FPU.
     pub soft_names: &'a [String],
@@ -76,41 +81,36 @@ impl FrontPage<'_> {
         constants(&self.interface.channels(self.plan.input.shape))
     }
 
-    /// Whether `int16_t` covers each channel's range, in at least as many steps as int8 has.
-    fn takes_whole_numbers(&self) -> bool {
-        let is_resolved = |channel: &Channel| {
-            let fits = |(low, high)| low >= -32768.0 && high <= 32767.0 && high - low >= 255.0;
-            let is_fine = channel.range.is_some_and(fits) && !channel.logarithm;
-            !channel.may_be_missing && (channel.has_words() || is_fine)
-        };
-        match self.interface.channels(self.plan.input.shape).as_slice() {
-            [] => is_resolved(&self.interface.unnamed(0)),
-            channels => channels.iter().all(is_resolved),
-        }
+    /// The ending of the C function that the example calls.
+    fn suffix(&self) -> String {
+        self.raw
+            .filter(|&raw| raw != Raw::F32)
+            .map_or(String::new(), |raw| format!("_{}", raw.name()))
     }
 
-    /// The ending of the C function that the example calls.
-    fn suffix(&self) -> &'static str {
-        match self.interface.pixel_bits() {
-            Some(8) => "_u8",
-            Some(_) => "_u16",
-            None if self.takes_whole_numbers() => "_i16",
-            None => "",
+    /// What the figure for the stack is.
+    fn stack_claim(&self) -> &'static str {
+        if self.stack_is_bounded {
+            "The most stack that a call needs"
+        } else {
+            "An estimate, made with another Rust compiler, of the stack that a call needs"
         }
     }
 
     /// Which type of raw values to give, and why.
     fn advice(&self) -> &'static [&'static str] {
-        match self.suffix() {
-            "_i16" => &[
+        match self.raw {
+            Some(Raw::I16) => &[
                 "Give raw values in the units of the training files. Whole numbers resolve the range of every",
                 "channel, so 16-bit integers serve as well as floats.",
             ],
-            "" => &[
+            Some(Raw::F32) | None => &[
                 "Give raw values as floats, in the units of the training files. 16-bit integers cannot resolve",
                 "every channel, so they lose accuracy unless the training values were such integers too.",
             ],
-            _ => &["Give pixels as the training pictures held them, with no scaling."],
+            Some(Raw::U8 | Raw::U16) => {
+                &["Give pixels as the training pictures held them, with no scaling."]
+            }
         }
     }
 }

@@ -3,8 +3,11 @@
 use askama::Template;
 use motenet_core::file::Mote;
 use motenet_core::meaning::{Source, Task};
+use motenet_sim::application::Raw;
 use motenet_sim::build::archive::{self, Claim};
 use motenet_sim::build::{self, Crate, Target, Tree};
+use motenet_sim::footprint::bounds::RECORD;
+use motenet_sim::{Firmware, Footprint};
 
 use super::Place;
 use super::cores::SOFT;
@@ -17,8 +20,8 @@ pub struct Library<'a> {
     /// What its files and symbols are called: a [valid name](check_name).
     pub name: &'a str,
     pub target: Target,
-    /// The most stack that a call needs on the target, if that is known.
-    pub stack_bytes: Option<usize>,
+    /// The stack that was measured on the target, or 0.
+    pub measured_stack_bytes: usize,
     /// The flash to keep free for retrained weights.
     pub stored: Option<Place>,
 }
@@ -127,6 +130,13 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
     }
 
     fn front_page(&self, rust: bool, soft_names: &[String]) -> Result<Vec<u8>> {
+        let bound = |isa| Footprint::bound(self.mote, isa, Firmware::Fixed).stack_bytes;
+        let stack_bytes = match self.target {
+            Target::Chip(isa) => {
+                Some([bound(isa).max(self.measured_stack_bytes), bound(isa.without_fpu())])
+            }
+            Target::Host => None,
+        };
         let page = FrontPage {
             rust,
             name: self.name,
@@ -135,7 +145,9 @@ motenet-core = {{ package = "{name}-motenet-core", path = "core", default-featur
             plan: self.mote.plan(),
             interface: Interface::of(self.mote),
             stride: self.stride(),
-            stack_bytes: self.stack_bytes,
+            raw: Raw::of(self.mote),
+            stack_bytes,
+            stack_is_bounded: RECORD.other_compiler().is_none(),
             stored: self.stored.as_ref(),
             soft_names,
         };

@@ -51,9 +51,17 @@ extern "C" {
 {%- endif %}
 #define {{ upper }}_LOGITS_BYTES {{ plan.logits.bytes() }}
 #define {{ upper }}_ARENA_BYTES {{ plan.arena_bytes }}
-{%- if let Some(stack_bytes) = stack_bytes %}
-/* The most stack that a call needs. Add what your interrupts do. */
+{%- if let (Some([stack_bytes, soft_bytes]), Target::Chip(isa)) = (stack_bytes, target) %}
+/* {{ self.stack_claim() }}. Add what your interrupts do. */
+{%- if soft_names.is_empty() %}
 #define {{ upper }}_STACK_BYTES {{ stack_bytes }}
+{%- else %}
+#if {{ cores::without_fpu(**isa) }}
+#define {{ upper }}_STACK_BYTES {{ soft_bytes }}
+#else
+#define {{ upper }}_STACK_BYTES {{ stack_bytes }}
+#endif
+{%- endif %}
 {%- endif %}
 {%- if name != upper %}
 #define {{ name }}_INPUT_BYTES {{ upper }}_INPUT_BYTES
