@@ -1,7 +1,7 @@
 //! Counts what a step does outside the backend's loops, from its shapes.
 
 use motenet_core::file::Mote;
-use motenet_core::model::{Format, Shape};
+use motenet_core::model::Format;
 use motenet_core::ops::StepKind;
 use motenet_core::plan::{Step, Tensor};
 use motenet_core::shape::{Geometry, WindowAxis};
@@ -21,14 +21,11 @@ pub struct Live {
 pub fn counts(mote: &Mote, firmware: Firmware, step: &Step, live: Live) -> Counts {
     let (plan, format) = (mote.plan(), step.needs().format);
     let is_float = step.input.is_float() || step.output.is_float();
-    let is_constant = firmware == Firmware::Fixed && (plan.steps == 1 || plan.is_unrolled());
+    let is_unrolled = firmware == Firmware::Fixed && plan.is_unrolled();
     let outputs = step.output.shape.values();
 
-    let mut own = vec![
-        (if is_constant { "constant steps" } else { "steps" }, 1),
-        ("outputs", outputs),
-        ("positions", step.output.shape.positions()),
-    ];
+    let mut own =
+        vec![(if is_unrolled { "unrolled steps" } else { "steps" }, 1), ("outputs", outputs)];
     match windows(step) {
         Some((geometry, pool)) => own.extend(windowed(step, geometry, pool, live)),
         None if format.is_none() => own.extend(unweighted(step, live)),
@@ -86,38 +83,52 @@ fn windows(step: &Step) -> Option<(Geometry, [usize; 2])> {
     }
 }
 
-fn unweighted(step: &Step, live: Live) -> [(&'static str, usize); 12] {
+fn unweighted(step: &Step, live: Live) -> Vec<(&'static str, usize)> {
     let Step { input, output, .. } = step;
     let (from, to) = (input.shape, output.shape);
-    let other = step.other().map_or(from, |other| other.shape);
-    // Each operand that is smaller than the output is spread over it.
-    let spread = |is_spread: fn(Shape, Shape) -> bool| {
-        only(
-            step.other().is_some(),
-            [from, other].into_iter().filter(|&one| is_spread(one, to)).count(),
-        )
-    };
+    let copies = ("copies", only(input.offset != output.offset, to.values()));
+    let moves = [("copied steps", (input.offset != output.offset).into()), copies];
+    let lives = [("live inputs", live.inputs), ("live outputs", live.outputs)];
+    let positions = ("positions", to.positions());
     // Copies are slower where they do not start on whole words.
-    let front = if let StepKind::Pad(pad) = step.kind { pad.before[2] } else { 0 };
-    let row_bytes = |tensor: &Tensor| tensor.bytes() / tensor.shape.height;
-    let is_odd = match step.kind {
-        StepKind::Pad(_) => (from.channels | to.channels | front) * input.element.bytes() % 4 != 0,
-        _ => (row_bytes(input) | row_bytes(output)) % 4 != 0,
+    let odd = |is_odd, rows| {
+        let later = to.values().saturating_sub(from.values());
+        let odd = [("odd rows", rows), ("odd inputs", from.values()), ("odd later outputs", later)];
+        let odd = odd.map(|(name, count)| (name, only(is_odd, count)));
+        [&odd[..], &[("rows", rows), ("inputs", from.values())]].concat()
     };
-    [
-        ("inputs", from.values()),
-        ("input positions", from.positions()),
-        ("rows", from.height),
-        ("live inputs", live.inputs),
-        ("live outputs", live.outputs),
-        ("lesser outputs", live.lesser_outputs),
-        ("copies", only(input.offset != output.offset, to.values())),
-        ("spread positions", spread(|one, to| one != to) * to.positions()),
-        ("spread values", spread(|one, to| one.channels != to.channels) * to.values()),
-        ("odd rows", only(is_odd, from.height)),
-        ("odd inputs", only(is_odd, from.values())),
-        ("odd later outputs", only(is_odd, to.values().saturating_sub(from.values()))),
-    ]
+    let row_bytes = |tensor: &Tensor| tensor.bytes() / tensor.shape.height;
+    match (step.kind, step.other()) {
+        (StepKind::Concat(_), _) => {
+            odd((row_bytes(input) | row_bytes(output)) % 4 != 0, from.height)
+        }
+        (StepKind::Pad(pad), _) => {
+            let channels = from.channels | to.channels | pad.before[2];
+            odd(channels * input.element.bytes() % 4 != 0, from.positions())
+        }
+        (StepKind::Constant(_), _) => Vec::new(),
+        (StepKind::Mean(_), _) => vec![
+            positions,
+            ("inputs", from.values()),
+            ("input positions", from.positions()),
+            lives[0],
+        ],
+        (StepKind::Softmax(_), _) => {
+            [moves, lives, [positions, ("lesser outputs", live.lesser_outputs)]].concat()
+        }
+        // An operand that is smaller than the output is spread over it.
+        (_, Some(Tensor { shape: other, .. })) => {
+            let spread = |name, is_spread, count| (name, only(is_spread, count));
+            let spreads = [
+                spread("spread input positions", from != to, to.positions()),
+                spread("spread input values", from.channels != to.channels, to.values()),
+                spread("spread other positions", other != to, to.positions()),
+                spread("spread other values", other.channels != to.channels, to.values()),
+            ];
+            [&moves[..], &lives, &spreads].concat()
+        }
+        _ => [moves, lives].concat(),
+    }
 }
 
 fn windowed(
@@ -125,7 +136,7 @@ fn windowed(
     geometry: Geometry,
     pool: [usize; 2],
     live: Live,
-) -> [(&'static str, usize); 18] {
+) -> [(&'static str, usize); 19] {
     let (from, to) = (step.input.shape, step.output.shape);
     let down = Reach::along(geometry.rows, to.height * pool[0], from.height);
     let across = Reach::along(geometry.columns, to.width * pool[1], from.width);
@@ -148,6 +159,7 @@ fn windowed(
     let products = (taps - 4 * quick).saturating_mul(to.channels);
     let live_share = live.inputs as f64 / from.values() as f64;
     [
+        ("positions", to.positions()),
         ("windows", windows),
         ("lone windows", windows - 4 * blocks),
         ("padded windows", padded),

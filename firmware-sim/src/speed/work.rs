@@ -64,7 +64,6 @@ impl Work {
             let call = if around.stride.is_some() { "push" } else { "fill" };
             take.push((format!("{name}: values"), readings * plan.input.shape.channels));
             take.push((format!("{call}: calls"), around.stride.unwrap_or(1)));
-            take.push((format!("{name}: calls"), around.stride.unwrap_or(1)));
             take.push(("push: window bytes".into(), around.window_bytes));
         }
         let (name, tensor) = match (around.classifies, mote.output_scaling()) {

@@ -14,6 +14,8 @@ use motenet_tests::probes::{self, Application};
 use motenet_tests::random::Case;
 use rayon::prelude::*;
 
+use crate::memory;
+
 /// The tests try other seeds.
 const SEEDS: std::ops::Range<u64> = 2000..2600;
 /// Larger models take long to trace, and show nothing new.
@@ -54,21 +56,91 @@ fn samples(board: &Board) -> Vec<Sample> {
     let loops = fills.iter().flat_map(|&fill| [fill].into_iter().chain([Application::BARE; 4]));
     let random =
         SEEDS.zip(loops.cycle()).map(|(seed, application)| application.around(Case::new(seed)));
-    let loaded = random.chain(pushes.iter().map(|push| push.around(super::memory::smallest())));
+    let recordings = pushes.iter().map(|push| push.around(memory::smallest()));
+    let loaded = random.chain(recordings).chain(without_weights()).chain(intakes(&fills));
 
-    let small = [&[9, 3][..], &[16, 16, 1], &[32, 8, 5, 2]].map(|sizes| {
-        let layers = Vec::from_iter(sizes.iter().flat_map(|&units| [dense(units), relu()]));
-        Case::with_numbers(1, Model::new(Shape::vector(sizes[0] - 4), &layers))
-    });
     let fixed = [
         probes::one_for_each_kernel(),
-        super::memory::one_for_each_part(),
-        super::memory::mixed(),
-        small.into(),
+        memory::one_for_each_part(),
+        memory::mixed(),
+        unrolled(),
+        intakes(&pushes),
     ];
     let fixed = fixed.into_iter().flatten().map(|case| (case, Firmware::Fixed));
     let cases = Vec::from_iter(loaded.map(|case| (case, Firmware::Loader)).chain(fixed));
     cases.par_iter().flat_map_iter(|(case, firmware)| trace(case, board, *firmware)).collect()
+}
+
+/// Each way of taking raw values, for windows and strides of several sizes.
+fn intakes(applications: &[Application]) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for application in applications {
+        for (readings, channels, stride) in [(1, 4, 1), (120, 1, 40), (64, 9, 2)] {
+            let layers = [dense(2)];
+            let model = Model::new(Shape::signal(readings, channels), &layers);
+            let application =
+                Application { stride: application.stride.and(Some(stride)), ..*application };
+            let case = |format| application.around(Case::with_numbers(1, model.weights(format)));
+            cases.extend([Format::Int8, Format::F32].map(case));
+        }
+    }
+    cases
+}
+
+/// Models that fixed firmware compiles step by step.
+fn unrolled() -> Vec<Case> {
+    let softmax = Layer::new(Op::Softmax { beta: 1.0 });
+    let models: [(usize, &[Layer]); _] = [
+        (4, &[dense(3), softmax]),
+        (5, &[dense(9), relu(), dense(3)]),
+        (1, &[dense(16), relu(), dense(16), relu(), dense(1)]),
+        (28, &[dense(32), tanh(), dense(5), softmax]),
+        (2, &[dense(8), relu(), dense(1), sigmoid()]),
+    ];
+    let case = |(inputs, layers)| Case::with_numbers(1, Model::new(Shape::vector(inputs), layers));
+    models.map(case).into()
+}
+
+/// Random models have too few of the simple steps, so here is each on shapes from one value up.
+fn without_weights() -> impl Iterator<Item = Case> {
+    let vectors = [1, 2, 7, 40].map(Shape::vector);
+    let grids = [(1, 12, 3), (1, 30, 1), (2, 3, 16), (5, 4, 5), (9, 1, 4)];
+    let shapes = vectors
+        .into_iter()
+        .chain(grids.map(|(height, width, channels)| Shape::image(height, width, channels)));
+    let models = shapes.flat_map(|shape| {
+        let op = Layer::new;
+        let (mut curves, mut joins) = (Vec::new(), Vec::new());
+        for &activation in Activation::ALL {
+            // In place, and then beside its input.
+            let (curve, start) = (op(Op::Activation(activation)).unfused(), curves.len());
+            curves.extend([curve, add(0), curve, add(start + 2)]);
+        }
+        for other in [
+            Shape::vector(1),
+            Shape::vector(shape.channels),
+            shape.resized(Axis::Channels, 1),
+            shape,
+        ] {
+            let (constant, start) = (op(Op::Constant { shape: other }), joins.len());
+            joins.extend([
+                constant,
+                add(start),
+                constant,
+                op(Op::Multiply { with: start + 2 }).reading(start + 3),
+            ]);
+            joins.extend([constant, op(Op::Multiply { with: start + 5 }).reading(start + 4)]);
+        }
+        let softmax = op(Op::Softmax { beta: 1.0 });
+        let pad = op(Op::Pad { before: [0, 1, 0], after: [1, 1, 0] });
+        let concat = |with| op(Op::Concat { with, axis: Axis::Channels });
+        let moves = vec![softmax, concat(0), pad, op(Op::Mean { axis: None }), softmax];
+        [curves, joins, moves].map(|layers| (shape, layers))
+    });
+    models.zip(0..).flat_map(|((shape, layers), seed)| {
+        let case = |format| Case::with_numbers(seed, Model::new(shape, &layers).weights(format));
+        [Format::Int8, Format::F32].map(|format| Application::BARE.around(case(format)))
+    })
 }
 
 fn trace(case: &Case, board: &Board, firmware: Firmware) -> Vec<Sample> {
