@@ -5,7 +5,7 @@ use std::time::Duration;
 use motenet::import::Network;
 use motenet_core::model::*;
 use motenet_sim::application::Raw;
-use motenet_sim::build::{Crate, Toolchain};
+use motenet_sim::build::Crate;
 use motenet_sim::footprint::bounds::RECORD;
 use motenet_sim::qemu::Device;
 use motenet_sim::simulation::compare;
@@ -23,10 +23,8 @@ fn unseen() -> [Case; 2] {
 #[test]
 #[ignore = "needs QEMU and the Rust targets"]
 fn native_bounds_are_never_below_real_builds_and_close_for_the_recipes() {
-    let recorded = &RECORD.compiler;
-    let compiler = &Toolchain::get().unwrap().version;
-    if recorded != compiler {
-        return println!("skipped: the bounds are for {recorded}, and this is {compiler}");
+    if let Some(compiler) = RECORD.other_compiler() {
+        return println!("skipped: the bounds are for {}, and this is {compiler}", RECORD.compiler);
     }
     // The bound for a loop is that of an integer input, which takes more code than `linear`'s floats.
     let slack = |name| [if name == "linear" { 2200 } else { 1024 }, 400];
@@ -99,6 +97,17 @@ fn each_core_runs_on_a_machine_of_its_own_kind_with_and_without_its_fpu() {
             .any(|(name, _)| name == "__mulsf3" || name == "__aeabi_fmul");
         assert_eq!(has_soft_floats, !board.isa().has_fpu(), "{core}, {fpu:?}");
     });
+}
+
+/// The budgets are for checking and running the model, without `fill`.
+#[test]
+fn nano_and_best_fit_their_flash_with_their_code() {
+    let [.., (_, nano), (_, best)] = probes::built_in();
+    for (case, budget) in [(nano, 8000), (best, 16 << 10)] {
+        let file = Application::BARE.around(case).encode();
+        let needs = Footprint::bound(file.mote(), Core::CortexM0, Firmware::Fixed);
+        assert!(needs.flash_bytes() <= budget, "{needs:?}");
+    }
 }
 
 #[test]

@@ -91,7 +91,7 @@ impl Crate {
         finish: impl FnOnce(&Path, &str) -> Result<Vec<u8>>,
     ) -> Result<PathBuf> {
         let cache = cache::folder()?;
-        let toolchain = Toolchain::get()?;
+        let compiler = Toolchain::version()?;
         let triple = target.triple()?;
         target.require()?;
         let core = sources::core("motenet-core", |_| {});
@@ -99,7 +99,7 @@ impl Crate {
         // Firmware is not in the workspace, so clippy can check it only here.
         let lint = std::env::var_os("MOTENET_LINT_FIRMWARE").is_some();
         let manifest = self.manifest(kind, &core_name);
-        let key = cache::hash((&self, &manifest, cargo::FLAGS, &toolchain.version, triple, lint));
+        let key = cache::hash((&self, &manifest, cargo::FLAGS, compiler, triple, lint));
         let built = cache.join("built").join(&key);
         if built.exists() {
             return Ok(built);

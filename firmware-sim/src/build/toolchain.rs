@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::{Error, Isa, Result};
 
@@ -33,22 +33,26 @@ impl Target {
 }
 
 pub struct Toolchain {
-    /// What `rustc --version` prints.
-    pub version: String,
     host: String,
     sysroot: PathBuf,
 }
 
 impl Toolchain {
+    /// What `rustc --version` prints. It is asked once for each process.
+    pub fn version() -> Result<&'static str> {
+        static VERSION: LazyLock<Result<String>> =
+            LazyLock::new(|| run(command("rustc").arg("--version")));
+        VERSION.as_deref().map_err(Error::clone)
+    }
+
     /// Asks `rustc`, once for each process.
     pub fn get() -> Result<&'static Self> {
         static TOOLCHAIN: OnceLock<Result<Toolchain>> = OnceLock::new();
         let ask = || {
-            let version = run(command("rustc").arg("--version"))?;
             let facts = ["--print", "host-tuple", "--print", "sysroot"];
             let facts = run(command("rustc").args(facts))?;
             let (host, sysroot) = facts.split_once('\n').unwrap_or_default();
-            Ok(Self { version, host: host.trim().into(), sysroot: sysroot.into() })
+            Ok(Self { host: host.trim().into(), sysroot: sysroot.into() })
         };
         TOOLCHAIN.get_or_init(ask).as_ref().map_err(Error::clone)
     }

@@ -25,8 +25,7 @@ pub struct Record {
 impl Record {
     /// The user's compiler, if they have one and the record is of another.
     pub fn other_compiler(&self) -> Option<&'static str> {
-        let version = &Toolchain::get().ok()?.version;
-        (*version != self.compiler).then_some(version)
+        Toolchain::version().ok().filter(|&version| version != self.compiler)
     }
 }
 

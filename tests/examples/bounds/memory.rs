@@ -23,7 +23,7 @@ const SPARE_CODE_BYTES: usize = 192;
 const SPARE_STACK_BYTES: usize = 48;
 
 pub fn record() -> String {
-    let compiler = &Toolchain::get().expect("cargo runs this").version;
+    let compiler = Toolchain::version().expect("cargo runs this");
     let mut record = format!(
         "# Each pair is a set of kernels or of a loop's parts, and bytes.\ncompiler = {compiler:?}\n"
     );

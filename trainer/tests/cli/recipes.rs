@@ -58,18 +58,16 @@ fn small_trains_quantises_and_runs_every_test_image_on_a_microbit() {
 }
 
 #[test]
-fn nano_and_best_fit_their_budgets_with_code_and_stack() {
+fn nano_and_best_fit_their_ram_with_the_stack() {
     let folder = Folder::new();
     let nano = folder.json("run nano --board stm32l011 --steps 600");
     assert!(number(&nano["test_accuracy"]) > 0.97, "{nano}");
     assert!(number(&nano["model_bytes"]) <= 3000.0, "{nano}");
-    assert!(number(&nano["flash_bytes"]) <= 8000.0, "{nano}");
     assert!(number(&nano["ram_bytes"]) <= 2000.0, "{nano}");
     assert_eq!((&nano["samples"], &nano["mismatches"]), (&10_000.into(), &0.into()));
 
     folder.json("train best --steps 1");
-    let best =
-        folder.json("sim out/best/model.mote --board microbit --flash 16K --ram 4000 --samples 1");
+    let best = folder.json("sim out/best/model.mote --board microbit --ram 4000 --samples 1");
     assert_eq!((&best["fits"], &best["mismatches"]), (&true.into(), &0.into()));
 }
 

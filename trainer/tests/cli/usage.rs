@@ -15,7 +15,7 @@ fn bash_completes_commands_flags_and_boards() {
     folder.write("script", folder.run("completions bash").exits(0).stdout);
     let complete = r#"source ./script; COMP_WORDS=(motenet "$@"); COMP_CWORD=$#
         _motenet motenet "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#;
-    let cases = [("exp", "export"), ("run --res", "--resume"), ("sim --board mi", "microbit")];
+    let cases = [("exp", "export"), ("run --res", "--resume"), ("sim --board te", "teensy40")];
     for (typed, offered) in cases {
         let mut bash = folder.tool("bash -c");
         bash.args([complete, "bash"]).args(typed.split(' '));

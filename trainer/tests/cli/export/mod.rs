@@ -103,13 +103,16 @@ fn an_export_replaces_an_earlier_one_but_not_the_users_own_files() {
 #[test]
 fn a_rust_export_carries_only_what_its_chip_can_use() {
     let folder = Folder::with_models();
-    for (board, foreign) in [("pico", "smlad"), ("nrf52840", "mulhsu"), ("esp32c3", "smlad")] {
+    // A crate with the DSP kernels has the plain Thumb ones too, for a Cortex-M33 without them.
+    for (board, foreign, lines) in
+        [("pico", "smlad", 7000), ("nrf52840", "mulhsu", 7500), ("esp32c3", "smlad", 7000)]
+    {
         folder.json(&format!("export digits1.mote --format rust --board {board} --out {board}"));
         let files = WalkDir::new(folder.path(board)).into_iter().flatten();
         let sources = files.filter(|file| file.path().extension() == Some("rs".as_ref()));
         let source =
             String::from_iter(sources.flat_map(|file| std::fs::read_to_string(file.path())));
-        assert!((1000..7600).contains(&source.lines().count()), "{board}");
+        assert!((1000..lines).contains(&source.lines().count()), "{board}");
         for word in [foreign, "#[test]", "fearless_simd", "Winograd", "MNIST.", "fn backward"] {
             assert!(!source.contains(word), "{board} has {word}");
         }
