@@ -156,6 +156,9 @@ fn windowed(
         [2, 2] => down.whole / 2 * (across.whole / 2),
         _ => 0,
     };
+    // The backend counts an int8 convolution's taps, and two counts of one thing would confuse the fit.
+    let is_gathered = matches!(step.kind, StepKind::Conv(conv) if conv.format == Format::Int8);
+    let (taps, rows) = (only(!is_gathered, taps), only(!is_gathered, rows));
     let products = (taps - 4 * quick).saturating_mul(to.channels);
     let live_share = live.inputs as f64 / from.values() as f64;
     [

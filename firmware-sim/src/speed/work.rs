@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use motenet_core::file::Mote;
-use motenet_core::infer::Tally;
+use motenet_core::file::{Mote, Stored};
+use motenet_core::infer::{Session, Tally};
 use motenet_core::model::Element;
 use motenet_core::plan::Tensor;
 
@@ -29,74 +29,83 @@ pub struct Work {
 impl Work {
     /// On the first of these input tensors, which are those that QEMU would time.
     pub fn of(mote: &Mote, firmware: Firmware, inputs: &[u8]) -> Self {
-        let samples = Samples::new(mote, inputs);
-        let runs = samples.each().map(|input| run(mote, firmware, input, None)).collect();
-        Self::around(mote, firmware, runs)
+        Self::count(mote, firmware, inputs, None)
     }
 
     /// The most that any weights give this architecture to do: nothing in it is zero.
     pub fn most(mote: &Mote, firmware: Firmware) -> Self {
-        Self::assuming(mote, firmware, true)
+        Self::count(mote, firmware, &[], Some(true))
     }
 
     /// The least for an input without zeros: after the first step, all is zero.
     pub fn least(mote: &Mote, firmware: Firmware) -> Self {
-        Self::assuming(mote, firmware, false)
+        Self::count(mote, firmware, &[], Some(false))
     }
 
-    fn assuming(mote: &Mote, firmware: Firmware, live: bool) -> Self {
-        let samples = Samples::new(mote, &[]);
-        let runs = samples.each().map(|input| run(mote, firmware, input, Some(live))).collect();
-        Self::around(mote, firmware, runs)
-    }
-
-    fn around(mote: &Mote, firmware: Firmware, runs: Vec<Vec<Counts>>) -> Self {
-        let (plan, around) = (mote.plan(), Loop::of(mote));
-        let mut take = Counts::new();
-        if let Some(raw) = around.raw {
-            let to = kind_of(&plan.input);
-            let name = match raw {
-                Raw::U8 if mote.keeps_bytes() => "bytes as they are".into(),
-                _ if around.is_treated => format!("treated to {to}"),
-                _ => format!("{} to {to}", raw.name()),
-            };
-            let readings = around.stride.unwrap_or(plan.input.shape.positions());
-            let call = if around.stride.is_some() { "push" } else { "fill" };
-            take.push((format!("{name}: values"), readings * plan.input.shape.channels));
-            take.push((format!("{call}: calls"), around.stride.unwrap_or(1)));
-            take.push(("push: window bytes".into(), around.window_bytes));
-        }
-        let (name, tensor) = match (around.classifies, mote.output_scaling()) {
-            (true, _) => ("class", plan.logits),
-            (false, []) => ("values", plan.output),
-            (false, _) => ("scaled values", plan.output),
-        };
-        let name = format!("{name} of {}", kind_of(&tensor));
-        let mut answer =
-            vec![(format!("{name}: values"), tensor.shape.values()), (format!("{name}: calls"), 1)];
+    /// `later` says whether the values after the first step are live, if not as they come.
+    fn count(mote: &Mote, firmware: Firmware, inputs: &[u8], later: Option<bool>) -> Self {
+        let mut arena = host::arena(mote);
+        let mut session = host::session(mote, &mut arena);
+        let samples = Samples::new(mote, inputs);
+        let run = |input| run(mote, firmware, &mut session, input, later);
+        let runs = samples.each().map(run).collect();
+        let around = Loop::of(mote);
+        let (mut take, mut answer) = (take(mote, &around), answer(mote, &around, session.output()));
         if firmware == Firmware::Loader {
-            for counts in [&mut take, &mut answer] {
-                counts.extend(
-                    counts
-                        .clone()
-                        .into_iter()
-                        .map(|(name, count)| (format!("loader {name}"), count)),
-                );
+            // It looks up what fixed firmware has as constants. One cost serves every conversion.
+            for (job, counts) in [("take", &mut take), ("answer", &mut answer)] {
+                let extra = |(name, count): &(String, usize)| {
+                    Some((format!("loader {job}: {}", name.split_once(": ")?.1), *count))
+                };
+                counts.extend(Vec::from_iter(counts.iter().filter_map(extra)));
             }
         }
         Self { firmware, runs, take, answer }
     }
 }
 
+fn take(mote: &Mote, around: &Loop) -> Counts {
+    let (Some(raw), input) = (around.raw, mote.plan().input) else { return Counts::new() };
+    let name = match raw {
+        Raw::U8 if mote.keeps_bytes() => "bytes as they are".into(),
+        _ if around.is_treated => format!("treated to {}", kind_of(&input)),
+        _ => format!("{} to {}", raw.name(), kind_of(&input)),
+    };
+    let readings = around.stride.unwrap_or(input.shape.positions());
+    let call = if around.stride.is_some() { "push" } else { "fill" };
+    vec![
+        (format!("{name}: values"), readings * input.shape.channels),
+        (format!("{call}: calls"), around.stride.unwrap_or(1)),
+        ("push: window bytes".into(), around.window_bytes),
+    ]
+}
+
+fn answer(mote: &Mote, around: &Loop, output: &[u8]) -> Counts {
+    let plan = mote.plan();
+    let (name, tensor) = match (around.classifies, mote.output_scaling()) {
+        (true, _) => ("class", plan.logits),
+        (false, []) => ("values", plan.output),
+        (false, _) => ("scaled values", plan.output),
+    };
+    let values = plan.output.element.read(output, mote.io_quantisation().output);
+    let live = if around.classifies { 0 } else { Tally::live(values.map(|value| value != 0.0)) };
+    let counts = [("calls", 1), ("values", tensor.shape.values()), ("live values", live)];
+    counts.map(|(what, count)| (format!("{name} of {}: {what}", kind_of(&tensor)), count)).into()
+}
+
 fn kind_of(tensor: &Tensor) -> &'static str {
     if tensor.element == Element::F32 { "floats" } else { "integers" }
 }
 
-/// Each step's counts. `later` says whether the values after the first step are live, if not as they come.
-fn run(mote: &Mote, firmware: Firmware, input: &[u8], later: Option<bool>) -> Vec<Counts> {
+/// Each step's counts.
+fn run(
+    mote: &Mote,
+    firmware: Firmware,
+    session: &mut Session<Stored>,
+    input: &[u8],
+    later: Option<bool>,
+) -> Vec<Counts> {
     let plan = mote.plan();
-    let mut arena = host::arena(mote);
-    let mut session = host::session(mote, &mut arena);
     session.input().copy_from_slice(input);
     Tally::assume_live(later.map(|_| true));
     let mut live = HashMap::from([(plan.input.offset, live_values(&plan.input, input))]);
