@@ -125,7 +125,11 @@ impl Board {
         let is_word = |ending: &OsStr| ending.to_string_lossy().contains(char::is_alphabetic);
         if !path.extension().is_some_and(is_word) && !path.is_file() {
             let names = Self::names(|_| true);
-            let nearest = meant(name, names.split(", ")).unwrap_or_default();
+            let is_chip =
+                |board: &Self| board.chip.to_lowercase().starts_with(&name.to_lowercase());
+            let with_chip = Self::all().into_iter().rfind(is_chip).map(|board| board.name);
+            let nearest =
+                with_chip.as_deref().or(meant(name, names.split(", "))).unwrap_or_default();
             return Err(Error::new(format!(
                 "there is no board called `{name}`; did you mean `{nearest}`?"
             ))

@@ -46,9 +46,11 @@ pub struct Speed {
     pub cpu_share: Option<f64>,
     /// Which way a real board differs, and why.
     pub caveats: Vec<&'static str>,
-    /// The share that taking the readings has alone.
+    /// What taking the raw values costs alone.
     #[serde(skip)]
     intake_share: f64,
+    #[serde(skip)]
+    intake_milliseconds: f64,
 }
 
 #[doc(hidden)]
@@ -75,6 +77,7 @@ impl Speed {
             rate,
             cpu_share: share(around + mean.cycles),
             caveats: caveats(board),
+            intake_milliseconds: board.milliseconds(timing.take.cycles),
             intake_share: share(timing.take.cycles).unwrap_or(0.0),
         }
     }
@@ -105,10 +108,14 @@ impl Speed {
             ),
             (_, Some(most)) if *answer_milliseconds > most => {
                 let needed = rounded_up(*answer_milliseconds);
-                (
-                    format!("an answer can take {needed} ms, and --ms allows {most}"),
-                    "shrink the slowest layer",
-                )
+                let cause = format!("an answer can take {needed} ms, and --ms allows {most}");
+                match self.intake_milliseconds {
+                    alone if alone > most => (
+                        format!("{cause}; scaling its raw values alone takes {alone:.3}"),
+                        "give it fewer values for each answer, by a smaller input or `stride`",
+                    ),
+                    _ => (cause, "allow more time, shrink the network or its input"),
+                }
             }
             _ => return Ok(()),
         };

@@ -11,7 +11,7 @@ use motenet_sim::{Board, Firmware, Footprint};
 use serde::Serialize;
 
 use super::target::{TargetArgs, address};
-use super::{Outcome, sim, spinner, warn};
+use super::{Outcome, inputs, sim, spinner, warn};
 use crate::export::{Library, Place, check_name, folder, image};
 use crate::network::ModelFile;
 use crate::{Error, Failure, Result, files};
@@ -112,7 +112,11 @@ pub fn run(args: Args) -> Result<Outcome> {
 
     let limited = args.target.board()?;
     let fpu = if args.float_abi == Some(FloatAbi::Soft) { Some(false) } else { limited.fpu };
-    let simulation = args.target.simulate_on(&Board { fpu, ..limited }, mote, &[])?;
+    let simulation = args.target.simulate_on(
+        &Board { fpu, ..limited },
+        mote,
+        &inputs::noise(mote.plan(), 1)?,
+    )?;
     if !simulation.fits {
         return Ok(sim::outcome(&simulation));
     }
@@ -124,13 +128,27 @@ pub fn run(args: Args) -> Result<Outcome> {
         Format::Rust | Format::C => {
             let place = board.flash.place(mote.bytes().len(), args.address)?;
             board.flash.warnings(&place).for_each(warn);
-            let place = board.flash.mapped.then_some(place);
+            let crowded = args.check_room(&board, &footprint, &place).err();
+            crowded.iter().for_each(|error| {
+                warn(format_args!("the library has no place for retrained weights: {error}"))
+            });
+            let place = (board.flash.mapped && crowded.is_none()).then_some(place);
             let targets = args.compiler_targets(&board)?;
             let stored = place.clone().map(|range| Place::new(range, &board));
             files = args.library(mote, targets, footprint.stack_bytes, stored)?;
             place
         }
-        Format::Bin | Format::Hex | Format::Uf2 => Some(args.weights(mote.bytes(), &board)?),
+        Format::Bin | Format::Hex | Format::Uf2 => {
+            // Merging sees the real firmware.
+            if args.into.is_none() {
+                args.check_room(
+                    &board,
+                    &footprint,
+                    &board.flash.place(mote.bytes().len(), args.address)?,
+                )?;
+            }
+            Some(args.weights(mote.bytes(), &board)?)
+        }
         Format::Elf => {
             let firmware = args.target.serial_firmware(mote)?;
             args.write_out(&files::read(&firmware.elf)?)?;
@@ -146,6 +164,25 @@ fn usage(message: impl fmt::Display, fix: impl fmt::Display) -> Error {
 }
 
 impl Args {
+    /// Fails if the default place lies in a firmware that has this model built in, as a library's has.
+    fn check_room(&self, board: &Board, footprint: &Footprint, place: &Range<u32>) -> Result<()> {
+        let (needed, below) =
+            (footprint.flash_bytes(), place.start.saturating_sub(board.flash.usable().start));
+        if self.address.is_some() || needed <= below as usize {
+            return Ok(());
+        }
+        let Range { start, end } = place;
+        let cause = format!(
+            "weights at {start:#x}..{end:#x} would overwrite the firmware, which takes {}{needed} bytes \
+             with its built-in model, and has {below} below them",
+            footprint.hedge()
+        );
+        let fix = format!(
+            "use a smaller model or a larger board, or --address {start:#x} if your firmware ends below that"
+        );
+        Err(Error::new(cause).fix(fix).kind(Failure::DoesNotFit))
+    }
+
     /// What a library is built for, and any second build for firmware that leaves the FPU alone.
     fn compiler_targets(&self, board: &Board) -> Result<(Target, Option<Target>)> {
         let [own, soft] = [board.isa(), board.isa().without_fpu()].map(Target::Chip);

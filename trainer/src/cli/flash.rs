@@ -45,7 +45,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let file = ModelFile::open(&args.model)?;
     if let Some(target) = &args.target {
-        let fit = target.simulate(file.mote(), &[])?;
+        let fit = target.simulate(file.mote(), &inputs::noise(file.mote().plan(), 1)?)?;
         if !fit.fits {
             return Ok(sim::outcome(&fit));
         }

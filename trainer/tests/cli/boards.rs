@@ -222,6 +222,21 @@ fn a_model_that_needs_more_ram_than_esp32c3_links_does_not_fit() {
 }
 
 #[test]
+fn no_default_place_lies_in_the_firmware_of_a_model_that_takes_half_the_flash() {
+    let folder = Folder::with_models();
+    let export = "export digits1.mote --board stm32l011 --name net";
+    folder
+        .run(&format!("{export} --format hex --out w.hex"))
+        .exits(3)
+        .says("would overwrite the firmware");
+    assert!(!folder.path("w.hex").exists());
+    let library = folder.run(&format!("{export} --format rust --out net --json")).exits(0);
+    assert!(library.says("no place for retrained weights").json()["address"].is_null());
+    assert!(!folder.text("net/src/lib.rs").contains("fn stored"));
+    folder.json(&format!("{export} --format hex --out w.hex --address 0x08002000"));
+}
+
+#[test]
 fn an_unknown_board_gets_the_nearest_name() {
     let folder = Folder::new();
     for (slip, meant) in [
@@ -234,6 +249,8 @@ fn an_unknown_board_gets_the_nearest_name() {
         ("stm32f407", "stm32f405"),
         ("micro:bit", "microbit"),
         ("Nano 33 BLE Sense", "nano33ble"),
+        ("RP2040", "pico"),
+        ("rp2350", "pico2"),
         ("unor4", "uno-r4"),
         ("esp32-c6", "esp32c6"),
         ("nrf52840dk", "nrf52840"),

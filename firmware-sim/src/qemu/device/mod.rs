@@ -57,8 +57,8 @@ impl<'a> Device<'a> {
         let (isa, (flash, ram)) = (board.isa(), machine.memory());
         let elf = source.link(isa, flash, ram)?;
         let raw_values = around.raw_values(mote);
-        let readings = around.stride.unwrap_or(0) as u64;
-        let patience = Duration::from_secs(30 + effort(mote) / 100_000 + readings / 1000);
+        let pushed = around.stride.unwrap_or(0) as u64 * mote.plan().input.shape.channels as u64;
+        let patience = Duration::from_secs(30 + effort(mote) / 100_000 + pushed / 1000);
         let pipeline = board.pipeline();
         Ok(Self {
             mote,
