@@ -99,17 +99,6 @@ fn each_core_runs_on_a_machine_of_its_own_kind_with_and_without_its_fpu() {
     });
 }
 
-/// The budgets are for checking and running the model, without `fill`.
-#[test]
-fn nano_and_best_fit_their_flash_with_their_code() {
-    let [.., (_, nano), (_, best)] = probes::built_in();
-    for (case, budget) in [(nano, 8000), (best, 16 << 10)] {
-        let file = Application::BARE.around(case).encode();
-        let needs = Footprint::bound(file.mote(), Core::CortexM0, Firmware::Fixed);
-        assert!(needs.flash_bytes() <= budget, "{needs:?}");
-    }
-}
-
 #[test]
 fn cnn_is_refused_with_numbers_on_every_board_that_is_too_small() {
     let (_, case) = probes::built_in().into_iter().find(|(name, _)| *name == "cnn").unwrap();

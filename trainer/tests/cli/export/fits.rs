@@ -86,3 +86,18 @@ fn the_headers_loop_links_and_runs_in_exactly_the_memory_reported() {
         }
     });
 }
+
+/// The budgets are for checking and running the model, without `fill`.
+#[test]
+#[ignore = "needs the Rust targets and the C cross compilers"]
+fn nano_and_best_fit_their_flash_on_a_cortex_m0() {
+    for (recipe, budget) in [("nano", 8000), ("best", 16_000)] {
+        let folder = Folder::trained(&format!("{recipe} --steps 1"));
+        folder.json("export model.mote --format c --board microbit --name net --out .");
+        let link = "-nostdlib -Wl,--gc-sections,-enet_init,-unet_run,-unet_input,-unet_output";
+        succeed(&folder, &format!("arm-none-eabi-gcc -mcpu=cortex-m0 {link} libnet.a -o net.elf"));
+        succeed(&folder, "arm-none-eabi-objcopy -O binary net.elf net.bin");
+        let [flash, model] = ["net.bin", "model.mote"].map(|name| folder.read(name).len());
+        assert!((model + 2000..=budget).contains(&flash), "{recipe} takes {flash}");
+    }
+}
