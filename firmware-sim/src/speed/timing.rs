@@ -28,7 +28,7 @@ impl Samples {
     }
 }
 
-/// What one answer costs, on each of the [`Samples`].
+/// What one answer costs, on each of the timed inputs.
 pub struct Timing {
     /// Each step's cost in each run.
     pub runs: Vec<Vec<Cost>>,
