@@ -10,6 +10,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
@@ -107,7 +108,10 @@ pub struct Uf2 {
 impl Board {
     /// The built-in boards, from the least flash to the most.
     pub fn all() -> Vec<Self> {
-        BUILT_IN.map(|text| Self::parse(text).expect("the built-in boards are valid")).into()
+        static ALL: LazyLock<Vec<Board>> = LazyLock::new(|| {
+            BUILT_IN.map(|text| Board::parse(text).expect("the built-in boards are valid")).into()
+        });
+        ALL.clone()
     }
 
     /// The names of the built-in boards that pass a test, with commas between them.

@@ -46,8 +46,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let test = &job.data.dataset.test;
     let trial = target.simulate(blank, &predict::tensors(&untrained, &test.select([0]).values)?)?;
     let board = target.board()?;
-    let fastest = Speed::estimate(blank, &board, &Work::least(blank, target.firmware));
-    if !trial.has_room() || !trial.fits && fastest.check(&board).is_err() {
+    let fastest = || Speed::estimate(blank, &board, &Work::least(blank, target.firmware));
+    if !trial.has_room() || !trial.fits && fastest().check(&board).is_err() {
         note("nothing was trained; `motenet train` makes the model whatever its size");
         return Ok(sim::outcome(&trial));
     }

@@ -22,9 +22,9 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         group,
         clock,
     } = &interface.conventions;
-    if rate.is_some_and(|rate| !rate.is_normal() || rate < 0.0)
-        || !words.iter().all(|words| lie_within(words, channels))
-    {
+    let rate = rate.map(encoded);
+    let is_a_rate = |bytes: &Vec<u8>| Section { tag: Section::RATE, bytes }.rate().is_some();
+    if !rate.iter().all(is_a_rate) || !words.iter().all(|words| lie_within(words, channels)) {
         return Err(Error::new("the model's rate or words do not suit its input"));
     }
     let treatments = &interface.treatments;
@@ -33,7 +33,7 @@ pub fn emit(interface: &Interface, channels: usize) -> Result<Vec<(u32, Vec<u8>)
         (Section::TREATMENTS, is_treated.then(|| bytemuck::cast_slice(treatments).to_vec())),
         (Section::WORDS, (!words.is_empty()).then(|| encoded(words))),
         (Section::DEEP_PIXELS, deep_pixels.then(Vec::new)),
-        (Section::RATE, rate.map(encoded)),
+        (Section::RATE, rate),
         (Section::UNITS, (!units.is_empty()).then(|| encoded(units))),
         (Section::NAMES, names.as_ref().map(encoded)),
         (Section::DROPS_GAPS, drops_gaps.then(Vec::new)),

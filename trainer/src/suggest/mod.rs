@@ -169,7 +169,8 @@ fn widest(
 /// Answering less often loses less than a narrower network does.
 fn longer_stride(reading: &Schema, data: &Dataset, board: Option<&Board>) -> Option<usize> {
     let Source::Recording { stride } = data.interface.source else { return None };
-    let board = board.filter(|_| reading.stride.is_none())?;
+    let has_rate = data.interface.conventions.rate.is_some();
+    let board = board.filter(|_| has_rate && reading.stride.is_none())?;
     let roomy = widest(data, 1, Some(board), |needs| needs.footprint.fits(board)).ok()?;
     let share = roomy.needs?.speed.cpu_share.filter(|&share| share > 1.0)?;
     let enough = (f64::from(stride) * share / SPARING_SHARE).ceil() as usize;
